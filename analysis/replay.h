@@ -1,0 +1,46 @@
+// Moves through a graph's recorded firings, forwards and backwards, and gives the machine's state
+// at each moment. An event is a firing's beginning or its end.
+//
+// The order is by step, then by cause and effect, which come from the tokens; clocks only choose
+// among events that are all possible. Going back retraces going forward exactly. Memory and the
+// cost of a seek follow the size of one step, not the length of the run.
+#ifndef WEIR_ANALYSIS_REPLAY_H
+#define WEIR_ANALYSIS_REPLAY_H
+
+#include "core/plan/machine.h"
+#include "store/trace.h"
+
+typedef struct weir_replay weir_replay;
+
+typedef struct {
+    bool ends; // otherwise it begins
+    weir_id task;
+    int32_t micro_batch;
+    int64_t start_ns, end_ns; // of the firing; end_ns is -1 if it never ended
+} weir_replay_event;
+
+typedef struct {
+    int64_t step;
+    const weir_replay_event *events; // of this step, in order; valid until the next move
+    int32_t event_count;
+    int32_t applied; // how many of them have happened
+} weir_replay_position;
+
+// Starts before the first event. The graph must have a plan. The replay uses the trace, which must
+// outlive it, from the thread that moves it.
+WEIR_MUST_USE weir_error *weir_replay_open(weir_trace *trace, int32_t graph, weir_replay **out);
+void weir_replay_close(weir_replay *replay);
+
+// How many steps there are to visit: those begun, and one more, with no events, if a finding is
+// about the step after them (a refused call, a call that blocked). At least 1.
+int64_t weir_replay_steps(const weir_replay *replay);
+weir_replay_position weir_replay_where(const weir_replay *replay);
+const weir_machine *weir_replay_machine(const weir_replay *replay);
+
+// Both arguments are clamped, so INT32_MAX is the end of a step.
+WEIR_MUST_USE weir_error *weir_replay_seek(weir_replay *replay, int64_t step, int32_t applied);
+// One event on, or back, crossing into the next step where needed. `moved` is false at either end.
+WEIR_MUST_USE weir_error *weir_replay_forward(weir_replay *replay, bool *moved);
+WEIR_MUST_USE weir_error *weir_replay_backward(weir_replay *replay, bool *moved);
+
+#endif

@@ -1,0 +1,43 @@
+#include "core/base/hash.h"
+
+#include <string.h>
+
+// The constants are those of the SplitMix64 generator.
+static uint64_t scramble(uint64_t bits) {
+    bits += 0x9e3779b97f4a7c15U;
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9U;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebU;
+    return bits ^ (bits >> 31);
+}
+
+uint64_t weir_hash_int(uint64_t hash, int64_t value) {
+    return scramble(scramble(hash) ^ (uint64_t)value);
+}
+
+uint64_t weir_hash_bytes(uint64_t hash, const void *bytes, size_t length) {
+    const unsigned char *next = bytes;
+    hash = weir_hash_int(hash, (int64_t)length);
+    for (size_t start = 0; start < length; start += 8) {
+        uint64_t word = 0;
+        for (size_t i = start; i < length && i < start + 8; i++)
+            word = word << 8 | next[i];
+        hash = scramble(hash ^ word);
+    }
+    return hash;
+}
+
+uint64_t weir_hash_text(uint64_t hash, const char *text) {
+    return weir_hash_bytes(hash, text, text ? strlen(text) : 0);
+}
+
+uint64_t weir_random_next(weir_random *random) {
+    return weir_hash_int(random->seed, (int64_t)random->counter++);
+}
+
+int32_t weir_random_below(weir_random *random, int32_t bound) {
+    return (int32_t)(weir_random_next(random) % (uint64_t)bound);
+}
+
+double weir_random_unit(weir_random *random) {
+    return (double)(weir_random_next(random) >> 11) * 0x1p-53;
+}

@@ -1,0 +1,26 @@
+// Hashing and seeded random numbers. Both give the same values on every machine; neither is
+// cryptographic.
+#ifndef WEIR_CORE_BASE_HASH_H
+#define WEIR_CORE_BASE_HASH_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+// Each folds more data into the hash so far, which starts as any seed.
+uint64_t weir_hash_int(uint64_t hash, int64_t value);
+uint64_t weir_hash_bytes(uint64_t hash, const void *bytes, size_t length);
+// NULL hashes as the empty string.
+uint64_t weir_hash_text(uint64_t hash, const char *text);
+
+// Counter-based: the nth number depends only on the seed and n.
+typedef struct {
+    uint64_t seed, counter;
+} weir_random;
+
+uint64_t weir_random_next(weir_random *random);
+// In [0, bound), for a positive bound.
+int32_t weir_random_below(weir_random *random, int32_t bound);
+// In [0, 1).
+double weir_random_unit(weir_random *random);
+
+#endif

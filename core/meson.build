@@ -1,0 +1,31 @@
+core_sources = files(
+  'base/arena.c',
+  'base/clock.c',
+  'base/error.c',
+  'base/file.c',
+  'base/finding.c',
+  'base/hash.c',
+  'base/map.c',
+  'base/module.c',
+  'base/text.c',
+)
+core_needs = [
+  dependency('threads'),
+  cc.find_library('m'),
+  cc.find_library('dl', required: false),
+]
+
+core_lib = static_library('weir-core', core_sources,
+  c_args: ['-DWEIR_MODULE_DIR="@0@"'.format(module_dir)],
+  include_directories: [public_includes, root_includes],
+  dependencies: core_needs,
+)
+core_dep = declare_dependency(
+  link_with: core_lib,
+  include_directories: [public_includes, root_includes],
+  dependencies: core_needs,
+)
+
+if fs.exists('proto/meson.build')
+  subdir('proto')
+endif

@@ -1,0 +1,69 @@
+// An op is one record in one place. Passes, tests and the window read the record; nothing switches
+// on the op. docs/ops.md states what each computes.
+#ifndef WEIR_CORE_OPS_OP_H
+#define WEIR_CORE_OPS_OP_H
+
+#include "core/job/attrs.h"
+#include "core/job/meta.h"
+
+typedef struct weir_op weir_op;
+
+typedef enum {
+    WEIR_FAMILY_INPUT,
+    WEIR_FAMILY_OUTPUT,
+    WEIR_FAMILY_VARIABLE,
+    WEIR_FAMILY_LINEAR,     // convolution and matrix products
+    WEIR_FAMILY_ACTIVATION, // of one tensor, element by element
+    WEIR_FAMILY_ARITHMETIC, // of two tensors, element by element, with broadcasting
+    WEIR_FAMILY_NORMALIZATION,
+    WEIR_FAMILY_REDUCTION, // pooling too
+    WEIR_FAMILY_MOVEMENT,  // the same values in another shape, dtype or place
+} weir_op_family;
+
+// What a rule sees of a node.
+typedef struct {
+    const weir_meta *inputs;
+    int32_t input_count;
+    weir_attrs attrs;
+} weir_op_args;
+
+typedef struct {
+    weir_attr fallback; // the name, the kind and, unless required, the default
+    bool required;
+    int32_t length; // for a list: how many it must hold, or 0 for any number
+} weir_attr_rule;
+
+#define WEIR_EXAMPLE_INPUTS 5
+
+// A case that the tests run on every backend. Inputs end at the first with no dtype.
+typedef struct {
+    weir_meta inputs[WEIR_EXAMPLE_INPUTS];
+    weir_attrs attrs;
+    unsigned positive; // bit i: input i must be well above zero, as a divisor or a variance must
+} weir_op_example;
+
+struct weir_op {
+    const char *name;
+    const char *summary;
+    weir_op_family family;
+    int32_t min_inputs, max_inputs;
+    int32_t outputs;
+    const weir_attr_rule *attrs;
+    int32_t attr_count;
+    // The shape rule. The inputs are valid and as many as the record allows, and the attributes are
+    // complete. An error gives the reason alone; the caller adds the op and the shapes.
+    weir_error *(*infer)(const weir_op_args *args, weir_meta *outputs);
+    const weir_op_example *examples;
+    int32_t example_count;
+};
+
+// NULL if Weir has no op of that name.
+const weir_op *weir_op_find(const char *name);
+// For listing them all: NULL past the last.
+const weir_op *weir_op_at(int32_t index);
+
+// Checks `given` against the record and copies it into the arena, with the defaults filled in.
+WEIR_MUST_USE weir_error *weir_op_complete_attrs(weir_arena *arena, const weir_op *op,
+                                                 weir_attrs given, weir_attrs *out);
+
+#endif

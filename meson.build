@@ -1,0 +1,30 @@
+project('weir', 'c',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized', 'b_lundef=false'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-fvisibility=hidden',
+  cc.get_supported_arguments(
+    '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wvla',
+    '-Wno-format-nonliteral', '-Wno-missing-field-initializers',
+  ),
+  language: 'c',
+)
+
+public_includes = include_directories('include')
+root_includes = include_directories('.')
+module_dir = get_option('libdir') / 'weir'
+# Backends and transports that are loaded at run time; the folders below add to it.
+modules = []
+
+fs = import('fs')
+foreach layer : ['include', 'core', 'kernels', 'store', 'formats', 'analysis', 'api', 'viz', 'cli',
+                 'gui', 'samples', 'bench', 'tests']
+  if fs.exists(layer / 'meson.build')
+    subdir(layer)
+  endif
+endforeach

@@ -1,0 +1,28 @@
+// Writes a run's trace. docs/trace.md describes the files.
+#ifndef WEIR_STORE_RECORDER_H
+#define WEIR_STORE_RECORDER_H
+
+#include "core/runtime/sink.h"
+
+typedef struct weir_recorder weir_recorder;
+
+typedef struct {
+    const char *path;
+    int32_t rank_count; // of the whole run
+    // A run of several processes: each writes a shard of its own. Process 0 opens first, and closes
+    // last, which merges them. With a count of 0 or 1 there are no shards.
+    int32_t process, process_count;
+    uint64_t run_id; // the same in all the processes of a run, and different between runs
+} weir_recorder_params;
+
+// An earlier trace at the path is moved aside, with a message; any other file there, or a trace
+// that is still being written, is an error.
+WEIR_MUST_USE weir_error *weir_recorder_open(const weir_recorder_params *params,
+                                             weir_recorder **out);
+weir_sink *weir_recorder_sink(weir_recorder *recorder);
+// Returns when all that was sent to the sink is in SQLite.
+WEIR_MUST_USE weir_error *weir_recorder_flush(weir_recorder *recorder);
+// Call it after the lanes are closed. Leaves one file, and frees the recorder even if it fails.
+WEIR_MUST_USE weir_error *weir_recorder_close(weir_recorder *recorder);
+
+#endif

@@ -1,0 +1,85 @@
+// Reads a trace. One thread at a time may use it; its jobs and plans never change, so any may read
+// those. What it returns lives as long as it does, unless an arena is passed.
+#ifndef WEIR_STORE_TRACE_H
+#define WEIR_STORE_TRACE_H
+
+#include "core/base/file.h"
+#include "core/base/finding.h"
+#include "core/plan/plan.h"
+
+typedef struct weir_trace weir_trace;
+
+typedef struct {
+    const weir_job *job;
+    const weir_plan *plan;   // NULL if the job was not compiled
+    int64_t steps_begun;     // steps of which any firing was recorded
+    int64_t steps_completed; // steps of which every firing ended
+} weir_trace_graph;
+
+typedef enum {
+    WEIR_RUN_NONE,        // nothing was run: a job or a plan alone
+    WEIR_RUN_CLOSED,      // the program closed the trace
+    WEIR_RUN_LIVE,        // it is still being written
+    WEIR_RUN_INTERRUPTED, // the writer is gone and did not close it
+} weir_run_status;
+
+typedef struct {
+    weir_run_status status;
+    int32_t rank_count;
+    WEIR_VEC(weir_trace_graph) graphs; // "graph" below is an index into these
+    weir_findings findings;            // as recorded, in order, warnings included
+} weir_trace_contents;
+
+// Whether the first bytes of a file are those of an SQLite database.
+bool weir_trace_recognize(weir_bytes start);
+// The file is untrusted. What a dead or live writer has not yet moved into it is included.
+WEIR_MUST_USE weir_error *weir_trace_open(const char *path, weir_trace **out);
+// A trace of no run, in memory. Takes over the job and the plan, which may be NULL, even if it
+// fails. The findings are copied, and may be NULL.
+WEIR_MUST_USE weir_error *weir_trace_of_graph(weir_job *job, weir_plan *plan,
+                                              const weir_findings *findings, weir_trace **out);
+void weir_trace_close(weir_trace *trace);
+
+const weir_trace_contents *weir_trace_describe(const weir_trace *trace);
+// A note of the sink's, or NULL.
+const char *weir_trace_note(const weir_trace *trace, const char *key);
+
+// Times count from the start of the run.
+typedef struct {
+    int64_t sequence;
+    int64_t start_ns;
+    int64_t end_ns; // -1 if it did not end
+} weir_recorded_firing;
+
+typedef WEIR_VEC(weir_recorded_firing) weir_recorded_firings;
+
+// A stream's firings with sequence numbers from `first` up to, but not including, `end`. The cost
+// follows the number returned, not the length of the trace.
+WEIR_MUST_USE weir_error *weir_trace_firings(weir_trace *trace, weir_arena *arena, int32_t graph,
+                                             weir_id stream, int64_t first, int64_t end,
+                                             weir_recorded_firings *out);
+
+typedef struct {
+    int32_t rank, micro_batch;
+    weir_meta meta;
+    const char *placement, *sbp;
+    bool derived;  // the tensor was fused away, so it had no header of its own
+    bool rejected; // offered to a call that was refused
+} weir_recorded_meta;
+
+typedef WEIR_VEC(weir_recorded_meta) weir_recorded_metas;
+
+// The rows of tensor_metas for one value at one step, by rank, with rejected ones first.
+WEIR_MUST_USE weir_error *weir_trace_metas(weir_trace *trace, weir_arena *arena, int32_t graph,
+                                           weir_id value, int64_t step, weir_recorded_metas *out);
+
+typedef struct {
+    int64_t firings; // that ended
+    int64_t total_ns, longest_ns;
+} weir_task_time;
+
+// Fills an array in the arena that has one entry for each task. Reads every firing of the graph.
+WEIR_MUST_USE weir_error *weir_trace_task_times(weir_trace *trace, weir_arena *arena, int32_t graph,
+                                                weir_task_time **out);
+
+#endif

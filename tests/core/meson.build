@@ -1,0 +1,3 @@
+test_programs += {
+  'base': {'sources': files('base/base_test.c'), 'dependencies': []},
+}

@@ -1,0 +1,35 @@
+check_dep = dependency('check', required: get_option('tests'))
+if not check_dep.found()
+  subdir_done()
+endif
+
+test_support_dep = declare_dependency(
+  link_with: static_library('weir-test-support', 'support/test.c',
+    c_args: ['-DWEIR_SOURCE_ROOT="@0@"'.format(meson.project_source_root())],
+    dependencies: [core_dep, check_dep],
+  ),
+  dependencies: [core_dep, check_dep],
+)
+
+# Each folder adds entries: 'name': {'sources', 'dependencies', and optionally 'depends' (targets
+# that the test runs), 'env', and 'wrapper' (a program that runs the test)}. The programs are all
+# made here, one folder below the build root, from where they find the modules.
+test_programs = {}
+foreach layer : ['core', 'core/proto', 'kernels', 'store', 'formats', 'analysis', 'api', 'viz',
+                 'cli', 'gui']
+  if fs.exists(layer / 'meson.build')
+    subdir(layer)
+  endif
+endforeach
+
+foreach name, entry : test_programs
+  program = executable('test-' + name, entry['sources'],
+    dependencies: [test_support_dep, entry['dependencies']],
+  )
+  test(name, entry.get('wrapper', program),
+    args: entry.has_key('wrapper') ? [program] : [],
+    depends: [modules, entry.get('depends', [])],
+    env: entry.get('env', {}),
+    timeout: 600,
+  )
+endforeach
