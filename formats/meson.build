@@ -1,0 +1,11 @@
+formats_needs = [proto_dep, dependency('json-c', version: '>=0.15')]
+
+formats_lib = static_library('weir-formats',
+  files(
+    'npy/header.c',
+    'npy/npy.c',
+    'safetensors/safetensors.c',
+  ),
+  dependencies: formats_needs,
+)
+formats_dep = declare_dependency(link_with: formats_lib, dependencies: formats_needs)
