@@ -31,6 +31,9 @@ typedef struct {
     weir_id placement;
     weir_ids inputs, outputs; // values
     weir_attrs attrs;
+    // For each input, the SBP that the node takes it in. Where the value has another, or lies on
+    // another placement, the plan boxes it.
+    const weir_sbp *input_sbps;
 } weir_node;
 
 // One of the job's inputs, outputs or variables.
@@ -69,9 +72,11 @@ typedef struct {
     // Needed for an input or a variable. Otherwise used only where the outputs cannot be inferred:
     // for an opaque node, or after a value whose meta is unknown.
     const weir_meta *output_metas;
-    // For an input, a variable or an opaque node. Others follow their inputs.
+    // Of the outputs, where the op does not follow its inputs, and for an opaque node.
     weir_id placement;
     weir_sbp sbp;
+    // NULL: the cheapest signature. Otherwise the one with these inputs and `sbp` as its output.
+    const weir_sbp *input_sbps;
 } weir_node_request;
 
 // `device` is that of the job's local tensors.

@@ -22,6 +22,21 @@ bool weir_same_placement(const weir_placement *a, const weir_placement *b);
 // "cpu:self", "cuda:0-3", "cpu:0,2", "cpu:0-3 as 2x2". A long list ends with "...".
 weir_label weir_placement_label(const weir_placement *placement);
 
+// How many pieces a tensor on it has.
+int32_t weir_placement_size(const weir_placement *placement);
+// Which piece the rank holds, or WEIR_NONE. Every rank holds piece 0 of `self`.
+int32_t weir_placement_index(const weir_placement *placement, int32_t rank);
+// The piece's position along each mesh axis, and back.
+void weir_mesh_coordinates(const weir_placement *placement, int32_t index, int32_t *out);
+int32_t weir_mesh_index(const weir_placement *placement, const int32_t *coordinates);
+
+// The tensor axis that a split is along; negative for broadcast and partial.
+static inline int32_t weir_spread_axis(weir_spread spread) {
+    return (int32_t)spread - 1;
+}
+
+// Whether the SBP has this entry along any mesh axis.
+bool weir_sbp_has(weir_sbp sbp, weir_spread spread);
 bool weir_same_sbp(weir_sbp a, weir_sbp b);
 // "B", "S(0)", "P"; for a mesh of two axes "S(0),B".
 weir_label weir_sbp_label(weir_sbp sbp, int32_t mesh_ndim);

@@ -5,6 +5,7 @@
 
 #include "core/job/attrs.h"
 #include "core/job/meta.h"
+#include "core/ops/signature.h"
 
 typedef struct weir_op weir_op;
 
@@ -19,6 +20,14 @@ typedef enum {
     WEIR_FAMILY_REDUCTION, // pooling too
     WEIR_FAMILY_MOVEMENT,  // the same values in another shape, dtype or place
 } weir_op_family;
+
+// Where an op's outputs lie.
+typedef enum {
+    WEIR_FOLLOWS_INPUTS, // on its inputs' placement, by one of its signatures
+    WEIR_PLACED,         // where the node says; a global input is boxed to there
+    WEIR_JOINS_LOCAL,    // where the node says, made of the ranks' local tensors
+    WEIR_TAKES_PIECE,    // local: each rank's piece of a global input
+} weir_op_placing;
 
 // What a rule sees of a node.
 typedef struct {
@@ -53,6 +62,10 @@ struct weir_op {
     // The shape rule. The inputs are valid and as many as the record allows, and the attributes are
     // complete. An error gives the reason alone; the caller adds the op and the shapes.
     weir_error *(*infer)(const weir_op_args *args, weir_meta *outputs);
+    // Adds the signatures other than all-broadcast, which every op has. May be NULL.
+    weir_error *(*signatures)(const weir_op_args *args, const weir_meta *outputs,
+                              weir_signatures *list);
+    weir_op_placing placing;
     const weir_op_example *examples;
     int32_t example_count;
 };

@@ -1,0 +1,70 @@
+#include "core/ops/rules.h"
+
+#include <inttypes.h>
+
+weir_error *weir_need_one_dtype(const weir_op_args *args) {
+    for (int32_t i = 1; i < args->input_count; i++)
+        if (args->inputs[i].dtype != args->inputs[0].dtype)
+            return weir_fail(WEIR_INVALID, "the dtypes %s and %s differ; cast one of them",
+                             weir_dtype_name(args->inputs[0].dtype),
+                             weir_dtype_name(args->inputs[i].dtype));
+    return NULL;
+}
+
+weir_error *weir_need_floats(const weir_op_args *args) {
+    WEIR_TRY(weir_need_one_dtype(args));
+    if (!weir_dtype_is_float(args->inputs[0].dtype))
+        return weir_fail(WEIR_INVALID, "it needs a floating-point dtype, not %s",
+                         weir_dtype_name(args->inputs[0].dtype));
+    return NULL;
+}
+
+weir_error *weir_need_vector(const weir_op_args *args, int32_t index, const char *role,
+                             int64_t length) {
+    if (index >= args->input_count ||
+        (args->inputs[index].ndim == 1 && args->inputs[index].dims[0] == length))
+        return NULL;
+    return weir_fail(WEIR_INVALID, "the %s must be [%" PRId64 "]", role, length);
+}
+
+weir_error *weir_resolve_axis(int64_t axis, int32_t ndim, int32_t *out) {
+    if (axis < -ndim || axis >= ndim)
+        return weir_fail(WEIR_INVALID, "there is no axis %" PRId64, axis);
+    *out = (int32_t)(axis < 0 ? axis + ndim : axis);
+    return NULL;
+}
+
+weir_error *weir_broadcast(const weir_meta *a, const weir_meta *b, int32_t skipped,
+                           weir_meta *out) {
+    *out = (weir_meta){a->dtype, a->ndim > b->ndim ? a->ndim : b->ndim, {0}};
+    for (int32_t back = skipped + 1; back <= out->ndim; back++) {
+        int64_t left = back <= a->ndim ? a->dims[a->ndim - back] : 1;
+        int64_t right = back <= b->ndim ? b->dims[b->ndim - back] : 1;
+        if (left != right && left != 1 && right != 1)
+            return weir_fail(WEIR_INVALID,
+                             "the shapes do not broadcast: axis %d is %" PRId64
+                             " in one and %" PRId64 " in the other",
+                             -back, left, right);
+        out->dims[out->ndim - back] = left == 1 ? right : left;
+    }
+    return NULL;
+}
+
+weir_spread weir_broadcast_spread(const weir_meta *input, const weir_meta *output, int32_t axis) {
+    int32_t own = axis - (output->ndim - input->ndim);
+    if (own < 0 || input->dims[own] != output->dims[axis])
+        return WEIR_BROADCAST;
+    return WEIR_SPLIT(own);
+}
+
+weir_error *weir_infer_same(const weir_op_args *args, weir_meta *outputs) {
+    outputs[0] = args->inputs[0];
+    return NULL;
+}
+
+weir_error *weir_split_except(weir_signatures *list, int32_t ndim, unsigned mask) {
+    for (int32_t axis = 0; axis < ndim; axis++)
+        if (!(mask >> axis & 1))
+            WEIR_TRY(weir_signature_add_uniform(list, WEIR_SPLIT(axis), WEIR_SPLIT(axis)));
+    return NULL;
+}

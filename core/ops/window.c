@@ -1,0 +1,153 @@
+// Ops that slide a window over the last two axes of [N,C,H,W]: convolution and pooling.
+#include <inttypes.h>
+
+#include "core/ops/rules.h"
+
+// Bounds a window's attributes, so that arithmetic on them cannot overflow.
+#define LARGEST_SETTING (1 << 20)
+
+static weir_error *check_range(weir_attrs attrs, const char *name, int64_t least) {
+    const weir_attr *attr = weir_attrs_find(attrs, name);
+    for (int32_t i = 0; i < attr->count; i++)
+        if (attr->ints[i] < least || attr->ints[i] > LARGEST_SETTING)
+            return weir_fail(WEIR_INVALID, "`%s` must be from %" PRId64 " to %d, not %" PRId64,
+                             name, least, LARGEST_SETTING, attr->ints[i]);
+    return NULL;
+}
+
+// Sets the output's height and width.
+static weir_error *slide(const weir_op_args *args, const int64_t *kernel, bool round_up,
+                         weir_meta *output) {
+    WEIR_TRY(check_range(args->attrs, "strides", 1));
+    WEIR_TRY(check_range(args->attrs, "dilations", 1));
+    WEIR_TRY(check_range(args->attrs, "pads", 0));
+    const int64_t *pads = weir_attrs_ints(args->attrs, "pads");
+    for (int32_t i = 0; i < 2; i++) {
+        int64_t extent = args->inputs[0].dims[2 + i], padded = extent + pads[i] + pads[2 + i];
+        int64_t stride = weir_attrs_ints(args->attrs, "strides")[i];
+        int64_t reach = (kernel[i] - 1) * weir_attrs_ints(args->attrs, "dilations")[i] + 1;
+        int64_t room = padded - reach + (round_up ? stride - 1 : 0);
+        if (kernel[i] < 1 || extent < 1 || room < 0)
+            return weir_fail(WEIR_INVALID,
+                             "a window of %" PRId64 " does not fit axis %d, which is %" PRId64
+                             " with its padding",
+                             reach, 2 + i, padded);
+        int64_t count = room / stride + 1;
+        if (round_up && (count - 1) * stride >= extent + pads[i]) // it would start in the padding
+            count--;
+        output->dims[2 + i] = count;
+    }
+    return NULL;
+}
+
+static weir_error *infer_conv(const weir_op_args *args, weir_meta *outputs) {
+    const weir_meta *x = &args->inputs[0], *weights = &args->inputs[1];
+    WEIR_TRY(weir_need_floats(args));
+    if (x->ndim != 4 || weights->ndim != 4)
+        return weir_fail(WEIR_INVALID,
+                         "it needs an input [N,C,H,W] and weights [O,C/groups,KH,KW]");
+    int64_t groups = weir_attrs_int(args->attrs, "groups");
+    if (groups < 1 || x->dims[1] % groups != 0 || weights->dims[0] % groups != 0)
+        return weir_fail(WEIR_INVALID, "%" PRId64 " groups do not divide the channels", groups);
+    if (x->dims[1] / groups != weights->dims[1])
+        return weir_fail(WEIR_INVALID,
+                         "the input has %" PRId64 " channel%s%s, and the weights take %" PRId64,
+                         x->dims[1] / groups, weir_plural(x->dims[1] / groups),
+                         groups > 1 ? " a group" : "", weights->dims[1]);
+    WEIR_TRY(weir_need_vector(args, 2, "bias", weights->dims[0]));
+    outputs[0] = (weir_meta){x->dtype, 4, {x->dims[0], weights->dims[0]}};
+    return slide(args, &weights->dims[2], false, outputs);
+}
+
+static weir_error *conv_signatures(const weir_op_args *args, const weir_meta *outputs,
+                                   weir_signatures *list) {
+    (void)outputs;
+    WEIR_SIGNATURE(list, WEIR_SPLIT(0), WEIR_SPLIT(0), WEIR_BROADCAST, WEIR_BROADCAST);
+    if (weir_attrs_int(args->attrs, "groups") == 1) {
+        WEIR_SIGNATURE(list, WEIR_SPLIT(1), WEIR_BROADCAST, WEIR_SPLIT(0), WEIR_SPLIT(0));
+        WEIR_SIGNATURE(list, WEIR_PARTIAL, WEIR_SPLIT(1), WEIR_SPLIT(1), WEIR_PARTIAL);
+    }
+    WEIR_SIGNATURE(list, WEIR_PARTIAL, WEIR_PARTIAL, WEIR_BROADCAST, WEIR_PARTIAL);
+    return NULL;
+}
+
+static weir_error *infer_pool(const weir_op_args *args, weir_meta *outputs) {
+    WEIR_TRY(weir_need_floats(args));
+    if (args->inputs[0].ndim != 4)
+        return weir_fail(WEIR_INVALID, "it needs an input [N,C,H,W]");
+    WEIR_TRY(check_range(args->attrs, "kernel", 1));
+    const int64_t *kernel = weir_attrs_ints(args->attrs, "kernel");
+    outputs[0] = args->inputs[0];
+    WEIR_TRY(slide(args, kernel, weir_attrs_int(args->attrs, "ceil_mode"), outputs));
+    for (int32_t i = 0; i < 4; i++)
+        if (weir_attrs_ints(args->attrs, "pads")[i] >= kernel[i % 2])
+            return weir_fail(WEIR_INVALID, "the padding must be smaller than the window");
+    return NULL;
+}
+
+static weir_error *pool_signatures(const weir_op_args *args, const weir_meta *outputs,
+                                   weir_signatures *list) {
+    (void)args, (void)outputs;
+    return weir_split_except(list, 2, 0);
+}
+
+// clang-format off
+#define WINDOW_ATTRS \
+    {WEIR_INTS("strides", 1, 1), false, 2}, \
+    {WEIR_INTS("pads", 0, 0, 0, 0), false, 4}, \
+    {WEIR_INTS("dilations", 1, 1), false, 2}
+#define POOL_ATTRS WEIR_REQUIRED("kernel", WEIR_ATTR_INTS, 2), WINDOW_ATTRS, {WEIR_INT("ceil_mode", 0)}
+// clang-format on
+
+static const weir_attr_rule conv_attrs[] = {WINDOW_ATTRS, {WEIR_INT("groups", 1)}};
+static const weir_attr_rule max_pool_attrs[] = {POOL_ATTRS};
+static const weir_attr_rule avg_pool_attrs[] = {POOL_ATTRS, {WEIR_INT("count_pads", 0)}};
+
+static const weir_op_example conv_examples[] = {
+    {{WEIR_FLOATS(2, 16, 9, 9), WEIR_FLOATS(32, 16, 3, 3), WEIR_FLOATS(32)},
+     WEIR_ATTRS(WEIR_INTS("pads", 1, 1, 1, 1))},
+    {{WEIR_FLOATS(3, 3, 17, 15), WEIR_FLOATS(10, 3, 7, 7)},
+     WEIR_ATTRS(WEIR_INTS("strides", 2, 2), WEIR_INTS("pads", 3, 3, 3, 3))},
+    {{WEIR_FLOATS(1, 24, 7, 7), WEIR_FLOATS(20, 24, 1, 1), WEIR_FLOATS(20)},
+     WEIR_ATTRS(WEIR_INTS("strides", 2, 2))},
+    {{WEIR_FLOATS(2, 16, 8, 8), WEIR_FLOATS(16, 1, 3, 3), WEIR_FLOATS(16)},
+     WEIR_ATTRS(WEIR_INT("groups", 16), WEIR_INTS("strides", 2, 2), WEIR_INTS("pads", 0, 0, 1, 1))},
+    {{WEIR_FLOATS(2, 6, 9, 8), WEIR_FLOATS(4, 3, 2, 3)},
+     WEIR_ATTRS(WEIR_INT("groups", 2), WEIR_INTS("dilations", 2, 1),
+                WEIR_INTS("pads", 1, 0, 2, 1))},
+    {{WEIR_OF(WEIR_F64, 2, 4, 5, 5), WEIR_OF(WEIR_F64, 4, 4, 3, 3)}},
+};
+
+static const weir_op_example max_pool_examples[] = {
+    {{WEIR_FLOATS(2, 16, 12, 12)},
+     WEIR_ATTRS(WEIR_INTS("kernel", 3, 3), WEIR_INTS("strides", 2, 2),
+                WEIR_INTS("pads", 1, 1, 1, 1))},
+    {{WEIR_FLOATS(3, 5, 8, 9)},
+     WEIR_ATTRS(WEIR_INTS("kernel", 3, 2), WEIR_INTS("strides", 2, 2), WEIR_INT("ceil_mode", 1))},
+    {{WEIR_FLOATS(1, 4, 7, 7)},
+     WEIR_ATTRS(WEIR_INTS("kernel", 2, 2), WEIR_INTS("dilations", 2, 3))},
+};
+
+static const weir_op_example avg_pool_examples[] = {
+    {{WEIR_FLOATS(2, 16, 8, 8)}, WEIR_ATTRS(WEIR_INTS("kernel", 2, 2), WEIR_INTS("strides", 2, 2))},
+    {{WEIR_FLOATS(3, 5, 7, 6)},
+     WEIR_ATTRS(WEIR_INTS("kernel", 3, 3), WEIR_INTS("pads", 1, 1, 0, 1))},
+    {{WEIR_FLOATS(2, 4, 8, 8)},
+     WEIR_ATTRS(WEIR_INTS("kernel", 3, 3), WEIR_INTS("strides", 2, 2),
+                WEIR_INTS("pads", 1, 1, 1, 1), WEIR_INT("ceil_mode", 1),
+                WEIR_INT("count_pads", 1))},
+};
+
+static const weir_op records[] = {
+    {"conv2d", "Two-dimensional convolution, with an optional bias.", WEIR_FAMILY_LINEAR,
+     WEIR_TAKES(2, 3), WEIR_WITH_ATTRS(conv_attrs), .infer = infer_conv,
+     .signatures = conv_signatures, WEIR_WITH_EXAMPLES(conv_examples)},
+    {"max_pool2d", "The largest element of each window.", WEIR_FAMILY_REDUCTION, WEIR_TAKES(1, 1),
+     WEIR_WITH_ATTRS(max_pool_attrs), .infer = infer_pool, .signatures = pool_signatures,
+     WEIR_WITH_EXAMPLES(max_pool_examples)},
+    {"avg_pool2d", "The mean of each window.", WEIR_FAMILY_REDUCTION, WEIR_TAKES(1, 1),
+     WEIR_WITH_ATTRS(avg_pool_attrs), .infer = infer_pool, .signatures = pool_signatures,
+     WEIR_WITH_EXAMPLES(avg_pool_examples)},
+};
+
+const weir_op_table weir_window_ops = WEIR_TABLE(records);
