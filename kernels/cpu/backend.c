@@ -1,0 +1,158 @@
+// The cpu backend. Work is done when `launch` returns. What no family takes goes to the reference
+// backend, so every op and dtype runs.
+#include <omp.h>
+#include <stdio.h>
+
+#include "kernels/cpu/families.h"
+#include "kernels/cpu/primitive.h"
+#include "kernels/reference/reference.h"
+
+WEIR_API extern const weir_backend weir_backend_module;
+
+typedef struct {
+    cpu_kernel base;
+    weir_kernel *reference;
+} untuned_kernel;
+
+static weir_error *run_untuned(const cpu_queue *queue, cpu_kernel *kernel,
+                               const weir_launch_args *args) {
+    (void)queue;
+    return weir_reference_backend.launch(NULL, ((untuned_kernel *)kernel)->reference, args);
+}
+
+static void release_untuned(cpu_kernel *kernel) {
+    weir_reference_backend.discard(NULL, ((untuned_kernel *)kernel)->reference);
+}
+
+static weir_error *prepare_untuned(const cpu_device *device, const weir_kernel_spec *spec,
+                                   cpu_kernel *kernel) {
+    (void)device;
+    WEIR_TRY(weir_reference_backend.prepare(NULL, spec, &((untuned_kernel *)kernel)->reference,
+                                            &kernel->workspace_bytes));
+    kernel->run = run_untuned;
+    kernel->release = release_untuned;
+    return NULL;
+}
+
+static const cpu_family untuned = {sizeof(untuned_kernel), true, NULL, prepare_untuned};
+
+static void close_device(weir_device *base) {
+    cpu_device *device = (cpu_device *)base;
+    if (device->engine)
+        dnnl_engine_destroy(device->engine);
+    free(device);
+}
+
+static weir_error *start_onednn(cpu_device *device) {
+    const dnnl_version_t *version = dnnl_version();
+    snprintf(device->base.description, sizeof device->base.description, "oneDNN %d.%d, %d thread%s",
+             version->major, version->minor, device->threads, weir_plural(device->threads));
+    ONEDNN_TRY("start", dnnl_engine_create(&device->engine, dnnl_cpu, 0));
+    return cpu_find_image_layout(device);
+}
+
+static weir_error *open_device(const weir_device_params *params, weir_device **out) {
+    if (params->threads < 0 || params->threads > CPU_MAX_THREADS)
+        return weir_fail(WEIR_INVALID, "the cpu backend takes 1 to %d threads, not %d",
+                         CPU_MAX_THREADS, params->threads);
+    cpu_device *device = calloc(1, sizeof *device);
+    WEIR_NEED(device);
+    device->base.backend = &weir_backend_module;
+    device->threads = params->threads ? params->threads : omp_get_num_procs();
+    weir_error *error = start_onednn(device);
+    if (error)
+        close_device(&device->base);
+    else
+        *out = &device->base;
+    return error;
+}
+
+static weir_error *allocate(weir_device *device, size_t bytes, void **out) {
+    return weir_reference_backend.alloc(device, bytes, out);
+}
+
+static void release(weir_device *device, void *memory) {
+    weir_reference_backend.release(device, memory);
+}
+
+static weir_error *select_kernel(weir_device *device, weir_kernel_spec *spec,
+                                 weir_kernel_choice *choice) {
+    WEIR_TRY(cpu_select_tuned((cpu_device *)device, spec, choice));
+    return choice->supported ? NULL : weir_reference_backend.select(NULL, spec, choice);
+}
+
+static void discard(weir_device *device, weir_kernel *base) {
+    (void)device;
+    cpu_kernel *kernel = (cpu_kernel *)base;
+    if (kernel->release)
+        kernel->release(kernel);
+    weir_arena_free(&kernel->arena);
+    free(kernel);
+}
+
+static weir_error *prepare(weir_device *base, const weir_kernel_spec *spec, weir_kernel **out,
+                           size_t *workspace_bytes) {
+    const cpu_device *device = (const cpu_device *)base;
+    const cpu_family *family;
+    WEIR_TRY(cpu_find_family(device, spec, &family));
+    if (!family)
+        family = &untuned;
+    cpu_kernel *kernel = calloc(1, family->kernel_bytes);
+    WEIR_NEED(kernel);
+    int32_t before = cpu_swap_threads(device->threads);
+    weir_error *error = family->prepare(device, spec, kernel);
+    cpu_swap_threads(before);
+    if (error) {
+        discard(base, (weir_kernel *)kernel);
+        return error;
+    }
+    *out = (weir_kernel *)kernel;
+    *workspace_bytes = kernel->workspace_bytes;
+    return NULL;
+}
+
+static weir_error *open_queue(weir_device *base, weir_queue **out) {
+    const cpu_device *device = (const cpu_device *)base;
+    cpu_queue *queue = calloc(1, sizeof *queue);
+    WEIR_NEED(queue);
+    queue->threads = device->threads;
+    weir_error *error = onednn_check(
+        dnnl_stream_create(&queue->stream, device->engine, dnnl_stream_in_order), "open a stream");
+    if (error)
+        free(queue);
+    else
+        *out = (weir_queue *)queue;
+    return error;
+}
+
+static void close_queue(weir_queue *queue) {
+    dnnl_stream_destroy(((cpu_queue *)queue)->stream);
+    free(queue);
+}
+
+static weir_error *copy(weir_queue *queue, void *to, const void *from, size_t bytes,
+                        weir_copy_direction direction) {
+    return weir_reference_backend.copy(queue, to, from, bytes, direction);
+}
+
+static weir_error *launch(weir_queue *queue, weir_kernel *base, const weir_launch_args *args) {
+    cpu_kernel *kernel = (cpu_kernel *)base;
+    return kernel->run((const cpu_queue *)queue, kernel, args);
+}
+
+const weir_backend weir_backend_module = {
+    .abi = WEIR_BACKEND_ABI,
+    .name = "cpu",
+    .host_memory = true,
+    .open = open_device,
+    .close = close_device,
+    .alloc = allocate,
+    .release = release,
+    .select = select_kernel,
+    .prepare = prepare,
+    .discard = discard,
+    .open_queue = open_queue,
+    .close_queue = close_queue,
+    .copy = copy,
+    .launch = launch,
+};
