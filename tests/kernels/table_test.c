@@ -1,0 +1,98 @@
+// Every op on every backend that opens, against the reference backend.
+#include <stdio.h>
+
+#include "tests/kernels/trial.h"
+#include "tests/support/test.h"
+
+#define RANDOM_CASES 150
+
+typedef struct {
+    const char *device;
+    int32_t threads;
+    bool runs_every_op, converts_every_layout;
+} subject;
+
+static const subject subjects[] = {
+    {"reference", 1, true, true},
+    {"cpu", 1, true, true},
+    {"cpu", 3, true, true},
+    {"cuda", 1, false, false},
+};
+
+static void try_op(const subject *who, test_rig *rig, const kernel_case *which) {
+    if (try_case(rig, which))
+        return;
+    if (who->runs_every_op)
+        rig_fail(rig, "it is declined");
+    printf("%s declines %s: %s\n", who->device, which->stages->op, which->name);
+}
+
+static void try_example(const subject *who, test_rig *rig, const weir_op *op, int32_t index) {
+    const weir_op_example *example = &op->examples[index];
+    weir_label name =
+        weir_label_printf("example %d, %s", index, weir_meta_label(example->inputs).chars);
+    kernel_case which = {name.chars, .stages = {{op->name, .attrs = example->attrs}},
+                         .positive = example->positive};
+    for (int32_t i = 0; i < WEIR_EXAMPLE_INPUTS && example->inputs[i].dtype; i++)
+        which.inputs[which.stages->input_count++] = example->inputs[i];
+    weir_kernel_spec spec = spec_of_case(test_arena(), &which, WEIR_LAYOUT_PLAIN);
+    if (weir_meta_elements(&spec.outputs->meta) > 0)
+        try_op(who, rig, &which);
+}
+
+static bool needs_kernel(const weir_op *op) {
+    return op->family != WEIR_FAMILY_INPUT && op->family != WEIR_FAMILY_OUTPUT &&
+           op->family != WEIR_FAMILY_VARIABLE && op->placing == WEIR_FOLLOWS_INPUTS;
+}
+
+static void try_examples(const subject *who, test_rig *rig) {
+    for (int32_t i = 0; weir_op_at(i); i++) {
+        const weir_op *op = weir_op_at(i);
+        if (op->example_count == 0 && needs_kernel(op))
+            fail_at(__FILE__, __LINE__, "%s has no examples", op->name);
+        for (int32_t k = 0; k < op->example_count; k++)
+            try_example(who, rig, op, k);
+    }
+}
+
+static void try_conversions(const subject *who, test_rig *rig) {
+    const weir_meta metas[] = {
+        WEIR_META(WEIR_F32, 2, 32, 3, 5), WEIR_META(WEIR_F32, 2, 19, 4, 3),
+        WEIR_META(WEIR_F32, 1, 1, 1, 1),  WEIR_META(WEIR_F32, 3, 5, 1, 1),
+        WEIR_META(WEIR_F16, 2, 11, 2, 3), WEIR_META(WEIR_I64, 1, 3, 2, 2),
+    };
+    // A backend that picks only some layouts need convert only between those.
+    int32_t layouts =
+        who->converts_every_layout ? WEIR_LAYOUT_COUNT : WEIR_LAYOUT_CHANNELS_LAST + 1;
+    for (int32_t i = 0; i < WEIR_LENGTH(metas); i++)
+        for (int32_t pair = 0; pair < layouts * layouts; pair++)
+            try_conversion(rig, &metas[i], pair / layouts, pair % layouts);
+}
+
+START_TEST(a_backend_agrees_with_the_reference) {
+    const subject *who = &subjects[_i];
+    test_rig rig;
+    if (!rig_open(who->device, who->threads, &rig))
+        return;
+    try_examples(who, &rig);
+    for (int32_t i = 0; i < shape_case_count; i++)
+        try_op(who, &rig, &shape_cases[i]);
+    try_conversions(who, &rig);
+    int32_t fused = 0;
+    for (int32_t i = 0; i < fusion_case_count; i++)
+        fused += try_case(&rig, &fusion_cases[i]);
+    for (uint64_t seed = 0; seed < RANDOM_CASES; seed++) {
+        kernel_case drawn = random_case(test_arena(), seed);
+        if (drawn.stages[1].op)
+            try_case(&rig, &drawn);
+        else
+            try_op(who, &rig, &drawn);
+    }
+    printf("%s (%s) fuses %d of %d chains\n", who->device, rig.device->description, fused,
+           fusion_case_count);
+    rig_close(&rig);
+}
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, a_backend_agrees_with_the_reference, 0, WEIR_LENGTH(subjects));
+}

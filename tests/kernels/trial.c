@@ -1,0 +1,234 @@
+#include "tests/kernels/trial.h"
+
+#include <math.h>
+
+#include "core/base/hash.h"
+#include "core/job/element.h"
+#include "tests/support/test.h"
+
+// One set of values for a case's inputs, and the reference backend's answer.
+typedef struct {
+    void *inputs[CASE_INPUTS];
+    void *expected;
+    uint64_t version;
+} round_of_values;
+
+// The first two differ in everything. The third keeps the variables, and has a NaN in input 0.
+enum {
+    ROUNDS = 3
+};
+
+static void *allocate(weir_arena *arena, size_t count, size_t size) {
+    void *memory = weir_arena_alloc(arena, count + 1, size);
+    REQUIRE(memory);
+    return memory;
+}
+
+static weir_stage complete_stage(weir_arena *arena, const case_stage *given, bool first) {
+    weir_stage stage = {.op = weir_op_find(given->op), .input_count = given->input_count};
+    REQUIRE(stage.op && stage.op->outputs == 1);
+    OK(weir_op_complete_attrs(arena, stage.op, given->attrs, &stage.attrs));
+    int32_t *inputs = allocate(arena, CASE_INPUTS, sizeof *inputs);
+    for (int32_t i = 0; i < stage.input_count; i++)
+        inputs[i] = first ? i : given->inputs[i];
+    stage.inputs = inputs;
+    return stage;
+}
+
+weir_kernel_spec spec_of_case(weir_arena *arena, const kernel_case *which, weir_layout layout) {
+    weir_stage *stages = allocate(arena, CASE_STAGES, sizeof *stages);
+    weir_kernel_spec spec = {
+        .stages = stages,
+        .inputs = allocate(arena, CASE_INPUTS, sizeof(weir_operand)),
+        .outputs = allocate(arena, 1, sizeof(weir_operand)),
+        .output_count = 1,
+    };
+    for (int32_t i = 0; i < CASE_INPUTS && which->inputs[i].dtype; i++) {
+        const weir_meta *meta = &which->inputs[i];
+        spec.inputs[spec.input_count++] =
+            (weir_operand){*meta, weir_layout_fits(layout, meta) ? layout : WEIR_LAYOUT_PLAIN};
+    }
+    for (int32_t i = 0; i < CASE_STAGES && which->stages[i].op; i++)
+        stages[spec.stage_count++] = complete_stage(arena, &which->stages[i], i == 0);
+    REQUIRE(spec.stage_count > 0);
+    weir_op_args args = {which->inputs, stages->input_count, stages->attrs};
+    OK(weir_wrap(stages->op->infer(&args, &spec.outputs->meta), "%s", which->name));
+    return spec;
+}
+
+static void *random_values(weir_arena *arena, const kernel_case *which, int32_t input,
+                           uint64_t seed) {
+    const weir_meta *meta = &which->inputs[input];
+    void *data = allocate(arena, weir_meta_bytes(meta), 1);
+    weir_fill_random(meta, data, weir_hash_int(seed, input));
+    bool real = weir_dtype_is_float(meta->dtype);
+    for (int64_t i = 0, count = weir_meta_elements(meta); i < count; i++) {
+        double value = weir_load_real(meta->dtype, data, i);
+        if (real && which->spread != 0)
+            value *= which->spread;
+        if (which->positive & 1U << input)
+            value = fabs(value) + 1;
+        weir_store_real(meta->dtype, data, i, value);
+    }
+    return data;
+}
+
+// The reference backend fuses nothing, so each stage is a kernel of its own.
+static void *reference_answer(weir_arena *arena, test_rig *oracle, const weir_kernel_spec *whole,
+                              void *const *values) {
+    void *result = NULL;
+    for (int32_t s = 0; s < whole->stage_count; s++) {
+        weir_stage stage = whole->stages[s];
+        weir_operand operands[CASE_INPUTS];
+        void *inputs[CASE_INPUTS];
+        int32_t in_order[CASE_INPUTS];
+        for (int32_t i = 0; i < stage.input_count; i++) {
+            bool chained = stage.inputs[i] == WEIR_CHAINED;
+            operands[i] = chained ? *whole->outputs : whole->inputs[stage.inputs[i]];
+            inputs[i] = chained ? result : values[stage.inputs[i]];
+            in_order[i] = i;
+        }
+        stage.inputs = in_order;
+        weir_kernel_spec spec = {&stage, 1, operands, whole->outputs, stage.input_count, 1};
+        loaded_kernel loaded = rig_load(oracle, &spec, -1);
+        result = rig_launch(arena, &loaded, inputs, 0);
+        rig_unload(&loaded);
+    }
+    return result;
+}
+
+static void make_rounds(weir_arena *arena, const kernel_case *which, round_of_values *rounds) {
+    test_rig oracle;
+    REQUIRE(rig_open("reference", 1, &oracle));
+    oracle.doing = weir_label_printf("the answer for %s, %s", which->stages->op, which->name);
+    weir_kernel_spec spec = spec_of_case(arena, which, WEIR_LAYOUT_PLAIN);
+    for (int32_t r = 0; r < ROUNDS; r++) {
+        rounds[r].version = r == 0 ? 1 : 2;
+        for (int32_t i = 0; i < spec.input_count; i++)
+            rounds[r].inputs[i] =
+                random_values(arena, which, i, i == 0 ? (uint64_t)r : rounds[r].version);
+        int64_t count = weir_meta_elements(which->inputs);
+        if (r == ROUNDS - 1 && count > 0 && weir_dtype_is_float(which->inputs->dtype))
+            weir_store_real(which->inputs->dtype, rounds[r].inputs[0], count * 2 / 3, NAN);
+        rounds[r].expected = reference_answer(arena, &oracle, &spec, rounds[r].inputs);
+    }
+    rig_close(&oracle);
+}
+
+static double tolerance_of(weir_dtype dtype) {
+    static const double tolerances[] = {
+        [WEIR_F32] = 1e-5, [WEIR_F64] = 1e-12, [WEIR_F16] = 2e-3, [WEIR_BF16] = 2e-2};
+    return weir_dtype_is_float(dtype) ? tolerances[dtype] : 0;
+}
+
+// The error of a sum goes with the size of its terms, for which the results' typical size stands.
+static double typical_size(const weir_meta *meta, const void *data) {
+    double squares = 0;
+    int64_t count = weir_meta_elements(meta);
+    for (int64_t i = 0; i < count; i++) {
+        double value = weir_load_real(meta->dtype, data, i);
+        squares += isfinite(value) ? value * value : 0;
+    }
+    return sqrt(squares / (double)count);
+}
+
+// A NaN may never be lost. Transformed convolutions spread one over its tile, which is allowed.
+static void compare(const test_rig *rig, const weir_kernel_spec *spec, int32_t round,
+                    const void *expected, const void *actual) {
+    const weir_meta *meta = &spec->outputs->meta;
+    bool product = spec->stages->op->family == WEIR_FAMILY_LINEAR;
+    bool may_spread = product && round == ROUNDS - 1;
+    double tolerance = tolerance_of(meta->dtype);
+    // A product with few results may have cancelled in all of them.
+    double typical = fmax(typical_size(meta, expected), product ? 1 : 0);
+    for (int64_t i = 0, count = weir_meta_elements(meta); i < count; i++) {
+        double want = weir_load_real(meta->dtype, expected, i);
+        double got = weir_load_real(meta->dtype, actual, i);
+        bool close = isfinite(want) && fabs(got - want) <= tolerance * (fabs(want) + typical);
+        if (!close && got != want && !(isnan(got) && (isnan(want) || may_spread)))
+            rig_fail(rig, "in launch %d, element %lld of %s is %.9g, not %.9g", round, (long long)i,
+                     weir_meta_label(meta).chars, got, want);
+    }
+}
+
+static void run_rounds(test_rig *rig, const kernel_case *which, const weir_kernel_spec *spec,
+                       int32_t shared, const round_of_values *rounds) {
+    rig->doing = weir_label_printf(
+        "%s on %s, %s (%s to %s%s%s)", which->stages->op, rig->backend->name, which->name,
+        weir_layout_name(spec->inputs->layout), weir_layout_name(spec->outputs->layout),
+        spec->inputs[spec->input_count - 1].variable || spec->inputs[1].variable ? ", variables"
+                                                                                 : "",
+        shared < 0 ? "" : ", in place");
+    loaded_kernel loaded = rig_load(rig, spec, shared);
+    for (int32_t r = 0; r < ROUNDS; r++) {
+        weir_arena arena = {0};
+        compare(rig, spec, r, rounds[r].expected,
+                rig_launch(&arena, &loaded, rounds[r].inputs, rounds[r].version));
+        weir_arena_free(&arena);
+    }
+    rig_unload(&loaded);
+}
+
+static uint64_t hash_operands(const weir_kernel_spec *spec) {
+    uint64_t hash = spec->outputs->layout;
+    for (int32_t i = 0; i < spec->input_count; i++)
+        hash = weir_hash_int(hash, spec->inputs[i].layout * 2 + spec->inputs[i].variable);
+    return hash;
+}
+
+static bool can_share(const weir_kernel_spec *spec, int32_t input) {
+    return input >= 0 && !spec->inputs[input].variable &&
+           weir_layout_bytes(spec->inputs[input].layout, &spec->inputs[input].meta) ==
+               weir_layout_bytes(spec->outputs->layout, &spec->outputs->meta);
+}
+
+static weir_kernel_choice choose(test_rig *rig, weir_kernel_spec *spec) {
+    weir_kernel_choice choice = {false, -1, 0};
+    rig_check(rig, rig->backend->select(rig->device, spec, &choice));
+    bool fits = weir_layout_fits(spec->outputs->layout, &spec->outputs->meta);
+    for (int32_t i = 0; i < spec->input_count; i++)
+        fits = fits && weir_layout_fits(spec->inputs[i].layout, &spec->inputs[i].meta);
+    if (choice.supported && (!fits || choice.in_place >= spec->input_count))
+        rig_fail(rig, "select gave an impossible layout or input");
+    return choice;
+}
+
+bool try_case(test_rig *rig, const kernel_case *which) {
+    weir_arena arena = {0};
+    round_of_values rounds[ROUNDS] = {0};
+    uint64_t tried[2 * WEIR_LAYOUT_COUNT];
+    int32_t tried_count = 0;
+    for (int32_t variant = 0; variant < WEIR_LENGTH(tried); variant++) {
+        weir_kernel_spec spec = spec_of_case(&arena, which, variant / 2);
+        for (int32_t i = 1; variant % 2 && i < spec.stages->input_count; i++)
+            spec.inputs[i] = (weir_operand){spec.inputs[i].meta, WEIR_LAYOUT_PLAIN, true};
+        rig->doing = weir_label_printf("choosing %s on %s, %s", which->stages->op,
+                                       rig->backend->name, which->name);
+        weir_kernel_choice choice = choose(rig, &spec);
+        bool fresh = choice.supported;
+        for (int32_t i = 0; i < tried_count; i++)
+            fresh = fresh && tried[i] != hash_operands(&spec);
+        if (!fresh)
+            continue;
+        if (tried_count == 0)
+            make_rounds(&arena, which, rounds);
+        tried[tried_count++] = hash_operands(&spec);
+        run_rounds(rig, which, &spec, -1, rounds);
+        if (can_share(&spec, choice.in_place))
+            run_rounds(rig, which, &spec, choice.in_place, rounds);
+    }
+    weir_arena_free(&arena);
+    return tried_count > 0;
+}
+
+void try_conversion(test_rig *rig, const weir_meta *meta, weir_layout from, weir_layout to) {
+    weir_arena arena = {0};
+    weir_label name = weir_meta_label(meta);
+    const kernel_case identity = {name.chars, {*meta}, {{"identity", 1}}};
+    round_of_values rounds[ROUNDS] = {0};
+    make_rounds(&arena, &identity, rounds);
+    weir_kernel_spec spec = spec_of_case(&arena, &identity, from);
+    spec.outputs->layout = to;
+    run_rounds(rig, &identity, &spec, -1, rounds);
+    weir_arena_free(&arena);
+}
