@@ -13,6 +13,8 @@ typedef struct {
     // last, which merges them. With a count of 0 or 1 there are no shards.
     int32_t process, process_count;
     uint64_t run_id; // the same in all the processes of a run, and different between runs
+    // The size of each lane's ring. 0: 2 MiB, or less in a process of many ranks.
+    int64_t ring_bytes;
 } weir_recorder_params;
 
 // An earlier trace at the path is moved aside, with a message; any other file there, or a trace
@@ -23,6 +25,7 @@ weir_sink *weir_recorder_sink(weir_recorder *recorder);
 // Returns when all that was sent to the sink is in SQLite.
 WEIR_MUST_USE weir_error *weir_recorder_flush(weir_recorder *recorder);
 // Call it after the lanes are closed. Leaves one file, and frees the recorder even if it fails.
+// Accepts NULL.
 WEIR_MUST_USE weir_error *weir_recorder_close(weir_recorder *recorder);
 
 #endif

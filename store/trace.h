@@ -13,7 +13,7 @@ typedef struct {
     const weir_job *job;
     const weir_plan *plan;   // NULL if the job was not compiled
     int64_t steps_begun;     // steps of which any firing was recorded
-    int64_t steps_completed; // steps of which every firing ended
+    int64_t steps_completed; // steps, from the first on, of which every firing is known to end
 } weir_trace_graph;
 
 typedef enum {
@@ -24,10 +24,20 @@ typedef enum {
 } weir_run_status;
 
 typedef struct {
+    weir_run_status status; // WEIR_RUN_NONE if nothing of it was found
+    bool incomplete;        // side files of its own are missing or damaged
+    const char *host;
+    int64_t pid;
+    weir_ids ranks; // ascending: those that it is known to have run
+} weir_trace_process;
+
+typedef struct {
     weir_run_status status;
     int32_t rank_count;
     WEIR_VEC(weir_trace_graph) graphs; // "graph" below is an index into these
-    weir_findings findings;            // as recorded, in order, warnings included
+    // As recorded, in order, warnings included; then a warning for each part that the trace lacks.
+    weir_findings findings;
+    WEIR_VEC(weir_trace_process) processes;
 } weir_trace_contents;
 
 // Whether the first bytes of a file are those of an SQLite database.
@@ -43,6 +53,8 @@ void weir_trace_close(weir_trace *trace);
 const weir_trace_contents *weir_trace_describe(const weir_trace *trace);
 // A note of the sink's, or NULL.
 const char *weir_trace_note(const weir_trace *trace, const char *key);
+// Adds or replaces a note, in memory only.
+WEIR_MUST_USE weir_error *weir_trace_set_note(weir_trace *trace, const char *key, const char *value);
 
 // Times count from the start of the run.
 typedef struct {
@@ -58,6 +70,17 @@ typedef WEIR_VEC(weir_recorded_firing) weir_recorded_firings;
 WEIR_MUST_USE weir_error *weir_trace_firings(weir_trace *trace, weir_arena *arena, int32_t graph,
                                              weir_id stream, int64_t first, int64_t end,
                                              weir_recorded_firings *out);
+
+// How far a stream had got when the trace ended, or was opened.
+typedef struct {
+    int32_t rank;    // that ran it
+    int32_t process; // WEIR_NONE if nothing of it was recorded
+    int64_t begun;   // the sequence number after its last recorded firing
+    WEIR_VEC(int64_t) unfinished; // sequence numbers, ascending
+} weir_stream_progress;
+
+// An array with one entry for each of the plan's streams; NULL if the graph has no plan.
+const weir_stream_progress *weir_trace_progress(const weir_trace *trace, int32_t graph);
 
 typedef struct {
     int32_t rank, micro_batch;

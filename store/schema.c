@@ -1,0 +1,188 @@
+#include "store/schema.h"
+
+#include <inttypes.h>
+
+#include "core/base/limits.h"
+#include "core/base/text.h"
+
+// A `graph` column holds an id of `graphs`. A `task`, `stream` or `value` is an index into that
+// graph's plan or job. Times count from the start of the run.
+static const char *const tables[] = {
+    "CREATE TABLE run(id INTEGER, ranks INTEGER, process INTEGER, process_count INTEGER)",
+    // The process whose file this is, and those whose shards have been merged into it. `whole`
+    // means that its side files hold nothing more.
+    "CREATE TABLE processes(id INTEGER PRIMARY KEY, host TEXT, pid INTEGER,"
+    " opened_unix_ns INTEGER, heartbeat_ns INTEGER, closed INTEGER, whole INTEGER)",
+    "CREATE TABLE notes(key TEXT PRIMARY KEY, value TEXT, at_ns INTEGER) WITHOUT ROWID",
+    "CREATE TABLE findings(id INTEGER PRIMARY KEY, kind TEXT, summary TEXT, warning INTEGER,"
+    " job TEXT, step INTEGER, op TEXT, tensor TEXT, culprit_ranks TEXT, source TEXT,"
+    " expected TEXT, actual TEXT, fix TEXT, at_ns INTEGER, protobuf BLOB)",
+
+    // A graph has only its key until it is described, perhaps by another process.
+    "CREATE TABLE graphs(id INTEGER PRIMARY KEY, key INTEGER UNIQUE, name TEXT, device TEXT,"
+    " ranks INTEGER, first_task INTEGER)",
+    "CREATE TABLE graph_protobufs(graph INTEGER PRIMARY KEY, protobuf BLOB)",
+    "CREATE TABLE graph_ops(graph INTEGER, id INTEGER, name TEXT, type TEXT, scope TEXT,"
+    " source TEXT, placement INTEGER, PRIMARY KEY(graph, id)) WITHOUT ROWID",
+    "CREATE TABLE graph_values(graph INTEGER, value INTEGER, name TEXT,"
+    " PRIMARY KEY(graph, value)) WITHOUT ROWID",
+    "CREATE TABLE graph_placements(id INTEGER PRIMARY KEY, graph INTEGER, name TEXT, device TEXT,"
+    " ranks TEXT, mesh TEXT)",
+    "CREATE TABLE graph_tasks(id INTEGER PRIMARY KEY, graph INTEGER, rank INTEGER, name TEXT,"
+    " kind TEXT, stream INTEGER, op TEXT)",
+    "CREATE TABLE graph_registers(id INTEGER PRIMARY KEY, graph INTEGER, rank INTEGER, name TEXT,"
+    " kind TEXT, slots INTEGER, tensor TEXT, producer INTEGER)",
+    "CREATE TABLE graph_streams(graph INTEGER, stream INTEGER, name TEXT, length INTEGER,"
+    " PRIMARY KEY(graph, stream)) WITHOUT ROWID",
+    // These three describe the firing at a position of a stream, in any step.
+    "CREATE TABLE graph_schedules(graph INTEGER, stream INTEGER, position INTEGER, task INTEGER,"
+    " micro_batch INTEGER, PRIMARY KEY(graph, stream, position)) WITHOUT ROWID",
+    "CREATE TABLE graph_reports(graph INTEGER, value INTEGER, stream INTEGER, position INTEGER,"
+    " micro_batch INTEGER, derived INTEGER, PRIMARY KEY(graph, value, stream, position))"
+    " WITHOUT ROWID",
+    "CREATE TABLE graph_meetings(graph INTEGER, stream INTEGER, position INTEGER, name TEXT,"
+    " group_name TEXT, ordinal INTEGER, per_step INTEGER, type TEXT, shapes TEXT, dtype TEXT,"
+    " source TEXT, PRIMARY KEY(graph, stream, position)) WITHOUT ROWID",
+
+    "CREATE TABLE lanes(id INTEGER PRIMARY KEY, graph INTEGER, stream INTEGER, rank INTEGER,"
+    " process INTEGER, UNIQUE(graph, stream))",
+    "CREATE TABLE step_log(graph INTEGER, step INTEGER, PRIMARY KEY(graph, step)) WITHOUT ROWID",
+    "CREATE TABLE firing_log(key INTEGER PRIMARY KEY, start_ns INTEGER, duration_ns INTEGER)",
+    "CREATE INDEX unfinished_firings ON firing_log(key) WHERE duration_ns IS NULL",
+    "CREATE TABLE meta_log(id INTEGER PRIMARY KEY, graph INTEGER, value INTEGER, rank INTEGER,"
+    " step INTEGER, micro_batch INTEGER, rejected INTEGER, shape TEXT, dtype TEXT,"
+    " placement TEXT, sbp TEXT, header_bytes INTEGER, body_bytes INTEGER)",
+    "CREATE INDEX meta_history ON meta_log(rejected, graph, value, rank, step, micro_batch)",
+    // Rows of `collectives` that come from no plan.
+    "CREATE TABLE collective_log(rank INTEGER, group_name TEXT, sequence INTEGER, type TEXT,"
+    " shapes TEXT, dtype TEXT, state TEXT, source TEXT, entered_ns INTEGER, done_ns INTEGER)",
+
+    // How far this file's own process has got in each of its rings.
+    "CREATE TABLE ring_positions(ring INTEGER PRIMARY KEY, position INTEGER)",
+    "CREATE TABLE gaps(process INTEGER, ring INTEGER, graph INTEGER, rank INTEGER, step INTEGER,"
+    " records INTEGER, PRIMARY KEY(process, ring)) WITHOUT ROWID",
+};
+
+// CROSS JOIN fixes the order of the loops: steps first, and then only look-ups by key. So a query
+// for one step costs one step, and one for all of them grows as n log n.
+
+// Given the step `s` and a position `p`, finds the lane `l` and the firing `f`.
+#define JOIN_FIRING                                                                                \
+    " CROSS JOIN graph_streams m ON m.graph = p.graph AND m.stream = p.stream"                     \
+    " CROSS JOIN lanes l ON l.graph = p.graph AND l.stream = p.stream"                             \
+    " CROSS JOIN firing_log f ON f.key = (l.id << 42) + s.step * m.length + p.position"
+
+#define FROM_STEPS_AND(positions)                                                                  \
+    " FROM graphs g CROSS JOIN step_log s ON s.graph = g.id"                                       \
+    " CROSS JOIN " positions " p ON p.graph = g.id" JOIN_FIRING
+
+// The meta `x` that held at each firing that reports one. A firing that did not end may not have
+// looked at its header yet, so only a meta that it sent itself counts for it.
+#define FROM_SEEN_METAS                                                                            \
+    FROM_STEPS_AND("graph_reports")                                                                \
+    " CROSS JOIN meta_log x ON x.id = (SELECT y.id FROM meta_log y INDEXED BY meta_history"        \
+    "  WHERE y.rejected = 0 AND y.graph = g.id AND y.value = p.value AND y.rank = l.rank"          \
+    "  AND (y.step, y.micro_batch) <= (s.step, p.micro_batch)"                                     \
+    "  ORDER BY y.step DESC, y.micro_batch DESC, y.id DESC LIMIT 1)"                               \
+    " AND (f.duration_ns IS NOT NULL OR (x.step = s.step AND x.micro_batch = p.micro_batch))"
+
+#define META_TEXTS " x.shape, x.dtype, x.placement, x.sbp, "
+
+const char weir_metas_of_value_sql[] =
+    "SELECT x.rank, x.micro_batch," META_TEXTS "0, 1, x.id FROM meta_log x"
+    " WHERE x.rejected = 1 AND x.graph = ?1 AND x.value = ?2 AND x.step = ?3"
+    " UNION ALL SELECT l.rank, p.micro_batch," META_TEXTS "p.derived, 0, 0" FROM_SEEN_METAS
+    " WHERE g.id = ?1 AND p.value = ?2 AND s.step = ?3 ORDER BY 8 DESC, 1, 2, 9";
+
+static const char *const views[] = {
+    "CREATE VIEW jobs AS SELECT id, name, protobuf"
+    " FROM graphs JOIN graph_protobufs ON graph = id",
+
+    "CREATE VIEW plans AS SELECT id, name, device, ranks, protobuf"
+    " FROM graphs JOIN graph_protobufs ON graph = id WHERE device IS NOT NULL",
+
+    "CREATE VIEW ops AS SELECT g.name AS job, o.name, type, scope, source, placement"
+    " FROM graphs g JOIN graph_ops o ON graph = g.id",
+
+    "CREATE VIEW placements AS SELECT p.id, g.name AS job, p.name, p.device, p.ranks, mesh"
+    " FROM graph_placements p JOIN graphs g ON g.id = graph",
+
+    "CREATE VIEW tasks AS SELECT t.id, g.name AS plan, rank, t.name, kind, m.name AS stream, op"
+    " FROM graph_tasks t JOIN graphs g ON g.id = t.graph"
+    " LEFT JOIN graph_streams m ON m.graph = t.graph AND m.stream = t.stream",
+
+    "CREATE VIEW registers AS SELECT r.id, g.name AS plan, rank, r.name, kind, slots, tensor,"
+    " producer FROM graph_registers r JOIN graphs g ON g.id = graph",
+
+    "CREATE VIEW firings AS SELECT g.name AS job, l.rank, t.id AS task, t.name AS task_name,"
+    " s.step, p.micro_batch, f.start_ns, f.start_ns + f.duration_ns AS end_ns" //
+    FROM_STEPS_AND("graph_schedules") " CROSS JOIN graph_tasks t ON t.id = g.first_task + p.task",
+
+    "CREATE VIEW tensor_metas AS SELECT g.name AS job, l.rank, s.step, p.micro_batch,"
+    " v.name AS tensor," META_TEXTS "x.header_bytes, x.body_bytes, p.derived,"
+    " 0 AS rejected" FROM_SEEN_METAS
+    " CROSS JOIN graph_values v ON v.graph = g.id AND v.value = p.value"
+    " UNION ALL SELECT g.name, x.rank, x.step, x.micro_batch, v.name," META_TEXTS
+    "x.header_bytes, x.body_bytes, 0, 1 FROM meta_log x CROSS JOIN graphs g ON g.id = x.graph"
+    " CROSS JOIN graph_values v ON v.graph = g.id AND v.value = x.value WHERE x.rejected = 1",
+
+    "CREATE VIEW collectives AS SELECT l.rank, p.group_name,"
+    " s.step * p.per_step + p.ordinal AS sequence, p.type, p.shapes, p.dtype,"
+    " CASE WHEN f.duration_ns IS NULL THEN 'started' ELSE 'completed' END AS state, p.source,"
+    " f.start_ns AS entered_ns, f.start_ns + f.duration_ns AS done_ns, g.name AS job, s.step,"
+    " p.name" FROM_STEPS_AND("graph_meetings") //
+    " UNION ALL SELECT *, NULL, NULL, NULL FROM collective_log",
+};
+
+weir_error *weir_schema_create(weir_db *db, const weir_run_facts *run) {
+    weir_label stamp = weir_label_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
+                                         WEIR_TRACE_APPLICATION_ID, WEIR_TRACE_FORMAT);
+    WEIR_TRY(weir_db_script(db, stamp.chars));
+    for (int32_t i = 0; i < WEIR_LENGTH(tables); i++)
+        WEIR_TRY(weir_db_script(db, tables[i]));
+    for (int32_t i = 0; i < WEIR_LENGTH(views); i++)
+        WEIR_TRY(weir_db_script(db, views[i]));
+    return WEIR_RUN(db, "INSERT INTO run VALUES (?, ?, ?, ?)", weir_int_cell((int64_t)run->id),
+                    weir_int_cell(run->rank_count), weir_int_cell(run->process),
+                    weir_int_cell(run->process_count));
+}
+
+static weir_error *read_run(weir_db *db, weir_run_facts *out) {
+    weir_query query = weir_db_query(db, "SELECT * FROM run", NULL, 0);
+    bool sound = weir_query_next(&query);
+    if (sound) {
+        int64_t ranks = weir_query_int(&query, 1), process = weir_query_int(&query, 2),
+                process_count = weir_query_int(&query, 3);
+        sound = ranks >= 1 && ranks <= WEIR_MAX_RANKS && process_count <= ranks &&
+                weir_below(process, process_count);
+        *out = (weir_run_facts){(uint64_t)weir_query_int(&query, 0), (int32_t)ranks,
+                                (int32_t)process, (int32_t)process_count};
+    }
+    WEIR_TRY(weir_query_end(&query));
+    return sound ? NULL
+                 : weir_fail(WEIR_BAD_FILE,
+                             "the trace is damaged: its counts of ranks and processes are wrong");
+}
+
+weir_error *weir_schema_check(weir_db *db, weir_run_facts *out) {
+    int64_t application, format, matches;
+    WEIR_TRY(weir_query_run(weir_db_query(db, "PRAGMA application_id", NULL, 0), &application));
+    WEIR_TRY(weir_query_run(weir_db_query(db, "PRAGMA user_version", NULL, 0), &format));
+    if (application != WEIR_TRACE_APPLICATION_ID || format < 1)
+        return weir_fail(WEIR_BAD_FILE, "it is an SQLite database, but not a Weir trace");
+    if (format > WEIR_TRACE_FORMAT)
+        return weir_fail(WEIR_UNSUPPORTED,
+                         "the trace is of format %" PRId64
+                         ", and this Weir reads up to format %d; use a newer Weir",
+                         format, WEIR_TRACE_FORMAT);
+    // A definition can hold expressions, which reading or writing the table would evaluate.
+    for (int32_t i = 0; i < WEIR_LENGTH(tables); i++) {
+        WEIR_TRY(weir_query_run(WEIR_QUERY(db, "SELECT count(*) FROM sqlite_master WHERE sql = ?",
+                                           weir_text_cell(tables[i])),
+                                &matches));
+        if (matches != 1)
+            return weir_fail(WEIR_BAD_FILE, "the trace is damaged: it lacks \"%.32s...\"",
+                             tables[i]);
+    }
+    return read_run(db, out);
+}

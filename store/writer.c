@@ -1,0 +1,284 @@
+#include "store/writer.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/base/clock.h"
+#include "store/records.h"
+
+#define LONGEST_SLEEP (250 * WEIR_MILLISECOND)
+
+typedef struct {
+    weir_writer_work *work;
+    void *data;
+    bool done;
+    weir_error *error;
+} request;
+
+struct weir_writer {
+    weir_writer_params params;
+    pthread_t thread;
+
+    // The thread's own:
+    uint8_t *buffer; // as large as a ring
+    int64_t last_pass, next_heartbeat;
+    bool warned;
+
+    pthread_mutex_t lock; // guards the rest
+    pthread_cond_t work_waits, pass_ended;
+    weir_channel *channels; // only ever added to, at the front
+    weir_channel *unused;
+    request *request;
+    bool hurry, stopping;
+    bool failing; // the last pass failed; the next is tried with the heartbeat
+};
+
+// One pass over the rings, which is one transaction.
+typedef struct {
+    weir_rows rows;
+    weir_channel *channels;
+    // Otherwise it takes half a ring at most, so that a fast producer fills the other meanwhile.
+    bool whole;
+    bool heartbeat;
+    int64_t fullest; // bytes that were waiting in the fullest ring
+} pass;
+
+static weir_error *drain(weir_writer *writer, pass *self, weir_channel *channel) {
+    const weir_ring *ring = &channel->ring;
+    int64_t waiting = atomic_load(&ring->header->head) - channel->drained;
+    weir_gap gap = weir_ring_gap(ring);
+    if (gap.records)
+        WEIR_TRY(weir_rows_gap(&self->rows, channel->number, ring->header->name, gap));
+    if (waiting == 0)
+        return NULL;
+    self->fullest = waiting > self->fullest ? waiting : self->fullest;
+    int64_t size = self->whole || waiting < ring->capacity / 2 ? waiting : ring->capacity / 2;
+    weir_ring_get(ring, channel->drained, writer->buffer, size);
+    size_t used;
+    WEIR_TRY(weir_records_apply(&self->rows, ring->header->name,
+                                (weir_bytes){writer->buffer, (size_t)size}, &used));
+    channel->drained += (int64_t)used;
+    return WEIR_RUN(self->rows.db, "INSERT OR REPLACE INTO ring_positions VALUES (?, ?)",
+                    weir_int_cell(channel->number), weir_int_cell(channel->drained));
+}
+
+static weir_error *drain_all(weir_writer *writer, pass *self) {
+    for (weir_channel *channel = self->channels; channel; channel = channel->next) {
+        channel->drained = atomic_load(&channel->ring.header->tail);
+        WEIR_TRY(drain(writer, self, channel));
+    }
+    WEIR_TRY(weir_rows_flush(&self->rows));
+    if (!self->heartbeat)
+        return NULL;
+    return WEIR_RUN(self->rows.db, "UPDATE processes SET heartbeat_ns = ?",
+                    weir_int_cell(weir_now() - writer->params.epoch_ns));
+}
+
+static weir_error *run_pass(weir_writer *writer, pass *self) {
+    weir_db *db = self->rows.db;
+    // A disk that is full may still have room for the log to start again from its beginning.
+    if (self->heartbeat) {
+        weir_rings_heartbeat(writer->params.rings);
+        WEIR_TRY(weir_db_sync(db));
+    }
+    WEIR_TRY(weir_db_script(db, "BEGIN IMMEDIATE"));
+    WEIR_TRY(weir_db_finish(db, drain_all(writer, self)));
+    for (weir_channel *channel = self->channels; channel; channel = channel->next)
+        atomic_store(&channel->ring.header->tail, channel->drained);
+    return NULL;
+}
+
+static weir_error *run_work(weir_rows *rows, const request *asked) {
+    WEIR_TRY(weir_db_script(rows->db, "BEGIN IMMEDIATE"));
+    return weir_db_finish(rows->db, asked->work(rows, asked->data));
+}
+
+// Producers do not wake the writer until their ring is full, so it sleeps for as long as the
+// busiest, at its present rate, takes to fill a quarter of one.
+static int64_t next_wake(weir_writer *writer, const pass *self, int64_t began) {
+    double elapsed = (double)(began - writer->last_pass);
+    double quarter = (double)writer->params.rings->ring_bytes / 4;
+    writer->last_pass = began;
+    if ((double)self->fullest >= quarter)
+        return began;
+    double sleep = elapsed * quarter / (double)(self->fullest + 1);
+    int64_t wake = began + (sleep < (double)LONGEST_SLEEP ? (int64_t)sleep : LONGEST_SLEEP);
+    return wake < writer->next_heartbeat ? wake : writer->next_heartbeat;
+}
+
+// Returns whether the pass succeeded, and sets when to make the next.
+static bool work_once(weir_writer *writer, weir_channel *channels, request *asked, int64_t *wake) {
+    const weir_writer_params *params = &writer->params;
+    int64_t now = weir_now();
+    pass self = {
+        .rows = {params->db, params->run.process, params->run.rank_count},
+        .channels = channels,
+        .whole = asked != NULL,
+        .heartbeat = now >= writer->next_heartbeat,
+    };
+    if (self.heartbeat)
+        writer->next_heartbeat = now + WEIR_SECOND;
+    weir_error *error = run_pass(writer, &self);
+    if (error && !writer->warned) {
+        fprintf(stderr,
+                "weir: warning: cannot write the trace %s: %s; the run goes on, and the trace may "
+                "have a gap\n",
+                params->path, weir_error_message(error));
+        writer->warned = true;
+    }
+    bool succeeded = !error;
+    *wake = succeeded ? next_wake(writer, &self, now) : writer->next_heartbeat;
+    if (asked)
+        asked->error = error || !asked->work ? error : run_work(&self.rows, asked);
+    else
+        weir_error_free(error);
+    return succeeded;
+}
+
+static void *writer_main(void *data) {
+    weir_writer *writer = data;
+    int64_t wake = weir_now() + LONGEST_SLEEP;
+    pthread_mutex_lock(&writer->lock);
+    while (!writer->stopping) {
+        if (!writer->request && !writer->hurry && weir_now() < wake) {
+            weir_cond_wait(&writer->work_waits, &writer->lock, wake);
+            continue;
+        }
+        request *asked = writer->request;
+        weir_channel *channels = writer->channels;
+        writer->hurry = false;
+        pthread_mutex_unlock(&writer->lock);
+        bool succeeded = work_once(writer, channels, asked, &wake);
+        pthread_mutex_lock(&writer->lock);
+        writer->failing = !succeeded;
+        if (asked) {
+            asked->done = true;
+            writer->request = NULL;
+        }
+        pthread_cond_broadcast(&writer->pass_ended);
+    }
+    pthread_mutex_unlock(&writer->lock);
+    return NULL;
+}
+
+static void destroy(weir_writer *writer) {
+    for (weir_channel *channel = writer->channels, *next; channel; channel = next) {
+        next = channel->next;
+        weir_ring_unmap(&channel->ring);
+        free(channel);
+    }
+    pthread_cond_destroy(&writer->pass_ended);
+    pthread_cond_destroy(&writer->work_waits);
+    pthread_mutex_destroy(&writer->lock);
+    free(writer->buffer);
+    free(writer);
+}
+
+static weir_error *start_thread(weir_writer *writer) {
+    WEIR_NEED(writer->buffer = malloc((size_t)writer->params.rings->ring_bytes));
+    // Signals are for the program's own threads.
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int status = pthread_create(&writer->thread, NULL, writer_main, writer);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = status;
+    if (status)
+        return weir_fail_errno("cannot start the trace's writer");
+    pthread_setname_np(writer->thread, "weir-trace");
+    return NULL;
+}
+
+weir_error *weir_writer_start(const weir_writer_params *params, weir_writer **out) {
+    weir_writer *writer = calloc(1, sizeof *writer);
+    WEIR_NEED(writer);
+    writer->params = *params;
+    writer->last_pass = params->epoch_ns;
+    writer->next_heartbeat = params->epoch_ns + WEIR_SECOND;
+    pthread_mutex_init(&writer->lock, NULL);
+    weir_cond_init(&writer->work_waits);
+    weir_cond_init(&writer->pass_ended);
+    weir_error *error = start_thread(writer);
+    if (error) {
+        destroy(writer);
+        return error;
+    }
+    *out = writer;
+    return NULL;
+}
+
+void weir_writer_stop(weir_writer *writer) {
+    pthread_mutex_lock(&writer->lock);
+    writer->stopping = true;
+    pthread_cond_signal(&writer->work_waits);
+    pthread_mutex_unlock(&writer->lock);
+    pthread_join(writer->thread, NULL);
+    destroy(writer);
+}
+
+static weir_error *find_channel(weir_writer *writer, weir_channel **out) {
+    for (weir_channel **link = &writer->unused; *link; link = &(*link)->next_unused) {
+        const weir_ring_header *header = (*link)->ring.header;
+        if (atomic_load(&header->tail) == atomic_load(&header->head)) {
+            *out = *link;
+            *link = (*link)->next_unused;
+            return NULL;
+        }
+    }
+    weir_channel *channel = calloc(1, sizeof *channel);
+    WEIR_NEED(channel);
+    channel->number = writer->params.rings->ring_count;
+    weir_error *error = weir_rings_add(writer->params.rings, &channel->ring);
+    if (error) {
+        free(channel);
+        return error;
+    }
+    channel->next = writer->channels;
+    *out = writer->channels = channel;
+    return NULL;
+}
+
+weir_error *weir_writer_lend(weir_writer *writer, weir_lane_name name, weir_channel **out) {
+    pthread_mutex_lock(&writer->lock);
+    weir_error *error = find_channel(writer, out);
+    if (!error)
+        (*out)->ring.header->name = name;
+    pthread_mutex_unlock(&writer->lock);
+    return error;
+}
+
+void weir_writer_take_back(weir_writer *writer, weir_channel *channel) {
+    if (weir_ring_gap(&channel->ring).records)
+        return; // its header goes on saying whose records were lost
+    pthread_mutex_lock(&writer->lock);
+    channel->next_unused = writer->unused;
+    writer->unused = channel;
+    pthread_mutex_unlock(&writer->lock);
+}
+
+bool weir_writer_await(weir_writer *writer, const weir_ring *ring, int64_t position) {
+    pthread_mutex_lock(&writer->lock);
+    while (atomic_load(&ring->header->tail) < position && !writer->failing) {
+        writer->hurry = true;
+        pthread_cond_signal(&writer->work_waits);
+        pthread_cond_wait(&writer->pass_ended, &writer->lock);
+    }
+    pthread_mutex_unlock(&writer->lock);
+    return atomic_load(&ring->header->tail) >= position;
+}
+
+weir_error *weir_writer_request(weir_writer *writer, weir_writer_work *work, void *data) {
+    request asked = {work, data};
+    pthread_mutex_lock(&writer->lock);
+    while (writer->request)
+        pthread_cond_wait(&writer->pass_ended, &writer->lock);
+    writer->request = &asked;
+    pthread_cond_signal(&writer->work_waits);
+    while (!asked.done)
+        pthread_cond_wait(&writer->pass_ended, &writer->lock);
+    pthread_mutex_unlock(&writer->lock);
+    // NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): the writer has cleared `request`
+    return asked.error;
+}
