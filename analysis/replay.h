@@ -17,6 +17,9 @@ typedef struct {
     weir_id task;
     int32_t micro_batch;
     int64_t start_ns, end_ns; // of the firing; end_ns is -1 if it never ended
+    // The firing fell in a gap of the trace. It must have happened, but its times are a guess.
+    bool inferred;
+    bool breaks_rule; // it was recorded, but no order of the step's events makes it possible
 } weir_replay_event;
 
 typedef struct {
@@ -40,6 +43,8 @@ const weir_machine *weir_replay_machine(const weir_replay *replay);
 // Both arguments are clamped, so INT32_MAX is the end of a step.
 WEIR_MUST_USE weir_error *weir_replay_seek(weir_replay *replay, int64_t step, int32_t applied);
 // One event on, or back, crossing into the next step where needed. `moved` is false at either end.
+// The start of a step is the same moment as the end of the one before, and is passed over unless
+// the step has no events.
 WEIR_MUST_USE weir_error *weir_replay_forward(weir_replay *replay, bool *moved);
 WEIR_MUST_USE weir_error *weir_replay_backward(weir_replay *replay, bool *moved);
 

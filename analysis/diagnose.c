@@ -1,0 +1,103 @@
+#include "analysis/diagnose.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/findings/findings.h"
+
+// In order: a later one may defer to what is already found.
+static weir_finder *const finders[] = {weir_find_dead_rank, weir_find_unfinished_run};
+
+// Equal for findings that make the same complaint, whichever ranks they blame. Source paths may
+// differ between machines. NULL when memory runs out.
+static const char *complaint(weir_arena *arena, const weir_finding *finding) {
+    const char *parts[] = {finding->kind,   finding->summary,  finding->graph,  finding->op,
+                           finding->tensor, finding->expected, finding->actual, finding->group};
+    weir_text text = {0};
+    weir_text_printf(&text, "%d %" PRId64 " %" PRId64, finding->warning, finding->step,
+                     finding->sequence);
+    for (int32_t i = 0; i < WEIR_LENGTH(parts); i++)
+        if (parts[i])
+            weir_text_printf(&text, " %d:%zu:%s", i, strlen(parts[i]), parts[i]);
+    return weir_text_finish(&text, arena);
+}
+
+static int compare_ranks(const void *a, const void *b) {
+    int32_t x = *(const int32_t *)a, y = *(const int32_t *)b;
+    return (x > y) - (x < y);
+}
+
+static void sort_uniquely(weir_ids *ranks) {
+    if (ranks->count == 0)
+        return;
+    qsort(ranks->at, (size_t)ranks->count, sizeof *ranks->at, compare_ranks);
+    int32_t kept = 1;
+    for (int32_t i = 1; i < ranks->count; i++)
+        if (ranks->at[i] != ranks->at[kept - 1])
+            ranks->at[kept++] = ranks->at[i];
+    ranks->count = kept;
+}
+
+typedef struct {
+    weir_finding finding;
+    weir_map consequences; // those that it has
+    int32_t order;         // of first appearance
+} folded;
+
+typedef WEIR_VEC(folded) foldeds;
+
+static weir_error *fold_into(weir_arena *arena, const weir_finding *finding, folded *into) {
+    WEIR_EACH (const int32_t, rank, finding->culprit_ranks)
+        WEIR_PUSH(arena, into->finding.culprit_ranks, *rank);
+    WEIR_EACH (const char *, consequence, finding->consequences) {
+        if (weir_map_get(&into->consequences, *consequence) != WEIR_NONE)
+            continue;
+        const char *copy = weir_arena_strdup(arena, *consequence);
+        WEIR_NEED(copy);
+        WEIR_TRY(weir_map_put(arena, &into->consequences, copy, 0));
+        WEIR_PUSH(arena, into->finding.consequences, copy);
+    }
+    return NULL;
+}
+
+static weir_error *fold(weir_arena *arena, const weir_findings *recorded, foldeds *out) {
+    weir_map seen = {0};
+    WEIR_EACH (const weir_finding, finding, *recorded) {
+        const char *key = complaint(arena, finding);
+        WEIR_NEED(key);
+        weir_id id = weir_map_get(&seen, key);
+        if (id < 0 || id >= out->count) {
+            folded first = {.order = id = out->count};
+            WEIR_TRY(weir_finding_copy(arena, finding, &first.finding));
+            first.finding.culprit_ranks.count = first.finding.consequences.count = 0;
+            WEIR_PUSH(arena, *out, first);
+            WEIR_TRY(weir_map_put(arena, &seen, key, id));
+        }
+        WEIR_TRY(fold_into(arena, finding, &out->at[id]));
+    }
+    return NULL;
+}
+
+// One with no step comes first: it is about a job or a plan, before any step was run.
+static int compare_steps(const void *a, const void *b) {
+    const folded *x = a, *y = b;
+    if (x->finding.step != y->finding.step)
+        return x->finding.step < y->finding.step ? -1 : 1;
+    return x->order - y->order;
+}
+
+weir_error *weir_diagnose(weir_trace *trace, weir_arena *arena, weir_diagnosis *out) {
+    *out = (weir_diagnosis){0};
+    foldeds recorded = {0};
+    WEIR_TRY(fold(arena, &weir_trace_describe(trace)->findings, &recorded));
+    if (recorded.count)
+        qsort(recorded.at, (size_t)recorded.count, sizeof *recorded.at, compare_steps);
+    WEIR_EACH (folded, each, recorded) {
+        sort_uniquely(&each->finding.culprit_ranks);
+        WEIR_PUSH(arena, *(each->finding.warning ? &out->warnings : &out->findings), each->finding);
+    }
+    for (int32_t i = 0; i < WEIR_LENGTH(finders); i++)
+        WEIR_TRY(finders[i](trace, arena, out));
+    return NULL;
+}

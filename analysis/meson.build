@@ -1,0 +1,14 @@
+analysis_needs = [core_dep, store_dep]
+
+analysis_lib = static_library('weir-analysis',
+  files(
+    'diagnose.c',
+    'findings/dead_rank.c',
+    'findings/last_record.c',
+    'findings/unfinished_run.c',
+    'ordering.c',
+    'replay.c',
+  ),
+  dependencies: analysis_needs,
+)
+analysis_dep = declare_dependency(link_with: analysis_lib, dependencies: analysis_needs)

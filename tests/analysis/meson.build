@@ -1,0 +1,5 @@
+foreach name : ['replay', 'diagnose']
+  test_programs += {
+    name: {'sources': files(name + '_test.c'), 'dependencies': [analysis_dep, trace_fixture_dep]},
+  }
+endforeach
