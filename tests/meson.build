@@ -22,6 +22,11 @@ foreach layer : ['core', 'core/proto', 'kernels', 'store', 'formats', 'analysis'
   endif
 endforeach
 
+# Older leak checkers misread the thread-local storage of a loaded module, and crash at exit.
+sanitizer_env = environment()
+sanitizer_env.append('ASAN_OPTIONS', 'intercept_tls_get_addr=0', separator: ':')
+add_test_setup('default', env: sanitizer_env, is_default: true)
+
 foreach name, entry : test_programs
   program = executable('test-' + name, entry['sources'],
     dependencies: [test_support_dep, entry['dependencies']],
