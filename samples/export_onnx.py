@@ -11,10 +11,11 @@ The model's input is named "image" and its output "logits".
 import argparse
 import sys
 from pathlib import Path
+from typing import Any, cast
 
-import onnx
-import timm
-import torch
+import onnx  # type: ignore[import-not-found, unused-ignore]
+import timm  # type: ignore[import-not-found, unused-ignore]
+import torch  # type: ignore[import-not-found, unused-ignore]
 
 SHORT_NAMES = {
     "resnet50": "resnet50.a1_in1k",
@@ -25,7 +26,7 @@ NO_WEIGHTS_STATUS = 3
 
 
 def image_shape(model: torch.nn.Module) -> tuple[int, ...]:
-    return tuple(timm.data.resolve_model_data_config(model)["input_size"])
+    return tuple(cast("dict[str, Any]", model.pretrained_cfg)["input_size"])
 
 
 def seeded_model(name: str, seed: int) -> torch.nn.Module:
