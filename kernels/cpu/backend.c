@@ -27,8 +27,16 @@ static void release_untuned(cpu_kernel *kernel) {
 static weir_error *prepare_untuned(const cpu_device *device, const weir_kernel_spec *spec,
                                    cpu_kernel *kernel) {
     (void)device;
-    WEIR_TRY(weir_reference_backend.prepare(NULL, spec, &((untuned_kernel *)kernel)->reference,
-                                            &kernel->workspace_bytes));
+    weir_error *error = weir_reference_backend.prepare(
+        NULL, spec, &((untuned_kernel *)kernel)->reference, &kernel->workspace_bytes);
+    if (weir_error_code(error) == WEIR_UNSUPPORTED) {
+        weir_error_free(error);
+        return weir_fail(WEIR_UNSUPPORTED,
+                         "the cpu backend has no %s with these layouts and fusions on this "
+                         "machine; compile the job again here",
+                         spec->stages[0].op->name);
+    }
+    WEIR_TRY(error);
     kernel->run = run_untuned;
     kernel->release = release_untuned;
     return NULL;

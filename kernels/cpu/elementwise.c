@@ -20,9 +20,6 @@ static bool select_elementwise(const cpu_device *device, weir_kernel_spec *spec,
         if (!input->variable)
             choice->in_place = i;
     }
-    if (cpu_chain_select(spec, 0))
-        return true;
-    result->layout = WEIR_LAYOUT_PLAIN;
     return cpu_chain_select(spec, 0);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/cpu/blocks.h"
 #include "kernels/cpu/formulas.h"
 
 // Any op with a formula is elementwise.
@@ -60,6 +61,13 @@ weir_error *cpu_select_tuned(const cpu_device *device, weir_kernel_spec *spec,
     weir_kernel_spec chosen;
     weir_kernel_choice offer = {.in_place = -1};
     WEIR_TRY(try_select(device, family, spec, &chosen, &offer));
+    // The compiler settles on a fusion while all layouts are plain, so that must stay on offer.
+    if (!offer.supported) {
+        cpu_want_plain(&chosen, 0, chosen.input_count);
+        chosen.outputs->layout = WEIR_LAYOUT_PLAIN;
+        offer = (weir_kernel_choice){.in_place = -1};
+        offer.supported = family->select(device, &chosen, &offer);
+    }
     if (offer.supported) {
         *choice = offer;
         for (int32_t i = 0; i < spec->input_count; i++)

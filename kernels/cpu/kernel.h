@@ -36,7 +36,7 @@ struct cpu_kernel {
 typedef struct {
     size_t kernel_bytes;
     bool any_dtype; // otherwise it sees only f32
-    // Sets the layouts and `choice`, or returns false with the spec in any state. Given its own
+    // Sets the layouts and `choice`, or returns false with the layouts in any state. Given its own
     // result, it must choose the same again: that is how a loaded plan is checked.
     bool (*select)(const cpu_device *device, weir_kernel_spec *spec, weir_kernel_choice *choice);
     // Fills in a zeroed kernel, for a spec that `select` gave.

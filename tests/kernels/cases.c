@@ -128,6 +128,7 @@ const kernel_case fusion_cases[] = {
      {{"batch_norm", 5}, THEN_WITH("add", 5), THEN("relu")}, VARIANCE},
     {"its own input", {F32(2, 8, 4, 4), NORM_INPUTS(8)}, {{"batch_norm", 5}, THEN_WITH("mul", 0)}, VARIANCE},
     {"relu", {F32(2, 11, 6, 6)}, {FIRST("max_pool2d", 1, WINDOW(2)), THEN("relu")}},
+    {"by odd channel", {F32(2, 11, 6, 6), F32(11, 1, 1)}, {FIRST("avg_pool2d", 1, WINDOW(2)), THEN_WITH("mul", 1)}},
     {"relu", {F32(2, 11, 5, 5), F32(2, 11, 5, 5)}, {{"add", 2}, THEN("relu")}},
     {"times its input", {F32(2, 11, 40, 41)}, {{"sigmoid", 1}, THEN_WITH("mul", 0)}},
     {"a long chain", {F32(7, 300), F32(300), F32(7, 1), F32(7, 300)},

@@ -198,6 +198,7 @@ bool try_case(test_rig *rig, const kernel_case *which) {
     round_of_values rounds[ROUNDS] = {0};
     uint64_t tried[2 * WEIR_LAYOUT_COUNT];
     int32_t tried_count = 0;
+    bool accepted_plain[2] = {false, false};
     for (int32_t variant = 0; variant < WEIR_LENGTH(tried); variant++) {
         weir_kernel_spec spec = spec_of_case(&arena, which, variant / 2);
         for (int32_t i = 1; variant % 2 && i < spec.stages->input_count; i++)
@@ -205,6 +206,12 @@ bool try_case(test_rig *rig, const kernel_case *which) {
         rig->doing = weir_label_printf("choosing %s on %s, %s", which->stages->op,
                                        rig->backend->name, which->name);
         weir_kernel_choice choice = choose(rig, &spec);
+        // The compiler settles on a fusion while all layouts are still plain.
+        if (variant < 2)
+            accepted_plain[variant] = choice.supported;
+        else if (accepted_plain[variant % 2] && !choice.supported)
+            rig_fail(rig, "it is accepted plain, and declined in %s",
+                     weir_layout_name(variant / 2));
         bool fresh = choice.supported;
         for (int32_t i = 0; i < tried_count; i++)
             fresh = fresh && tried[i] != hash_operands(&spec);
