@@ -15,3 +15,4 @@ if is_variable('cpu_module')
     'cpu': {'sources': files('cpu/cpu_test.c'), 'dependencies': [kernel_rig_dep]},
   }
 endif
+subdir('cuda')

@@ -1,0 +1,56 @@
+// One GPU, as one rank opened it. Ranks that open the same GPU share only its primary context.
+#ifndef WEIR_KERNELS_CUDA_DEVICE_H
+#define WEIR_KERNELS_CUDA_DEVICE_H
+
+#include <cublasLt.h>
+#include <cuda_runtime_api.h>
+#include <cudnn_graph.h>
+#include <pthread.h>
+
+#include "core/base/map.h"
+#include "core/plan/backend.h"
+
+// Where work is launched: a non-blocking stream, and the cuDNN handle bound to it.
+typedef struct {
+    cudaStream_t stream;
+    cudnnHandle_t cudnn;
+} weir_cuda_lane;
+
+typedef struct {
+    weir_device base;
+    int ordinal;
+    bool tf32, deterministic, log_tuning;
+    cublasLtHandle_t cublas;
+
+    pthread_mutex_t lock; // held while a kernel is tuned; guards the rest
+    weir_cuda_lane lane;
+    weir_arena arena;
+    weir_map tuned; // from a product's description to the way that it ran fastest
+} weir_cuda_device;
+
+// These turn a status into an error that names the call, or into NULL. A library's refusal of a
+// problem is WEIR_UNSUPPORTED, and a full device is WEIR_NO_MEMORY.
+WEIR_MUST_USE weir_error *weir_cuda_status(cudaError_t status, const char *call);
+WEIR_MUST_USE weir_error *weir_cublas_status(cublasStatus_t status, const char *call);
+WEIR_MUST_USE weir_error *weir_cudnn_status(cudnnStatus_t status, const char *call);
+
+#define WEIR_CUDA(call, ...) weir_cuda_status(call(__VA_ARGS__), #call)
+#define WEIR_CUBLAS(call, ...) weir_cublas_status(call(__VA_ARGS__), #call)
+#define WEIR_CUDNN(call, ...) weir_cudnn_status(call(__VA_ARGS__), #call)
+
+// Makes the GPU the calling thread's current one. Every entry into the backend starts with it.
+WEIR_MUST_USE weir_error *weir_cuda_enter(const weir_cuda_device *device);
+
+// Close a lane even if opening it failed.
+WEIR_MUST_USE weir_error *weir_cuda_lane_open(weir_cuda_lane *lane);
+void weir_cuda_lane_close(weir_cuda_lane *lane);
+
+// As in weir_backend.
+weir_error *weir_cuda_open(const weir_device_params *params, weir_device **out);
+void weir_cuda_close(weir_device *base);
+weir_error *weir_cuda_alloc(weir_device *base, size_t bytes, void **out);
+void weir_cuda_release(weir_device *base, void *memory);
+
+extern WEIR_API const weir_backend weir_backend_module;
+
+#endif

@@ -1,0 +1,52 @@
+// How one kind of op runs on the GPU. module.c has the table from op names to these, and has made
+// sure that every operand is plain or channels last, and has fewer than 2^31 elements.
+#ifndef WEIR_KERNELS_CUDA_FAMILY_H
+#define WEIR_KERNELS_CUDA_FAMILY_H
+
+#include <string.h>
+
+#include "core/job/meta.h"
+#include "kernels/cuda/device.h"
+
+typedef struct {
+    bool fuses; // takes further stages
+    // Sets the layouts that it wants, `in_place` and `workspace_bytes`. NULL: all stay as they are.
+    void (*choose)(const weir_cuda_device *device, weir_kernel_spec *spec,
+                   weir_kernel_choice *choice);
+    // Whether it computes the spec as it stands. NULL: always.
+    bool (*accepts)(const weir_kernel_spec *spec);
+
+    size_t state_bytes; // zeroed before `prepare`
+    weir_error *(*prepare)(weir_cuda_device *device, const weir_kernel_spec *spec, void *state);
+    size_t (*workspace_bytes)(const void *state); // NULL: none
+    weir_error *(*launch)(void *state, const weir_cuda_lane *lane, const weir_launch_args *args);
+    void (*discard)(void *state); // may be NULL; also called when `prepare` has failed
+} weir_cuda_family;
+
+extern const weir_cuda_family weir_cuda_conv, weir_cuda_matmul;
+extern const weir_cuda_family weir_cuda_elementwise, weir_cuda_cast;
+extern const weir_cuda_family weir_cuda_pool, weir_cuda_reduce, weir_cuda_softmax;
+extern const weir_cuda_family weir_cuda_identity, weir_cuda_reshape, weir_cuda_transpose,
+    weir_cuda_regions;
+
+static inline bool weir_cuda_op_is(const weir_kernel_spec *spec, const char *name) {
+    return strcmp(spec->stages[0].op->name, name) == 0;
+}
+
+static inline int32_t weir_cuda_axis_from(int64_t axis, const weir_meta *meta) {
+    return (int32_t)(axis < 0 ? axis + meta->ndim : axis);
+}
+
+// For `choose`: output 0 takes the layout of input 0.
+void weir_cuda_follow_input(const weir_cuda_device *device, weir_kernel_spec *spec,
+                            weir_kernel_choice *choice);
+// For `choose`: input 0 is plain, and the output may take its memory.
+void weir_cuda_plain_in_place(const weir_cuda_device *device, weir_kernel_spec *spec,
+                              weir_kernel_choice *choice);
+// For `accepts`: input 0 and output 0 have one layout; they are plain; all operands have one float
+// dtype.
+bool weir_cuda_keeps_layout(const weir_kernel_spec *spec);
+bool weir_cuda_is_plain(const weir_kernel_spec *spec);
+bool weir_cuda_is_float(const weir_kernel_spec *spec);
+
+#endif

@@ -1,0 +1,75 @@
+wanted = get_option('cuda')
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: wanted)
+if not nvcc.found()
+  subdir_done()
+endif
+
+toolkit = fs.parent(fs.parent(nvcc.full_path()))
+cuda_includes = []
+if toolkit != '/usr' and fs.is_dir(toolkit / 'include')
+  cuda_includes = ['-isystem', toolkit / 'include']
+endif
+cuda_needs = []
+foreach name, header : {'cudart': 'cuda_runtime_api.h', 'cublasLt': 'cublasLt.h', 'cudnn': 'cudnn_graph.h'}
+  library = cc.find_library(name, dirs: [toolkit / 'lib64'], required: wanted)
+  if not library.found() or not cc.has_header(header, args: cuda_includes, required: wanted)
+    subdir_done()
+  endif
+  cuda_needs += library
+endforeach
+
+# nvcc is run as a plain tool: its objects then need neither a C++ library nor the sanitizers'
+# flags. Spills and local arrays are warnings, so -Dwerror=true keeps them out.
+nvcc_args = [
+  '-std=c++17', '-O2', '-lineinfo',
+  '-gencode=arch=compute_80,code=sm_80',
+  '-gencode=arch=compute_90,code=[sm_90,compute_90]',
+  '-Xptxas=--warn-on-spills,--warn-on-local-memory-usage',
+  '-Xcompiler=-fPIC,-fvisibility=hidden,-fno-exceptions,-fno-threadsafe-statics,-Wall,-Wextra',
+  '-I' + meson.project_source_root(), '-I' + meson.project_source_root() / 'include',
+]
+if get_option('werror')
+  nvcc_args += '-Werror=all-warnings'
+endif
+cuda_kernels = []
+foreach name : ['elementwise', 'movement', 'reduction', 'window']
+  cuda_kernels += custom_target(
+    input: 'gpu' / name + '.cu',
+    output: name + '.cu.o',
+    depfile: name + '.cu.d',
+    command: [nvcc, nvcc_args, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  )
+endforeach
+
+modules += shared_module('weir-cuda',
+  files(
+    'chain.c',
+    'conv.c',
+    'cudnn_conv.c',
+    'device.c',
+    'direct_conv.c',
+    'elementwise.c',
+    'family.c',
+    'gemm.c',
+    'launch.c',
+    'matmul.c',
+    'module.c',
+    'move.c',
+    'movement.c',
+    'pooling.c',
+    'product.c',
+    'queue.c',
+    'reduction.c',
+    'staging.c',
+    'tuning.c',
+    'walk.c',
+    'window.c',
+  ),
+  cuda_kernels,
+  name_prefix: '',
+  c_args: cuda_includes,
+  dependencies: [core_dep, cuda_needs],
+  install: true,
+  install_dir: module_dir,
+  install_rpath: toolkit / 'lib64',
+)

@@ -1,0 +1,129 @@
+#include "kernels/cuda/queue.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <stdlib.h>
+
+#include "core/base/clock.h"
+
+// CUDA has no wait with a deadline, so a wait polls: eagerly at first, then between naps.
+#define EAGER_POLLING (2 * WEIR_MILLISECOND)
+#define NAP (WEIR_MILLISECOND / 20)
+
+// Fence -1 is recorded when the queue opens, to tie the GPU's clock to the host's.
+static weir_cuda_mark *mark_of(weir_cuda_queue *queue, weir_fence fence) {
+    return &queue->marks[(fence + 1) % WEIR_LENGTH(queue->marks)];
+}
+
+static weir_error *start(weir_cuda_queue *queue) {
+    WEIR_TRY(weir_cuda_enter(queue->device));
+    WEIR_TRY(weir_cuda_lane_open(&queue->lane));
+    WEIR_TRY(weir_cuda_staging_open(&queue->staging, queue->lane.stream));
+    for (int32_t i = 0; i < WEIR_LENGTH(queue->marks); i++)
+        WEIR_TRY(WEIR_CUDA(cudaEventCreate, &queue->marks[i].event));
+    queue->reached = -1;
+    WEIR_TRY(WEIR_CUDA(cudaEventRecord, mark_of(queue, -1)->event, queue->lane.stream));
+    WEIR_TRY(WEIR_CUDA(cudaStreamSynchronize, queue->lane.stream));
+    queue->reached_at = weir_now();
+    return NULL;
+}
+
+weir_error *weir_cuda_open_queue(weir_device *device, weir_queue **out) {
+    weir_cuda_queue *queue = calloc(1, sizeof *queue);
+    WEIR_NEED(queue);
+    queue->device = (weir_cuda_device *)device;
+    weir_error *error = start(queue);
+    if (error)
+        weir_cuda_close_queue((weir_queue *)queue);
+    else
+        *out = (weir_queue *)queue;
+    return error;
+}
+
+void weir_cuda_close_queue(weir_queue *handle) {
+    weir_cuda_queue *queue = (weir_cuda_queue *)handle;
+    cudaSetDevice(queue->device->ordinal);
+    if (queue->lane.stream && cudaStreamSynchronize(queue->lane.stream) == cudaSuccess)
+        weir_cuda_staging_retire(&queue->staging, queue->staging.issued);
+    for (int32_t i = 0; i < WEIR_LENGTH(queue->marks) && queue->marks[i].event; i++)
+        cudaEventDestroy(queue->marks[i].event);
+    weir_cuda_staging_close(&queue->staging);
+    weir_cuda_lane_close(&queue->lane);
+    free(queue);
+}
+
+weir_error *weir_cuda_copy(weir_queue *handle, void *to, const void *from, size_t bytes,
+                           weir_copy_direction direction) {
+    weir_cuda_queue *queue = (weir_cuda_queue *)handle;
+    if (bytes == 0)
+        return NULL;
+    WEIR_TRY(weir_cuda_enter(queue->device));
+    if (direction == WEIR_HOST_TO_DEVICE)
+        return weir_cuda_upload(&queue->staging, to, from, bytes);
+    if (direction == WEIR_DEVICE_TO_HOST)
+        return weir_cuda_download(&queue->staging, to, from, bytes);
+    return WEIR_CUDA(cudaMemcpyAsync, to, from, bytes, cudaMemcpyDeviceToDevice,
+                     queue->lane.stream);
+}
+
+weir_error *weir_cuda_fence(weir_queue *handle, weir_fence *out) {
+    weir_cuda_queue *queue = (weir_cuda_queue *)handle;
+    if (queue->next - queue->reached > WEIR_MAX_FENCES)
+        return weir_fail(WEIR_LIMIT, "a queue may have at most %d fences outstanding",
+                         WEIR_MAX_FENCES);
+    WEIR_TRY(weir_cuda_enter(queue->device));
+    weir_cuda_mark *mark = mark_of(queue, queue->next);
+    mark->recorded_at = weir_now();
+    mark->chunks = queue->staging.issued;
+    WEIR_TRY(WEIR_CUDA(cudaEventRecord, mark->event, queue->lane.stream));
+    *out = queue->next++;
+    return NULL;
+}
+
+static cudaError_t poll_until(cudaEvent_t event, int64_t deadline) {
+    for (int64_t began = weir_now();;) {
+        cudaError_t status = cudaEventQuery(event);
+        int64_t now = weir_now();
+        if (status != cudaErrorNotReady || now >= deadline)
+            return status;
+        if (now - began < EAGER_POLLING)
+            sched_yield();
+        else
+            weir_sleep(deadline - now < NAP ? deadline - now : NAP);
+    }
+}
+
+// The GPU gives only the time between two events. That is added to the time of the fence before,
+// and the sum is held between the host's recording the fence and its seeing it reached, which
+// takes out the drift between the two clocks without ever stalling the stream.
+static weir_error *reach(weir_cuda_queue *queue, weir_fence fence) {
+    const weir_cuda_mark *mark = mark_of(queue, fence);
+    int64_t seen_at = weir_now();
+    float milliseconds = 0;
+    WEIR_TRY(WEIR_CUDA(cudaEventElapsedTime, &milliseconds, mark_of(queue, queue->reached)->event,
+                       mark->event));
+    int64_t time = queue->reached_at + (int64_t)((double)milliseconds * WEIR_MILLISECOND);
+    time = time < mark->recorded_at ? mark->recorded_at : time;
+    queue->reached_at = time > seen_at ? seen_at : time;
+    queue->reached = fence;
+    weir_cuda_staging_retire(&queue->staging, mark->chunks);
+    return NULL;
+}
+
+weir_error *weir_cuda_wait(weir_queue *handle, weir_fence fence, int64_t deadline,
+                           int64_t *reached_at) {
+    weir_cuda_queue *queue = (weir_cuda_queue *)handle;
+    *reached_at = -1;
+    if (fence >= queue->next)
+        return weir_fail(WEIR_INVALID, "the queue has no fence %" PRId64 " yet", fence);
+    if (fence > queue->reached) {
+        WEIR_TRY(weir_cuda_enter(queue->device));
+        cudaError_t status = poll_until(mark_of(queue, fence)->event, deadline);
+        if (status == cudaErrorNotReady)
+            return NULL;
+        WEIR_TRY(weir_cuda_status(status, "work queued before cudaEventQuery"));
+        WEIR_TRY(reach(queue, fence));
+    }
+    *reached_at = queue->reached_at;
+    return NULL;
+}

@@ -1,0 +1,32 @@
+// A queue is a CUDA stream, and a fence is an event from a ring that was made with it.
+#ifndef WEIR_KERNELS_CUDA_QUEUE_H
+#define WEIR_KERNELS_CUDA_QUEUE_H
+
+#include "kernels/cuda/staging.h"
+
+typedef struct {
+    cudaEvent_t event;
+    int64_t recorded_at;
+    int64_t chunks; // that the staging ring had issued by then
+} weir_cuda_mark;
+
+typedef struct {
+    weir_cuda_device *device;
+    weir_cuda_lane lane;
+    weir_cuda_staging staging;
+    // The outstanding fences, and the last one reached, from which their times are measured.
+    weir_cuda_mark marks[WEIR_MAX_FENCES + 1];
+    weir_fence next, reached;
+    int64_t reached_at;
+} weir_cuda_queue;
+
+// As in weir_backend.
+weir_error *weir_cuda_open_queue(weir_device *device, weir_queue **out);
+void weir_cuda_close_queue(weir_queue *handle);
+weir_error *weir_cuda_copy(weir_queue *handle, void *to, const void *from, size_t bytes,
+                           weir_copy_direction direction);
+weir_error *weir_cuda_fence(weir_queue *handle, weir_fence *out);
+weir_error *weir_cuda_wait(weir_queue *handle, weir_fence fence, int64_t deadline,
+                           int64_t *reached_at);
+
+#endif
