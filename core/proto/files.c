@@ -81,7 +81,7 @@ static weir_error *check_version(int32_t version) {
                          "it has format version %d, and this Weir reads up to version %d", version,
                          FORMAT_VERSION);
     if (version < 1)
-        return weir_fail(WEIR_BAD_FILE, "it needs a format version, such as 'version: %d'",
+        return weir_fail(WEIR_BAD_FILE, "it needs a format version, such as `version: %d`",
                          FORMAT_VERSION);
     return NULL;
 }

@@ -10,7 +10,7 @@ weir_error *weir_resolve(const weir_map *ids, const char *what, const char *name
     if (!name)
         return weir_fail(WEIR_BAD_FILE, "the %s is not named", what);
     *out = weir_map_get(ids, name);
-    return *out == WEIR_NONE ? weir_fail(WEIR_BAD_FILE, "there is no %s '%s'", what, name) : NULL;
+    return *out == WEIR_NONE ? weir_fail(WEIR_BAD_FILE, "there is no %s `%s`", what, name) : NULL;
 }
 
 weir_error *weir_define(weir_arena *arena, weir_map *ids, const char *what, const char *name,
@@ -18,7 +18,7 @@ weir_error *weir_define(weir_arena *arena, weir_map *ids, const char *what, cons
     if (!name || !name[0])
         return weir_fail(WEIR_BAD_FILE, "a %s needs a name", what);
     if (weir_map_get(ids, name) != WEIR_NONE)
-        return weir_fail(WEIR_BAD_FILE, "there is already a %s '%s'", what, name);
+        return weir_fail(WEIR_BAD_FILE, "there is already a %s `%s`", what, name);
     return weir_map_put(arena, ids, name, id);
 }
 
@@ -28,17 +28,14 @@ weir_error *weir_decode_meta(const char *dtype, const int64_t *shape, size_t ndi
         return weir_fail(WEIR_BAD_FILE, "a shape needs a dtype beside it");
     *out = (weir_meta){weir_dtype_from_name(dtype), shape_unknown ? -1 : (int32_t)ndim};
     if (strcmp(weir_dtype_name(out->dtype), dtype) != 0)
-        return weir_fail(WEIR_BAD_FILE, "there is no dtype '%s'", dtype);
+        return weir_fail(WEIR_BAD_FILE, "there is no dtype `%s`", dtype);
     if (ndim > WEIR_MAX_AXES)
         return weir_fail(WEIR_LIMIT, "a shape has %zu axes; the limit is %d", ndim, WEIR_MAX_AXES);
     if (shape_unknown && ndim > 0)
         return weir_fail(WEIR_BAD_FILE, "a shape is both given and unknown");
     for (size_t axis = 0; axis < ndim; axis++)
         out->dims[axis] = shape[axis];
-    // Whatever is known of a meta must be sound.
-    weir_meta known = *out;
-    known.dtype = known.dtype == WEIR_DTYPE_UNKNOWN ? WEIR_U8 : known.dtype;
-    return shape_unknown ? NULL : weir_meta_check(&known);
+    return NULL;
 }
 
 static weir_error *decode_placement(weir_decoder *decoder, const Weir__Placement *message) {
@@ -85,7 +82,7 @@ static weir_error *decode_attr(const Weir__Attr *message, const char *type, weir
     };
     for (int32_t kind = WEIR_ATTR_INT; kind < WEIR_LENGTH(holds); kind++) {
         if (holds[kind] && out->kind)
-            return weir_fail(WEIR_BAD_FILE, "attribute '%s' has values of two kinds", out->name);
+            return weir_fail(WEIR_BAD_FILE, "attribute `%s` has values of two kinds", out->name);
         out->kind = holds[kind] ? (weir_attr_kind)kind : out->kind;
     }
     if (!out->kind)
@@ -129,9 +126,6 @@ static weir_error *decode_outputs(weir_decoder *decoder, const Weir__Node *messa
     const weir_op *op = message->refusal ? NULL : weir_op_find(message->type);
     if (message->n_output == 0)
         return NULL;
-    if (op && message->n_output != (size_t)op->outputs)
-        return weir_fail(WEIR_BAD_FILE, "%s has %d output%s, not %zu", op->name, op->outputs,
-                         weir_plural(op->outputs), message->n_output);
     const char **names = NULL;
     weir_meta *metas = NULL;
     WEIR_ALLOC(decoder->scratch, names, message->n_output);
@@ -139,8 +133,6 @@ static weir_error *decode_outputs(weir_decoder *decoder, const Weir__Node *messa
     for (size_t i = 0; i < message->n_output; i++) {
         names[i] = message->output[i]->name;
         metas[i] = WEIR_UNKNOWN_META;
-        if (names[i] && weir_job_find_value(decoder->job, names[i]) != WEIR_NONE)
-            return weir_fail(WEIR_BAD_FILE, "there is already a value '%s'", names[i]);
         if (WEIR_STATES_META(message->output[i]))
             WEIR_TRY(WEIR_DECODE_META(message->output[i], &metas[i]));
         else if (op && op->max_inputs == 0)
@@ -157,32 +149,39 @@ static weir_error *check_stated_metas(const weir_job *job, const weir_node *node
     for (size_t i = 0; i < message->n_output; i++) {
         const weir_value *value = &job->values.at[node->outputs.at[i]];
         if (weir_meta_known(&stated[i]) && !weir_same_meta(&stated[i], &value->meta))
-            return weir_fail(WEIR_BAD_FILE, "'%s' is stated to be %s, but %s makes it %s",
+            return weir_fail(WEIR_BAD_FILE, "`%s` is stated to be %s, but %s makes it %s",
                              value->name, weir_meta_label(&stated[i]).chars, node->type,
                              weir_meta_label(&value->meta).chars);
     }
     return NULL;
 }
 
-static weir_error *decode_node(weir_decoder *decoder, const Weir__Node *message) {
-    weir_job *job = decoder->job;
+static weir_error *decode_request(weir_decoder *decoder, const Weir__Node *message,
+                                  weir_node_request *out) {
     if (!message->type)
         return weir_fail(WEIR_BAD_FILE, "a node needs a type");
-    if (message->name && weir_job_find_node(job, message->name) != WEIR_NONE)
+    if (message->name && weir_job_find_node(decoder->job, message->name) != WEIR_NONE)
         return weir_fail(WEIR_BAD_FILE, "an earlier node has the same name");
-    weir_node_request request = {
+    *out = (weir_node_request){
         .type = message->type,
         .refusal = message->refusal,
         .name = message->name,
         .scope = message->scope,
     };
-    WEIR_TRY(decode_source(decoder->scratch, message->source, &request.source));
-    WEIR_TRY(decode_operands(decoder, message, &request));
-    WEIR_TRY(decode_outputs(decoder, message, &request));
+    WEIR_TRY(decode_source(decoder->scratch, message->source, &out->source));
+    WEIR_TRY(decode_operands(decoder, message, out));
+    WEIR_TRY(decode_outputs(decoder, message, out));
     WEIR_TRY(
-        weir_resolve(&decoder->placement_ids, "placement", message->placement, &request.placement));
-    if (message->sbp)
-        WEIR_TRY(weir_sbp_parse(message->sbp, &request.sbp));
+        weir_resolve(&decoder->placement_ids, "placement", message->placement, &out->placement));
+    return message->sbp ? weir_sbp_parse(message->sbp, &out->sbp) : NULL;
+}
+
+static weir_error *decode_node(weir_decoder *decoder, const Weir__Node *message) {
+    weir_job *job = decoder->job;
+    weir_node_request request = {0};
+    weir_error *error = decode_request(decoder, message, &request);
+    if (error)
+        return message->name ? weir_wrap(error, "node `%s`", message->name) : error;
     weir_id id = WEIR_NONE;
     WEIR_TRY(weir_job_add(job, &request, &id));
     if (!request.output_metas)
@@ -197,12 +196,8 @@ weir_error *weir_decode_job(weir_decoder *decoder, const Weir__Job *message) {
     for (size_t i = 0; i < message->n_placement; i++)
         WEIR_TRY(weir_message_blame(decode_placement(decoder, message->placement[i]),
                                     &decoder->lines, &message->placement[i]->base));
-    for (size_t i = 0; i < message->n_node; i++) {
-        const Weir__Node *node = message->node[i];
-        weir_error *error = decode_node(decoder, node);
-        if (error && node->name)
-            error = weir_wrap(error, "node '%s'", node->name);
-        WEIR_TRY(weir_message_blame(error, &decoder->lines, &node->base));
-    }
+    for (size_t i = 0; i < message->n_node; i++)
+        WEIR_TRY(weir_message_blame(decode_node(decoder, message->node[i]), &decoder->lines,
+                                    &message->node[i]->base));
     return NULL;
 }

@@ -62,15 +62,16 @@ weir_error *weir_encode_sbp(const weir_encoder *encoder, weir_sbp sbp, weir_id p
     return NULL;
 }
 
-// Whether the node's placement and SBP come from its inputs.
+// Whether the node's placement and SBP are worked out when it is added.
 static bool follows_inputs(const weir_node *node) {
-    return node->op && node->inputs.count > 0;
+    return node->op &&
+           (node->op->placing == WEIR_FOLLOWS_INPUTS || node->op->placing == WEIR_TAKES_PIECE);
 }
 
 static weir_error *encode_values(const weir_encoder *encoder, const weir_node *node,
                                  Weir__Node *out) {
     const weir_value *values = encoder->job->values.at;
-    bool inferred = follows_inputs(node);
+    bool inferred = node->op && node->op->infer;
     WEIR_ALLOC(encoder->arena, out->input, node->inputs.count);
     WEIR_EACH (const weir_id, input, node->inputs) {
         out->input[out->n_input++] = (char *)values[*input].name;

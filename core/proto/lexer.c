@@ -110,7 +110,7 @@ weir_label weir_token_label(const weir_token *token) {
     if (first < ' ' || (first > '~' && (token->length == 1 || first == 0xc2)))
         return weir_label_printf("the byte 0x%02x", first);
     bool shortened = token->length > SHOWN;
-    return weir_label_printf("'%.*s%s'", shortened ? SHOWN : (int)token->length, token->chars,
+    return weir_label_printf("`%.*s%s`", shortened ? SHOWN : (int)token->length, token->chars,
                              shortened ? "..." : "");
 }
 

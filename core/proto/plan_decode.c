@@ -1,7 +1,6 @@
 // Turns a plan's names into ids. Whether the structure is sound is for weir_plan_link to say.
 #include <string.h>
 
-#include "core/base/limits.h"
 #include "core/proto/convert.h"
 
 typedef struct {
@@ -43,7 +42,7 @@ static weir_error *choose(const char *what, const char *word, const char *(*word
     weir_text words = {0};
     for (int32_t i = 0; i < count; i++)
         weir_text_printf(&words, "%s%s", i ? ", " : "; the choices are ", word_of(i));
-    weir_error *error = weir_fail(WEIR_BAD_FILE, "there is no %s '%s'%s", what, word,
+    weir_error *error = weir_fail(WEIR_BAD_FILE, "there is no %s `%s`%s", what, word,
                                   words.chars ? words.chars : "");
     weir_text_free(&words);
     return error;
@@ -165,17 +164,13 @@ static weir_error *decode_stream(plan_reader *r, const Weir__Stream *message,
 }
 
 static weir_error *within(weir_error *error, const char *what, const char *name, int32_t rank) {
-    return error && name ? weir_wrap(error, "%s '%s' of rank %d", what, name, rank) : error;
+    return error && name ? weir_wrap(error, "%s `%s` of rank %d", what, name, rank) : error;
 }
 
 // Leaves `culprit` at the message that an error is about.
 static weir_error *decode_parts(weir_decoder *decoder, const Weir__Plan *message,
                                 const ProtobufCMessage **culprit) {
     const weir_job *job = decoder->job;
-    if (message->rank_count < 1 || message->rank_count > WEIR_MAX_RANKS)
-        return weir_fail(message->rank_count < 1 ? WEIR_BAD_FILE : WEIR_LIMIT,
-                         "a plan has from 1 to %d ranks, not %d", WEIR_MAX_RANKS,
-                         message->rank_count);
     const char *device = message->device ? message->device : job->placements.at[WEIR_SELF].device;
     WEIR_TRY(weir_plan_create(job, device, message->rank_count, &decoder->plan));
     plan_reader r = {decoder, decoder->plan};

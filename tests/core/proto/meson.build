@@ -13,4 +13,5 @@ test_programs += {
     'sources': files('message_test.c'),
     'dependencies': [proto_dep, sample_schema_dep],
   },
+  'proto-files': {'sources': files('files_test.c'), 'dependencies': proto_dep},
 }

@@ -85,21 +85,21 @@ START_TEST(other_spellings_mean_the_same) {
 
 START_TEST(an_error_gives_the_line_and_the_cause) {
     const char *const pairs[][2] = {
-        {"small: 1\r\n\r\nsmal: 2", "line 3: Sample has no field 'smal'; it has small, big"},
+        {"small: 1\r\n\r\nsmal: 2", "line 3: Sample has no field `smal`; it has small, big"},
         {"small: 1\rsmall: 2", "line 2: Sample already has its small"},
         {"left: 1 right: ''", "already has an alternative to right"},
         {"\nsmall: 2147483648", "line 2: small: expected an integer of 32 bits"},
         {"big: 9223372036854775808", "expected an integer of 64 bits"},
         {"count: -1", "expected an unsigned integer"},
-        {"small: 1.5", "found '1.5'"},
+        {"small: 1.5", "found `1.5`"},
         {"small 1", "small: expected ':'"},
         {"small: [1]", "takes one value"},
         {"big: [1 2]", "expected ',' or ']'"},
         {"real: one", "expected a number"},
         {"flag: yes", "expected true or false"},
-        {"color: GREEN", "found 'GREEN'"},
+        {"color: GREEN", "found `GREEN`"},
         {"name: bare", "expected a string in quotes"},
-        {"name: “curly”", "found '“'"},
+        {"name: “curly”", "found `“`"},
         {"name: \"open\nsmall: 1",
          "line 1: name: expected a string in quotes, found a string with"},
         {"name: \"C:\\data\"", "invalid escape"},
@@ -108,7 +108,7 @@ START_TEST(an_error_gives_the_line_and_the_cause) {
         {"name: \"a\\0\"", "NUL"},
         {"inner: 3", "inner: expected '{'"},
         {"\ninner {\nitem {}\n", "ends inside the '{' of line 2"},
-        {"inner { >", "expected the name of a field, found '>'"},
+        {"inner { >", "expected the name of a field, found `>`"},
         {"\x1b[2J", "the byte 0x1b"},
     };
     for (int32_t i = 0; i < WEIR_LENGTH(pairs); i++)
