@@ -72,7 +72,7 @@ static weir_error *parse_descr(cursor *c, weir_npy_header *out) {
             out->meta.dtype = (weir_dtype)dtype;
             return NULL;
         }
-    return unsupported_dtype(weir_label_printf("'%s'", descr.chars).chars);
+    return unsupported_dtype(weir_label_printf("`%s`", descr.chars).chars);
 }
 
 static weir_error *parse_fortran_order(cursor *c, weir_npy_header *out) {
@@ -122,7 +122,7 @@ static weir_error *parse_entry(cursor *c, bool *seen, weir_npy_header *out) {
             seen[i] = true;
             return keys[i].parse(c, out);
         }
-    return weir_fail(WEIR_BAD_FILE, "its header has the unknown key '%s'", key.chars);
+    return weir_fail(WEIR_BAD_FILE, "its header has the unknown key `%s`", key.chars);
 }
 
 static weir_error *parse_dict(cursor c, weir_npy_header *out) {
@@ -133,7 +133,7 @@ static weir_error *parse_dict(cursor c, weir_npy_header *out) {
         WEIR_TRY(more ? parse_entry(&c, seen, out) : malformed("',' or '}'"));
     for (int32_t i = 0; i < WEIR_LENGTH(keys); i++)
         if (!seen[i])
-            return weir_fail(WEIR_BAD_FILE, "its header lacks '%s'", keys[i].name);
+            return weir_fail(WEIR_BAD_FILE, "its header lacks `%s`", keys[i].name);
     return weir_error_as(weir_meta_check(&out->meta), WEIR_BAD_FILE);
 }
 

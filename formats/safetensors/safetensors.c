@@ -86,7 +86,7 @@ static weir_error *check_coverage(weir_arena *arena, const weir_arrays *arrays, 
     WEIR_EACH (const weir_array, array, sorted) {
         size_t size = weir_meta_bytes(&array->meta);
         if (size > 0 && array->data != next)
-            return weir_fail(WEIR_BAD_FILE, "tensor '%s' %s", array->name,
+            return weir_fail(WEIR_BAD_FILE, "tensor `%s` %s", array->name,
                              (const uint8_t *)array->data < next ? "overlaps another"
                                                                  : "follows a gap");
         next += size;
@@ -108,7 +108,7 @@ static weir_error *read_entries(weir_arena *arena, json_object *header, weir_byt
             continue;
         weir_array array = {0};
         WEIR_NEED(array.name = weir_arena_strdup(arena, entry.key));
-        WEIR_TRY(weir_wrap(read_entry(entry.val, body, &array), "tensor '%s'", entry.key));
+        WEIR_TRY(weir_wrap(read_entry(entry.val, body, &array), "tensor `%s`", entry.key));
         WEIR_PUSH(arena, *out, array);
     }
     return check_coverage(arena, out, body);
@@ -169,7 +169,7 @@ static weir_error *add_sizes(json_object *entry, const char *key, const int64_t 
 
 static weir_error *add_entry(json_object *header, const weir_array *array, int64_t offset) {
     if (strcmp(array->name, metadata_key) == 0 || json_object_object_get(header, array->name))
-        return weir_fail(WEIR_INVALID, "the name '%s' is taken", array->name);
+        return weir_fail(WEIR_INVALID, "the name `%s` is taken", array->name);
     json_object *entry = adopt(header, array->name, json_object_new_object());
     WEIR_NEED(adopt(entry, "dtype", json_object_new_string(dtype_names[array->meta.dtype])));
     WEIR_TRY(add_sizes(entry, "shape", array->meta.dims, array->meta.ndim));
@@ -182,7 +182,7 @@ static weir_error *lay_out(const weir_arrays *arrays, json_object *header, weir_
     WEIR_EACH (const weir_array, array, *arrays) {
         if (!array->name)
             return weir_fail(WEIR_INVALID, "a tensor has no name");
-        WEIR_TRY(weir_wrap(weir_meta_check(&array->meta), "tensor '%s'", array->name));
+        WEIR_TRY(weir_wrap(weir_meta_check(&array->meta), "tensor `%s`", array->name));
     }
     int64_t offset = 0;
     for (size_t width = sizeof(int64_t); width > 0; width /= 2)
