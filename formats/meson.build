@@ -1,11 +1,10 @@
-formats_needs = [proto_dep, dependency('json-c', version: '>=0.15')]
+subdir('onnx')
+
+formats_needs = [proto_dep, onnx_schema_dep, dependency('json-c', version: '>=0.15')]
 
 formats_lib = static_library('weir-formats',
-  files(
-    'npy/header.c',
-    'npy/npy.c',
-    'safetensors/safetensors.c',
-  ),
+  files('npy/header.c', 'npy/npy.c', 'safetensors/safetensors.c'),
+  onnx_sources,
   dependencies: formats_needs,
 )
 formats_dep = declare_dependency(link_with: formats_lib, dependencies: formats_needs)
