@@ -1,0 +1,34 @@
+// What the parts of the painter share.
+#ifndef WEIR_VIZ_BRUSH_H
+#define WEIR_VIZ_BRUSH_H
+
+#include "viz/metrics.h"
+#include "viz/paint.h"
+#include "viz/pen.h"
+
+typedef struct {
+    cairo_t *cr;
+    const weir_painting *painting;
+    const weir_scene *scene;
+    const weir_overlay *overlay;
+    const weir_palette *palette;
+    weir_rect visible;
+    bool legible;
+} weir_brush;
+
+static inline bool weir_brush_sees(const weir_brush *brush, weir_rect rect) {
+    return weir_rects_overlap(brush->visible, rect);
+}
+
+// Draws a line of text if it would be legible, and returns its width if so.
+double weir_brush_text(const weir_brush *brush, weir_font font, weir_colour colour,
+                       const char *text, weir_point at);
+bool weir_tag_is_marked(const weir_overlay *overlay, const weir_tag *tag);
+
+void weir_paint_frame(const weir_brush *brush, const weir_box *box);
+void weir_paint_box(const weir_brush *brush, const weir_box *box);
+void weir_paint_tag(const weir_brush *brush, const weir_tag *tag);
+// Waits, badges and the note.
+void weir_paint_marks(const weir_brush *brush);
+
+#endif

@@ -1,0 +1,237 @@
+#include "viz/fold.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "core/base/limits.h"
+
+enum {
+    SMALLEST_PART = 40,
+    MOST_REUSES = 8,
+    // A first picture goes deeper while it has too few boxes to tell anything, or stays small.
+    TOO_FEW_BOXES = 8,
+    SMALL_PICTURE = 20,
+};
+
+typedef struct {
+    weir_arena *arena;
+    weir_fold *fold;
+    weir_map scopes; // by "ROOT:PATH", where ROOT is the item of the rank
+} folder;
+
+static weir_error *adopt(folder *f, weir_id parent, weir_id child) {
+    WEIR_PUSH(f->arena, f->fold->items.at[parent].children, child);
+    f->fold->items.at[child].parent = parent;
+    return NULL;
+}
+
+static weir_error *add_group(folder *f, weir_item_kind kind, const char *title, const char *scope,
+                             weir_id parent, weir_id *out) {
+    WEIR_NEED(title && scope);
+    *out = f->fold->items.count;
+    WEIR_PUSH(f->arena, f->fold->items,
+              (weir_item){.kind = kind, .title = title, .scope = scope, .parent = WEIR_NONE});
+    return parent == WEIR_NONE ? NULL : adopt(f, parent, *out);
+}
+
+// Walks down the path, making the groups that are missing. `key` ends with the path.
+static weir_error *descend(folder *f, char *key, char *path, weir_id *group) {
+    char *name = path;
+    for (int32_t depth = 0; *name && depth < WEIR_MAX_NESTING; depth++) {
+        char *end = strchrnul(name, '/');
+        char kept = *end;
+        *end = '\0';
+        weir_id found = *name ? weir_map_get(&f->scopes, key) : *group;
+        if (found == WEIR_NONE) {
+            const char *copy = weir_arena_strdup(f->arena, key);
+            WEIR_NEED(copy);
+            WEIR_TRY(add_group(f, WEIR_ITEM_SCOPE, copy + (name - key), copy + (path - key), *group,
+                               &found));
+            WEIR_TRY(weir_map_put(f->arena, &f->scopes, copy, found));
+        }
+        *group = found;
+        *end = kept;
+        name = kept ? end + 1 : end;
+    }
+    return NULL;
+}
+
+static weir_error *file_node(folder *f, weir_id group, weir_id node) {
+    weir_text key = {0};
+    weir_text_printf(&key, "%d:%s", group, f->fold->diagram->nodes.at[node].scope);
+    weir_error *error = key.failed ? weir_out_of_memory()
+                                   : descend(f, key.chars, strchr(key.chars, ':') + 1, &group);
+    weir_text_free(&key);
+    return error ? error : adopt(f, group, node);
+}
+
+static weir_error *file_nodes(folder *f) {
+    const weir_diagram *diagram = f->fold->diagram;
+    weir_id first_rank = f->fold->items.count, made = WEIR_NONE;
+    for (int32_t rank = 0; diagram->rank_count > 1 && rank < diagram->rank_count; rank++)
+        WEIR_TRY(add_group(f, WEIR_ITEM_RANK, weir_arena_printf(f->arena, "rank %d", rank), "",
+                           f->fold->root, &made));
+    for (weir_id id = 0; id < diagram->nodes.count; id++) {
+        const weir_diagram_node *node = &diagram->nodes.at[id];
+        if (node->host == id)
+            WEIR_TRY(file_node(f, made == WEIR_NONE ? f->fold->root : first_rank + node->rank, id));
+    }
+    return NULL;
+}
+
+// A scope of one node is no group. Nor is one of a few nodes that do not feed each other: that is
+// a module used in several places, such as a block's one ReLU, and folding it would tie a knot.
+static bool dissolves(const weir_fold *fold, weir_id group) {
+    const weir_item *item = &fold->items.at[group];
+    if (item->kind != WEIR_ITEM_SCOPE || item->children.count > MOST_REUSES)
+        return item->children.count == 0;
+    WEIR_EACH (const weir_id, child, item->children) {
+        if (fold->items.at[*child].kind != WEIR_ITEM_NODE)
+            return false;
+        WEIR_EACH (const weir_id, wire, fold->diagram->nodes.at[*child].wires)
+            WEIR_EACH (const weir_id, to, fold->diagram->wires.at[*wire].to)
+                if (fold->items.at[*to].parent == group)
+                    return false;
+    }
+    return true;
+}
+
+static const char *part_title(folder *f, const weir_id *children, int32_t first, int32_t end,
+                              int32_t size) {
+    const weir_item *low = &f->fold->items.at[children[first]];
+    if (low->kind != WEIR_ITEM_RANK)
+        return weir_arena_printf(f->arena, "part %d", first / size + 1);
+    return weir_arena_printf(f->arena, "%s to %s", low->title,
+                             f->fold->items.at[children[end - 1]].title);
+}
+
+static weir_error *cut(folder *f, weir_id group) {
+    while (f->fold->items.at[group].children.count > WEIR_MOST_CHILDREN) {
+        weir_ids children = f->fold->items.at[group].children;
+        f->fold->items.at[group].children = (weir_ids){0};
+        double wanted = fmin(fmax(sqrt(children.count), SMALLEST_PART), WEIR_MOST_CHILDREN);
+        int32_t size = (int32_t)ceil(children.count / ceil(children.count / wanted));
+        for (int32_t first = 0; first < children.count; first += size) {
+            int32_t end = first + size < children.count ? first + size : children.count;
+            weir_id part = WEIR_NONE;
+            WEIR_TRY(add_group(f, WEIR_ITEM_PART, part_title(f, children.at, first, end, size),
+                               f->fold->items.at[group].scope, group, &part));
+            for (int32_t i = first; i < end; i++)
+                WEIR_TRY(adopt(f, part, children.at[i]));
+        }
+    }
+    return NULL;
+}
+
+static weir_error *simplify(folder *f, weir_id group) {
+    weir_ids children = f->fold->items.at[group].children;
+    f->fold->items.at[group].children = (weir_ids){0};
+    WEIR_EACH (const weir_id, child, children) {
+        if (f->fold->items.at[*child].kind == WEIR_ITEM_NODE) {
+            WEIR_TRY(adopt(f, group, *child));
+            continue;
+        }
+        WEIR_TRY(simplify(f, *child));
+        weir_item *item = &f->fold->items.at[*child];
+        item->parent = WEIR_NONE;
+        if (dissolves(f->fold, *child)) {
+            WEIR_EACH (const weir_id, node, item->children)
+                WEIR_TRY(adopt(f, group, *node));
+        } else if (item->kind == WEIR_ITEM_SCOPE && item->children.count == 1) {
+            weir_item *only = &f->fold->items.at[item->children.at[0]];
+            WEIR_NEED(only->title = weir_arena_printf(f->arena, "%s/%s", item->title, only->title));
+            WEIR_TRY(adopt(f, group, item->children.at[0]));
+        } else {
+            WEIR_TRY(adopt(f, group, *child));
+        }
+    }
+    return cut(f, group);
+}
+
+// What tells a node from its neighbours: the scopes that were dissolved around it, or else the end
+// of its name, unless that only repeats the title.
+static const char *node_caption(const weir_diagram_node *node, const char *scope) {
+    size_t length = strlen(scope);
+    const char *rest = strncmp(node->home, scope, length) == 0 ? node->home + length : "";
+    rest += *rest == '/';
+    if (node->caption)
+        rest = node->caption;
+    else if (!*rest)
+        rest = strrchr(node->name, '/') ? strrchr(node->name, '/') + 1 : node->name;
+    return strcasecmp(rest, node->title) == 0 ? "" : rest;
+}
+
+static weir_error *finish(folder *f, weir_id id, int32_t depth) {
+    weir_fold *fold = f->fold;
+    weir_item *item = &fold->items.at[id];
+    item->depth = depth;
+    WEIR_PUSH(f->arena, fold->order, id);
+    if (item->kind == WEIR_ITEM_NODE) {
+        item->caption =
+            node_caption(&fold->diagram->nodes.at[id], fold->items.at[item->parent].scope);
+        item->node_count = 1;
+        return NULL;
+    }
+    WEIR_ALLOC(f->arena, item->looks, WEIR_LOOK_COUNT);
+    WEIR_EACH (const weir_id, child, item->children) {
+        WEIR_TRY(finish(f, *child, depth + 1));
+        const weir_item *inner = &fold->items.at[*child];
+        item->node_count += inner->node_count;
+        if (!inner->looks)
+            item->looks[fold->diagram->nodes.at[*child].look]++;
+        for (int32_t look = 0; inner->looks && look < WEIR_LOOK_COUNT; look++)
+            item->looks[look] += inner->looks[look];
+    }
+    WEIR_NEED(item->caption = weir_arena_printf(f->arena, "%d %s%s", item->node_count,
+                                                weir_diagram_noun(fold->diagram),
+                                                weir_plural(item->node_count)));
+    return NULL;
+}
+
+weir_error *weir_fold_diagram(weir_arena *arena, const weir_diagram *diagram, weir_fold *out) {
+    *out = (weir_fold){.diagram = diagram};
+    folder f = {.arena = arena, .fold = out};
+    WEIR_EACH (const weir_diagram_node, node, diagram->nodes)
+        WEIR_PUSH(arena, out->items,
+                  (weir_item){.title = node->title, .caption = "", .parent = WEIR_NONE});
+    WEIR_TRY(add_group(&f, WEIR_ITEM_ROOT, diagram->job->name, "", WEIR_NONE, &out->root));
+    WEIR_TRY(file_nodes(&f));
+    WEIR_TRY(simplify(&f, out->root));
+    return finish(&f, out->root, 0);
+}
+
+void weir_fold_open_to(const weir_fold *fold, int32_t depth, bool *open) {
+    for (weir_id id = 0; id < fold->items.count; id++)
+        open[id] = fold->items.at[id].kind != WEIR_ITEM_NODE && fold->items.at[id].depth <= depth;
+}
+
+static int32_t boxes_at(const weir_fold *fold, int32_t depth) {
+    int32_t count = 0;
+    WEIR_EACH (const weir_id, id, fold->order) {
+        const weir_item *item = &fold->items.at[*id];
+        count += item->kind == WEIR_ITEM_NODE ? item->depth <= depth + 1 : item->depth == depth + 1;
+    }
+    return count;
+}
+
+int32_t weir_fold_first_depth(const weir_fold *fold) {
+    for (int32_t depth = 0, now = boxes_at(fold, 0);; depth++) {
+        if (now == fold->items.at[fold->root].node_count)
+            return depth;
+        int32_t next = boxes_at(fold, depth + 1);
+        if (next > (now < TOO_FEW_BOXES ? 2 * WEIR_MOST_CHILDREN : SMALL_PICTURE))
+            return depth;
+        now = next;
+    }
+}
+
+bool weir_fold_reveal(const weir_fold *fold, weir_id item, bool *open) {
+    bool changed = false;
+    for (weir_id id = fold->items.at[item].parent; id != WEIR_NONE;
+         id = fold->items.at[id].parent) {
+        changed |= !open[id];
+        open[id] = true;
+    }
+    return changed;
+}

@@ -1,0 +1,52 @@
+// Points and rectangles in a picture, whose unit is one pixel at a zoom of 1. Y grows downwards.
+#ifndef WEIR_VIZ_GEOMETRY_H
+#define WEIR_VIZ_GEOMETRY_H
+
+#include <math.h>
+#include <stdbool.h>
+
+typedef struct {
+    double x, y;
+} weir_point;
+
+typedef struct {
+    double x, y, width, height;
+} weir_rect;
+
+static inline double weir_rect_right(weir_rect rect) {
+    return rect.x + rect.width;
+}
+
+static inline double weir_rect_bottom(weir_rect rect) {
+    return rect.y + rect.height;
+}
+
+static inline weir_point weir_rect_centre(weir_rect rect) {
+    return (weir_point){rect.x + rect.width / 2, rect.y + rect.height / 2};
+}
+
+static inline weir_rect weir_rect_grown(weir_rect rect, double by) {
+    return (weir_rect){rect.x - by, rect.y - by, rect.width + 2 * by, rect.height + 2 * by};
+}
+
+static inline weir_rect weir_rect_union(weir_rect a, weir_rect b) {
+    double x = fmin(a.x, b.x), y = fmin(a.y, b.y);
+    return (weir_rect){x, y, fmax(weir_rect_right(a), weir_rect_right(b)) - x,
+                       fmax(weir_rect_bottom(a), weir_rect_bottom(b)) - y};
+}
+
+static inline bool weir_rects_overlap(weir_rect a, weir_rect b) {
+    return a.x < weir_rect_right(b) && b.x < weir_rect_right(a) && a.y < weir_rect_bottom(b) &&
+           b.y < weir_rect_bottom(a);
+}
+
+static inline bool weir_rect_holds(weir_rect rect, weir_point point) {
+    return point.x >= rect.x && point.x <= weir_rect_right(rect) && point.y >= rect.y &&
+           point.y <= weir_rect_bottom(rect);
+}
+
+static inline double weir_clamp(double value, double low, double high) {
+    return fmax(low, fmin(value, high));
+}
+
+#endif

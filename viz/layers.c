@@ -1,0 +1,115 @@
+#include "viz/layers.h"
+
+enum {
+    SHORTEST_ROW = 4,
+};
+
+typedef struct {
+    weir_ids next;   // the siblings that it feeds
+    int32_t waiting; // edges from siblings that have no layer yet
+    bool fed;        // by anything, sibling or not
+    bool settled;
+} vertex;
+
+static int32_t depth_of(const weir_scene *scene, weir_id box) {
+    return scene->fold->items.at[scene->boxes.at[box].item].depth;
+}
+
+void weir_flow_siblings(const weir_scene *scene, const weir_flow *flow, weir_id *from,
+                        weir_id *to) {
+    *from = scene->tags.at[flow->tag].box;
+    *to = flow->target;
+    while (scene->boxes.at[*from].parent != scene->boxes.at[*to].parent) {
+        weir_id *deeper = depth_of(scene, *from) > depth_of(scene, *to) ? from : to;
+        *deeper = scene->boxes.at[*deeper].parent;
+    }
+}
+
+// The first child that waits for nothing. Folding can make cycles, and then the first of all is
+// taken, which turns the edges into it upwards.
+static weir_id next_to_settle(const weir_ids *children, const vertex *vertices) {
+    weir_id first = WEIR_NONE;
+    WEIR_EACH (const weir_id, child, *children) {
+        if (vertices[*child].settled)
+            continue;
+        if (vertices[*child].waiting == 0)
+            return *child;
+        if (first == WEIR_NONE)
+            first = *child;
+    }
+    return first;
+}
+
+static void layer_by_longest_path(const weir_ids *children, vertex *vertices, int32_t *layer) {
+    for (weir_id id; (id = next_to_settle(children, vertices)) != WEIR_NONE;) {
+        vertices[id].settled = true;
+        WEIR_EACH (const weir_id, next, vertices[id].next) {
+            vertices[*next].waiting--;
+            if (!vertices[*next].settled && layer[*next] <= layer[id])
+                layer[*next] = layer[id] + 1;
+        }
+    }
+    // What nothing feeds sits just above its first consumer.
+    WEIR_EACH (const weir_id, child, *children) {
+        int32_t highest = INT32_MAX;
+        WEIR_EACH (const weir_id, next, vertices[*child].next)
+            highest = layer[*next] < highest ? layer[*next] : highest;
+        if (!vertices[*child].fed && highest != INT32_MAX)
+            layer[*child] = highest - 1;
+    }
+}
+
+static int32_t layer_group(const weir_ids *children, vertex *vertices, int32_t *layer) {
+    bool linked = false;
+    WEIR_EACH (const weir_id, child, *children)
+        linked |= vertices[*child].next.count > 0;
+    // Children with no edges among them, such as ranks, make a grid.
+    int32_t row = (int32_t)fmax(SHORTEST_ROW, ceil(sqrt(children->count)));
+    for (int32_t i = 0; i < children->count; i++)
+        layer[children->at[i]] = linked ? 1 : 1 + i / row;
+    if (linked)
+        layer_by_longest_path(children, vertices, layer);
+    int32_t last = 1;
+    WEIR_EACH (const weir_id, child, *children)
+        last = layer[*child] >= last ? layer[*child] + 1 : last;
+    return last;
+}
+
+static bool can_be_routed(const weir_scene *scene, const weir_layers *layers,
+                          const weir_flow *flow) {
+    weir_id from, to;
+    weir_flow_siblings(scene, flow, &from, &to);
+    const weir_box *boxes = scene->boxes.at;
+    for (weir_id box = scene->tags.at[flow->tag].box; box != from; box = boxes[box].parent)
+        if (layers->last[boxes[box].parent] - layers->layer[box] > WEIR_LONGEST_EDGE)
+            return false;
+    for (weir_id box = flow->target; box != to; box = boxes[box].parent)
+        if (layers->layer[box] > WEIR_LONGEST_EDGE)
+            return false;
+    int32_t span = layers->layer[to] - layers->layer[from];
+    return span > 0 && span <= WEIR_LONGEST_EDGE;
+}
+
+weir_error *weir_layers_assign(weir_arena *arena, weir_scene *scene, weir_layers *out) {
+    vertex *vertices = NULL;
+    WEIR_ALLOC(arena, vertices, scene->boxes.count);
+    WEIR_ALLOC(arena, out->layer, scene->boxes.count);
+    WEIR_ALLOC(arena, out->last, scene->boxes.count);
+    WEIR_EACH (const weir_flow, flow, scene->flows) {
+        if (flow->stub)
+            continue;
+        weir_id from, to;
+        weir_flow_siblings(scene, flow, &from, &to);
+        WEIR_PUSH(arena, vertices[from].next, to);
+        vertices[to].waiting++;
+        vertices[to].fed = true;
+        for (weir_id box = flow->target; box != to; box = scene->boxes.at[box].parent)
+            vertices[box].fed = true;
+    }
+    for (weir_id id = 0; id < scene->boxes.count; id++)
+        if (scene->boxes.at[id].open)
+            out->last[id] = layer_group(&scene->boxes.at[id].children, vertices, out->layer);
+    WEIR_EACH (weir_flow, flow, scene->flows)
+        flow->stub = flow->stub || !can_be_routed(scene, out, flow);
+    return NULL;
+}

@@ -1,0 +1,39 @@
+viz_needs = [
+  dependency('cairo', version: '>=1.16', required: get_option('pictures')),
+  dependency('pangocairo', version: '>=1.44', required: get_option('pictures')),
+]
+# Graphviz is a program that is found at run time; without it the layout is a simpler one.
+viz_dep = dependency('', required: false)
+if not (viz_needs[0].found() and viz_needs[1].found())
+  subdir_done()
+endif
+
+viz_lib = static_library('weir-viz',
+  files(
+    'arrange.c',
+    'child.c',
+    'diagram_job.c',
+    'diagram_plan.c',
+    'export.c',
+    'export_dot.c',
+    'fold.c',
+    'layers.c',
+    'metrics.c',
+    'overlay.c',
+    'paint.c',
+    'paint_boxes.c',
+    'paint_marks.c',
+    'palette.c',
+    'pen.c',
+    'picture.c',
+    'place.c',
+    'scene.c',
+    'type.c',
+  ),
+  dependencies: [core_dep, viz_needs],
+)
+viz_dep = declare_dependency(
+  link_with: viz_lib,
+  compile_args: '-DWEIR_HAS_PICTURES',
+  dependencies: [core_dep, viz_needs],
+)

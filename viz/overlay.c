@@ -1,0 +1,141 @@
+#include "viz/overlay.h"
+
+#include <string.h>
+
+weir_error *weir_overlay_init(weir_arena *arena, const weir_fold *fold, weir_overlay *out) {
+    *out = (weir_overlay){.fold = fold, .subject = WEIR_NO_PICK};
+    WEIR_ALLOC(arena, out->tallies, fold->items.count);
+    WEIR_ALLOC(arena, out->item_marks, fold->items.count);
+    WEIR_ALLOC(arena, out->slots_in_use, fold->diagram->wires.count);
+    WEIR_ALLOC(arena, out->wire_marks, fold->diagram->wires.count);
+    return NULL;
+}
+
+const char *weir_state_name(weir_task_state state) {
+    static const char *const names[WEIR_STATE_COUNT] = {
+        [WEIR_STATE_PENDING] = "pending", [WEIR_STATE_READY] = "ready",
+        [WEIR_STATE_BLOCKED] = "blocked", [WEIR_STATE_RUNNING] = "running",
+        [WEIR_STATE_DONE] = "done",
+    };
+    return names[state];
+}
+
+bool weir_tally_state(const weir_tally *tally, weir_task_state *out) {
+    static const weir_task_state by_interest[] = {WEIR_STATE_RUNNING, WEIR_STATE_BLOCKED,
+                                                  WEIR_STATE_READY, WEIR_STATE_PENDING,
+                                                  WEIR_STATE_DONE};
+    for (int32_t i = 0; i < WEIR_LENGTH(by_interest); i++) {
+        *out = by_interest[i];
+        if (tally->in[*out] > 0)
+            return true;
+    }
+    return false;
+}
+
+bool weir_task_carries_out(const weir_task *task) {
+    return task->kind == WEIR_TASK_COMPUTE || task->kind == WEIR_TASK_INPUT ||
+           task->kind == WEIR_TASK_OUTPUT;
+}
+
+weir_id weir_task_of_node(const weir_plan *plan, weir_id node) {
+    for (weir_id id = 0; id < plan->tasks.count; id++)
+        WEIR_EACH (const weir_id, own, plan->tasks.at[id].nodes)
+            if (*own == node && weir_task_carries_out(&plan->tasks.at[id]))
+                return id;
+    return WEIR_NONE;
+}
+
+static void sum_tallies(weir_overlay *overlay) {
+    const weir_fold *fold = overlay->fold;
+    for (int32_t i = fold->order.count - 1; i > 0; i--) {
+        const weir_item *item = &fold->items.at[fold->order.at[i]];
+        weir_tally *tally = &overlay->tallies[fold->order.at[i]];
+        weir_task_state state;
+        if (item->kind == WEIR_ITEM_NODE && weir_tally_state(tally, &state)) {
+            *tally = (weir_tally){{0}};
+            tally->in[state] = 1;
+        }
+        for (int32_t each = 0; each < WEIR_STATE_COUNT; each++)
+            overlay->tallies[item->parent].in[each] += tally->in[each];
+    }
+}
+
+void weir_overlay_show_state(weir_overlay *overlay, const weir_machine *machine, int64_t step) {
+    const weir_diagram *diagram = overlay->fold->diagram;
+    memset(overlay->tallies, 0, (size_t)overlay->fold->items.count * sizeof *overlay->tallies);
+    overlay->has_state = machine != NULL;
+    if (!machine)
+        return;
+    for (weir_id id = 0; id < machine->plan->tasks.count; id++) {
+        const weir_task *task = &machine->plan->tasks.at[id];
+        weir_task_state state = weir_machine_task_state(machine, id, step, NULL);
+        if (diagram->plan)
+            overlay->tallies[id].in[state]++;
+        else if (weir_task_carries_out(task))
+            WEIR_EACH (const weir_id, node, task->nodes)
+                overlay->tallies[*node].in[state]++;
+    }
+    for (weir_id id = 0; diagram->plan && id < diagram->wires.count; id++)
+        overlay->slots_in_use[id] = weir_machine_slots_in_use(machine, id);
+    sum_tallies(overlay);
+}
+
+weir_wait weir_wait_within(const weir_diagram *diagram, const weir_wait *wait) {
+    bool here = diagram->plan && (!wait->graph || weir_same_text(wait->graph, diagram->job->name));
+    weir_wait checked = *wait;
+    if (!here || wait->task < 0 || wait->task >= diagram->nodes.count)
+        checked.task = WEIR_NONE;
+    if (!here || wait->awaited < 0 || wait->awaited >= diagram->nodes.count)
+        checked.awaited = WEIR_NONE;
+    if (!here || wait->reg < 0 || wait->reg >= diagram->wires.count)
+        checked.reg = WEIR_NONE;
+    return checked;
+}
+
+static weir_id node_named_by(const weir_job *job, const weir_finding *finding) {
+    weir_id node = finding->op ? weir_job_find_node(job, finding->op) : WEIR_NONE;
+    if (node != WEIR_NONE || !finding->tensor)
+        return node;
+    weir_id value = weir_job_find_value(job, finding->tensor);
+    return value == WEIR_NONE ? WEIR_NONE : job->values.at[value].producer;
+}
+
+weir_pick weir_finding_subject(const weir_diagram *diagram, const weir_finding *finding) {
+    WEIR_EACH (const weir_wait, wait, finding->waits)
+        if (weir_wait_within(diagram, wait).task != WEIR_NONE)
+            return (weir_pick){wait->task, WEIR_NONE};
+    weir_id node = node_named_by(diagram->job, finding);
+    if (node != WEIR_NONE)
+        node =
+            diagram->plan ? weir_task_of_node(diagram->plan, node) : diagram->nodes.at[node].host;
+    return (weir_pick){node, WEIR_NONE};
+}
+
+static void mark_item(weir_overlay *overlay, weir_id item, int32_t mark) {
+    for (; item != WEIR_NONE && !overlay->item_marks[item];
+         item = overlay->fold->items.at[item].parent)
+        overlay->item_marks[item] = mark;
+}
+
+void weir_overlay_mark(weir_overlay *overlay, const weir_finding *finding) {
+    const weir_diagram *diagram = overlay->fold->diagram;
+    memset(overlay->item_marks, 0,
+           (size_t)overlay->fold->items.count * sizeof *overlay->item_marks);
+    memset(overlay->wire_marks, 0, (size_t)diagram->wires.count * sizeof *overlay->wire_marks);
+    overlay->finding = finding;
+    overlay->subject = finding ? weir_finding_subject(diagram, finding) : WEIR_NO_PICK;
+    if (!finding)
+        return;
+    for (int32_t i = 0; i < finding->waits.count; i++) {
+        weir_wait wait = weir_wait_within(diagram, &finding->waits.at[i]);
+        mark_item(overlay, wait.task, i + 1);
+        if (wait.reg != WEIR_NONE)
+            overlay->wire_marks[wait.reg] = true;
+    }
+    mark_item(overlay, overlay->subject.item, WEIR_MARK_SUBJECT);
+}
+
+void weir_overlay_reveal(const weir_overlay *overlay, bool *open) {
+    for (weir_id id = overlay->fold->diagram->nodes.count; id < overlay->fold->items.count; id++)
+        open[id] |= overlay->item_marks[id] != 0;
+}

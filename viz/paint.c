@@ -1,0 +1,183 @@
+#include "viz/paint.h"
+
+#include "viz/brush.h"
+
+#define LEGIBLE_ZOOM 0.3
+
+enum {
+    ARROW_LENGTH = 6,
+    STUB_LENGTH = 9,
+    // Strokes, rings and badges reach this far beyond the rectangles that are tested against the
+    // clip.
+    OVERHANG = 24,
+    MARGIN = 28,
+};
+
+double weir_brush_text(const weir_brush *brush, weir_font font, weir_colour colour,
+                       const char *text, weir_point at) {
+    if (!brush->legible || !*text)
+        return 0;
+    weir_pen_colour(brush->cr, colour);
+    return weir_type_line(brush->painting->typesetter, brush->cr, font, text, at);
+}
+
+static void curve_between(cairo_t *cr, weir_point from, weir_point to, double reach) {
+    if (from.x == to.x && to.y >= from.y)
+        cairo_line_to(cr, to.x, to.y);
+    else
+        cairo_curve_to(cr, from.x, from.y + reach, to.x, to.y - reach, to.x, to.y);
+}
+
+static void trace_line(const weir_brush *brush, const weir_flow *flow) {
+    weir_point at = flow->points.at[0];
+    cairo_move_to(brush->cr, at.x + 0.5, at.y);
+    for (int32_t i = 1; i < flow->points.count; i++) {
+        weir_point to = flow->points.at[i];
+        if (i + 1 == flow->points.count)
+            to.y -= ARROW_LENGTH;
+        curve_between(brush->cr, (weir_point){at.x + 0.5, at.y}, (weir_point){to.x + 0.5, to.y},
+                      flow->stub ? 60 : (to.y - at.y) * 0.6);
+        at = to;
+    }
+}
+
+// A short line at each end, which stops at a ring.
+static void paint_stubs(const weir_brush *brush, const weir_flow *flow, weir_colour colour) {
+    weir_rect tag = brush->scene->tags.at[flow->tag].rect;
+    weir_point out = {weir_rect_right(tag) - 7, weir_rect_bottom(tag)}, in = flow->points.at[1];
+    cairo_move_to(brush->cr, out.x, out.y);
+    cairo_line_to(brush->cr, out.x, out.y + STUB_LENGTH - 4);
+    weir_pen_circle(brush->cr, (weir_point){out.x, out.y + STUB_LENGTH - 2}, 2.2);
+    cairo_move_to(brush->cr, in.x + 0.5, in.y - ARROW_LENGTH);
+    cairo_line_to(brush->cr, in.x + 0.5, in.y - STUB_LENGTH);
+    weir_pen_circle(brush->cr, (weir_point){in.x + 0.5, in.y - STUB_LENGTH - 2}, 2.2);
+    weir_pen_stroke(brush->cr, colour, 1.1, WEIR_SOLID);
+}
+
+static bool within(const weir_scene *scene, weir_id box, weir_id item) {
+    for (; box > 0; box = scene->boxes.at[box].parent)
+        if (box == scene->box_of[item])
+            return true;
+    return false;
+}
+
+static bool is_lit(const weir_brush *brush, const weir_flow *flow) {
+    const weir_scene *scene = brush->scene;
+    weir_pick pick = brush->painting->selected;
+    if (pick.wire != WEIR_NONE)
+        return scene->tag_of[pick.wire] == flow->tag;
+    return pick.item != WEIR_NONE && within(scene, flow->target, pick.item) !=
+                                         within(scene, scene->tags.at[flow->tag].box, pick.item);
+}
+
+static void paint_flow(const weir_brush *brush, const weir_flow *flow, bool lit) {
+    static const weir_dash dashes[] = {[WEIR_WIRE_DATA] = WEIR_SOLID,
+                                       [WEIR_WIRE_CONTROL] = WEIR_DOTTED,
+                                       [WEIR_WIRE_QUEUE] = WEIR_DASHED};
+    const weir_tag *tag = &brush->scene->tags.at[flow->tag];
+    const weir_wire *wire = &brush->scene->fold->diagram->wires.at[tag->wires.at[0]];
+    bool marked = weir_tag_is_marked(brush->overlay, tag);
+    weir_colour colour = marked ? brush->palette->alarm
+                         : lit  ? brush->palette->accent
+                                : brush->palette->wire;
+    if (flow->stub && !lit) {
+        paint_stubs(brush, flow, colour);
+    } else {
+        trace_line(brush, flow);
+        weir_pen_stroke(brush->cr, colour, lit || wire->kind == WEIR_WIRE_CONTROL ? 1.8 : 1.2,
+                        brush->legible ? dashes[wire->kind] : WEIR_SOLID);
+    }
+    weir_point tip = flow->points.at[flow->points.count - 1];
+    weir_pen_arrowhead(brush->cr, (weir_point){tip.x + 0.5, tip.y}, (weir_point){0, 1},
+                       ARROW_LENGTH + 0.5);
+    weir_pen_fill(brush->cr, colour);
+}
+
+static void paint_flows(const weir_brush *brush, bool lit) {
+    WEIR_EACH (const weir_flow, flow, brush->scene->flows)
+        if (weir_brush_sees(brush, weir_rect_grown(flow->bounds, 1)) && is_lit(brush, flow) == lit)
+            paint_flow(brush, flow, lit);
+}
+
+static void paint_bridge(const weir_brush *brush, const weir_bridge *bridge) {
+    weir_rect left = brush->scene->boxes.at[bridge->first].rect;
+    weir_rect right = brush->scene->boxes.at[bridge->second].rect;
+    if (!weir_brush_sees(brush, weir_rect_union(left, right)))
+        return;
+    if (left.x > right.x) {
+        weir_rect swapped = left;
+        left = right;
+        right = swapped;
+    }
+    weir_point from = {weir_rect_right(left), weir_rect_centre(left).y};
+    weir_point to = {right.x, weir_rect_centre(right).y};
+    double reach = fmax(fabs(to.x - from.x) / 2, 30);
+    weir_colour colour = brush->palette->looks[WEIR_LOOK_BOXING];
+    cairo_move_to(brush->cr, from.x, from.y);
+    cairo_curve_to(brush->cr, from.x + reach, from.y, to.x - reach, to.y, to.x, to.y);
+    weir_pen_stroke(brush->cr, colour, 2, WEIR_SOLID);
+    weir_pen_circle(brush->cr, from, 4);
+    weir_pen_circle(brush->cr, to, 4);
+    weir_pen_fill(brush->cr, colour);
+}
+
+static void paint_ring(const weir_brush *brush, weir_pick pick, bool selected) {
+    const weir_scene *scene = brush->scene;
+    weir_rect rect;
+    if (!weir_scene_locate(scene, pick, &rect))
+        return;
+    bool round = pick.wire != WEIR_NONE && scene->tag_of[pick.wire] != WEIR_NONE;
+    if (pick.item != WEIR_NONE) {
+        const weir_box *box = &scene->boxes.at[scene->box_of[pick.item]];
+        const weir_diagram *diagram = scene->fold->diagram;
+        rect = box->rect;
+        round = box->item < diagram->nodes.count &&
+                (diagram->nodes.at[box->item].look == WEIR_LOOK_PORT ||
+                 diagram->nodes.at[box->item].look == WEIR_LOOK_CALLER);
+    }
+    weir_pen_rounded(brush->cr, weir_rect_grown(rect, 2.5), round ? 16.5 : 10);
+    weir_pen_stroke(brush->cr,
+                    weir_mix(brush->palette->ground, brush->palette->accent, selected ? 1 : 0.4),
+                    fmax(2, 1.5 / brush->painting->zoom), WEIR_SOLID);
+}
+
+void weir_paint(const weir_painting *painting, cairo_t *cr) {
+    const weir_scene *scene = painting->scene;
+    double left, top, right, bottom;
+    cairo_clip_extents(cr, &left, &top, &right, &bottom);
+    weir_brush brush = {
+        .cr = cr,
+        .painting = painting,
+        .scene = scene,
+        .overlay = painting->overlay,
+        .palette = painting->palette,
+        .visible = weir_rect_grown((weir_rect){left, top, right - left, bottom - top}, OVERHANG),
+        .legible = painting->zoom >= LEGIBLE_ZOOM,
+    };
+    cairo_save(cr);
+    WEIR_EACH (const weir_box, box, scene->boxes)
+        if (box->open && box->parent != WEIR_NONE && weir_brush_sees(&brush, box->rect))
+            weir_paint_frame(&brush, box);
+    paint_flows(&brush, false);
+    paint_flows(&brush, true);
+    WEIR_EACH (const weir_bridge, bridge, scene->bridges)
+        paint_bridge(&brush, bridge);
+    WEIR_EACH (const weir_tag, tag, scene->tags)
+        if (weir_brush_sees(&brush, tag->rect))
+            weir_paint_tag(&brush, tag);
+    WEIR_EACH (const weir_box, box, scene->boxes)
+        if (!box->open && weir_brush_sees(&brush, box->rect))
+            weir_paint_box(&brush, box);
+    paint_ring(&brush, painting->hovered, false);
+    paint_ring(&brush, painting->selected, true);
+    weir_paint_marks(&brush);
+    cairo_restore(cr);
+}
+
+weir_rect weir_paint_bounds(const weir_painting *painting) {
+    weir_rect bounds = painting->scene->boxes.at[0].rect, note;
+    if (weir_paint_note_area(painting, &note))
+        bounds = weir_rect_union(bounds, weir_rect_grown(note, 12));
+    double sides = painting->overlay->finding ? 2 * MARGIN : MARGIN;
+    return (weir_rect){bounds.x - sides, bounds.y, bounds.width + 2 * sides, bounds.height + 12};
+}

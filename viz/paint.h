@@ -1,0 +1,24 @@
+// The one painter, for the window and for every kind of file.
+#ifndef WEIR_VIZ_PAINT_H
+#define WEIR_VIZ_PAINT_H
+
+#include "viz/palette.h"
+#include "viz/type.h"
+
+typedef struct {
+    const weir_scene *scene;
+    const weir_overlay *overlay; // of the scene's fold
+    const weir_palette *palette;
+    weir_typesetter *typesetter;
+    weir_pick selected, hovered;
+    double zoom; // text is left out where it would be too small to read
+} weir_painting;
+
+// Draws in the scene's units, and only what is within cairo's clip. It does not paint the ground.
+void weir_paint(const weir_painting *painting, cairo_t *cr);
+// All that it can draw, a finding's note included.
+weir_rect weir_paint_bounds(const weir_painting *painting);
+// Where the note on the finding's subject is. False if there is none.
+bool weir_paint_note_area(const weir_painting *painting, weir_rect *out);
+
+#endif

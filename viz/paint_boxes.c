@@ -1,0 +1,230 @@
+#include "viz/brush.h"
+
+#include <inttypes.h>
+
+#define CORNER 8.0
+
+// On the pixel grid at a zoom of 1.
+static weir_rect crisp(weir_rect rect) {
+    return weir_rect_grown(rect, -0.5);
+}
+
+static bool state_of(const weir_brush *brush, weir_id item, weir_task_state *state) {
+    return brush->overlay->has_state && weir_tally_state(&brush->overlay->tallies[item], state);
+}
+
+static void paint_heading(const weir_brush *brush, const weir_box *box, double y,
+                          weir_colour strong, weir_colour dim) {
+    const weir_item *item = &brush->scene->fold->items.at[box->item];
+    double x = box->rect.x + (item->kind == WEIR_ITEM_NODE ? WEIR_TEXT_INSET : WEIR_EXPANDER_WIDTH);
+    if (item->kind == WEIR_ITEM_NODE && !brush->overlay->has_state &&
+        brush->scene->fold->diagram->nodes.at[box->item].lines.count == 0)
+        x = weir_rect_centre(box->rect).x -
+            (weir_heading_width(brush->painting->typesetter, item) - WEIR_TEXT_INSET) / 2;
+    x += weir_brush_text(brush, WEIR_FONT_TITLE, strong, item->title, (weir_point){x, y});
+    weir_brush_text(brush, WEIR_FONT_BODY, dim, item->caption, (weir_point){x + WEIR_WORD_GAP, y});
+}
+
+static void paint_expander(const weir_brush *brush, const weir_box *box, double y) {
+    double x = box->rect.x + 14;
+    cairo_move_to(brush->cr, x - (box->open ? 4 : 2), y - (box->open ? 2 : 4));
+    cairo_line_to(brush->cr, x + (box->open ? 0 : 2), y + (box->open ? 2 : 0));
+    cairo_line_to(brush->cr, x + (box->open ? 4 : -2), y + (box->open ? -2 : 4));
+    weir_pen_stroke(brush->cr, brush->palette->dim_text, 1.7, WEIR_SOLID);
+}
+
+static weir_point badge_centre(const weir_box *box, double y) {
+    return (weir_point){weir_rect_right(box->rect) - WEIR_BADGE_WIDTH + 3, y};
+}
+
+void weir_paint_frame(const weir_brush *brush, const weir_box *box) {
+    const weir_palette *palette = brush->palette;
+    const weir_item *item = &brush->scene->fold->items.at[box->item];
+    double y = box->rect.y + WEIR_HEADING_HEIGHT / 2.0 + 1;
+    weir_pen_rounded(brush->cr, crisp(box->rect), CORNER + 2);
+    weir_pen_plate(
+        brush->cr, weir_mix(palette->ground, palette->text, item->depth % 2 ? 0.04 : 0.01),
+        weir_mix(palette->ground, palette->text, item->kind == WEIR_ITEM_RANK ? 0.4 : 0.16),
+        WEIR_SOLID);
+    if (!brush->legible)
+        return;
+    paint_expander(brush, box, y);
+    paint_heading(brush, box, y, palette->text, palette->dim_text);
+}
+
+// Along the foot of a closed group: how much of it is done, or with no run, what it is made of.
+static void paint_strip(const weir_brush *brush, const weir_box *box) {
+    const weir_palette *palette = brush->palette;
+    const weir_item *item = &brush->scene->fold->items.at[box->item];
+    weir_rect strip = {box->rect.x + WEIR_TEXT_INSET, weir_rect_bottom(box->rect) - 9,
+                       box->rect.width - 2 * WEIR_TEXT_INSET, 3};
+    const weir_tally *tally = &brush->overlay->tallies[box->item];
+    int32_t counted = 0;
+    for (int32_t state = 0; state < WEIR_STATE_COUNT; state++)
+        counted += tally->in[state];
+    double done = counted ? (double)tally->in[WEIR_STATE_DONE] / counted : 1;
+    double x = strip.x, edge = strip.x + strip.width * done;
+    if (done < 1) {
+        weir_pen_rounded(brush->cr, strip, 1.5);
+        weir_pen_fill(brush->cr, weir_mix(palette->card, palette->text, 0.14));
+    }
+    for (int32_t look = 0; look < WEIR_LOOK_COUNT; look++) {
+        double width = (edge - strip.x) * item->looks[look] / item->node_count;
+        if (width > 1) {
+            weir_pen_rounded(brush->cr, (weir_rect){x, strip.y, width - 1, strip.height}, 1.5);
+            weir_pen_fill(brush->cr, palette->looks[look]);
+        }
+        x += width;
+    }
+}
+
+static void paint_group(const weir_brush *brush, const weir_box *box) {
+    const weir_palette *palette = brush->palette;
+    weir_task_state state = WEIR_STATE_DONE;
+    bool has_state = state_of(brush, box->item, &state);
+    bool marked = brush->overlay->item_marks[box->item] != 0;
+    weir_colour edge = marked                        ? palette->alarm
+                       : state == WEIR_STATE_RUNNING ? palette->states[state]
+                                                     : weir_mix(palette->card, palette->text, 0.3);
+    weir_pen_rounded(brush->cr, crisp(box->rect), CORNER);
+    weir_pen_plate(brush->cr,
+                   state == WEIR_STATE_RUNNING ? weir_mix(palette->card, palette->accent, 0.14)
+                                               : weir_mix(palette->card, palette->text, 0.03),
+                   edge, WEIR_SOLID);
+    paint_strip(brush, box);
+    if (!brush->legible)
+        return;
+    double y = box->rect.y + 16;
+    paint_expander(brush, box, y);
+    paint_heading(brush, box, y, palette->text, palette->dim_text);
+    if (has_state)
+        weir_pen_state(brush->cr, badge_centre(box, y), state, palette->states[state]);
+}
+
+static void trace_outline(cairo_t *cr, weir_rect rect, weir_look look) {
+    if (look == WEIR_LOOK_BOXING)
+        weir_pen_chamfered(cr, crisp(rect), 7);
+    else if (look == WEIR_LOOK_PORT || look == WEIR_LOOK_CALLER)
+        weir_pen_rounded(cr, crisp(rect), WEIR_HEADING_HEIGHT / 2.0);
+    else
+        weir_pen_rounded(cr, crisp(rect), CORNER - 1);
+}
+
+static void paint_lines(const weir_brush *brush, const weir_box *box,
+                        const weir_diagram_node *node) {
+    cairo_t *cr = brush->cr;
+    weir_rect body = box->rect;
+    body.y += WEIR_HEADING_HEIGHT;
+    body.height -= WEIR_HEADING_HEIGHT;
+    cairo_save(cr);
+    cairo_rectangle(cr, body.x, body.y, body.width, body.height);
+    cairo_clip(cr);
+    trace_outline(cr, box->rect, node->look);
+    weir_pen_fill(cr, brush->palette->card);
+    cairo_restore(cr);
+    for (int32_t i = 0; i < node->lines.count; i++)
+        weir_brush_text(
+            brush, WEIR_FONT_SMALL, brush->palette->dim_text, node->lines.at[i],
+            (weir_point){body.x + WEIR_TEXT_INSET, body.y + 2 + (i + 0.5) * WEIR_LINE_HEIGHT});
+}
+
+static void paint_node(const weir_brush *brush, const weir_box *box) {
+    const weir_palette *palette = brush->palette;
+    const weir_diagram_node *node = &brush->scene->fold->diagram->nodes.at[box->item];
+    weir_task_state state = WEIR_STATE_DONE;
+    bool has_state = state_of(brush, box->item, &state);
+    bool running = state == WEIR_STATE_RUNNING, marked = brush->overlay->item_marks[box->item] != 0;
+    weir_colour hue = marked    ? palette->alarm
+                      : running ? palette->accent
+                                : palette->looks[node->look];
+    double fade = state == WEIR_STATE_PENDING && !marked ? 0.5 : 1;
+    trace_outline(brush->cr, box->rect, node->look);
+    weir_pen_fill(brush->cr, weir_mix(palette->card, hue,
+                                      running          ? 1
+                                      : brush->legible ? palette->tint * fade
+                                                       : 0.7 * fade));
+    if (!brush->legible)
+        return;
+    if (node->lines.count > 0)
+        paint_lines(brush, box, node);
+    trace_outline(brush->cr, box->rect, node->look);
+    bool dashed = node->look == WEIR_LOOK_OPAQUE || node->look == WEIR_LOOK_RELAYOUT;
+    weir_pen_stroke(brush->cr, weir_mix(palette->card, hue, running || marked ? 1 : 0.8 * fade),
+                    marked ? 1.6 : 1, dashed ? WEIR_DASHED : WEIR_SOLID);
+    double y = box->rect.y + WEIR_HEADING_HEIGHT / 2.0;
+    paint_heading(brush, box, y, running ? palette->ground : palette->text,
+                  running ? palette->ground : palette->dim_text);
+    if (has_state)
+        weir_pen_state(brush->cr, badge_centre(box, y), state,
+                       running ? palette->ground : palette->states[state]);
+}
+
+void weir_paint_box(const weir_brush *brush, const weir_box *box) {
+    if (brush->scene->fold->items.at[box->item].kind == WEIR_ITEM_NODE)
+        paint_node(brush, box);
+    else
+        paint_group(brush, box);
+}
+
+bool weir_tag_is_marked(const weir_overlay *overlay, const weir_tag *tag) {
+    WEIR_EACH (const weir_id, wire, tag->wires)
+        if (overlay->wire_marks[*wire])
+            return true;
+    return false;
+}
+
+static void paint_slots(const weir_brush *brush, weir_point at, weir_id wire, weir_colour fill) {
+    const weir_palette *palette = brush->palette;
+    int32_t slots = brush->scene->fold->diagram->wires.at[wire].slots;
+    int64_t used = brush->overlay->has_state ? brush->overlay->slots_in_use[wire] : 0;
+    if (slots <= WEIR_MOST_DRAWN_SLOTS) {
+        for (int32_t i = 0; i < slots; i++) {
+            weir_pen_rounded(brush->cr,
+                             crisp((weir_rect){round(at.x) + i * WEIR_SLOT_PITCH, at.y - 4, 8, 8}),
+                             1.5);
+            weir_pen_plate(brush->cr, i < used ? fill : palette->card,
+                           i < used ? fill : palette->wire, WEIR_SOLID);
+        }
+        return;
+    }
+    weir_rect bar = {round(at.x), at.y - 4, WEIR_BAR_WIDTH, 8};
+    weir_pen_rounded(brush->cr, crisp(bar), 2);
+    weir_pen_plate(brush->cr, palette->card, used > 0 ? fill : palette->wire, WEIR_SOLID);
+    if (used > 0) {
+        bar.width = weir_clamp(WEIR_BAR_WIDTH * (double)used / slots, 3, WEIR_BAR_WIDTH);
+        weir_pen_rounded(brush->cr, bar, 2);
+        weir_pen_fill(brush->cr, fill);
+    }
+    weir_label count = brush->overlay->has_state ? weir_label_printf("%" PRId64 "/%d", used, slots)
+                                                 : weir_label_printf("%d", slots);
+    weir_brush_text(brush, WEIR_FONT_SMALL, used > 0 ? fill : palette->dim_text, count.chars,
+                    (weir_point){at.x + WEIR_BAR_WIDTH + WEIR_TAG_GAP, at.y});
+}
+
+void weir_paint_tag(const weir_brush *brush, const weir_tag *tag) {
+    const weir_palette *palette = brush->palette;
+    const weir_wire *wire = &brush->scene->fold->diagram->wires.at[tag->wires.at[0]];
+    weir_rect box = brush->scene->boxes.at[tag->box].rect;
+    weir_point centre = weir_rect_centre(tag->rect);
+    bool marked = weir_tag_is_marked(brush->overlay, tag);
+    cairo_move_to(brush->cr, weir_clamp(centre.x, box.x + 14, weir_rect_right(box) - 14) + 0.5,
+                  weir_rect_bottom(box));
+    cairo_line_to(brush->cr, centre.x + 0.5,
+                  brush->legible ? tag->rect.y : weir_rect_bottom(tag->rect));
+    weir_pen_stroke(brush->cr, marked ? palette->alarm : palette->wire, 1.2, WEIR_SOLID);
+    if (!brush->legible)
+        return;
+    weir_pen_rounded(brush->cr, crisp(tag->rect), WEIR_TAG_HEIGHT / 2.0);
+    weir_colour fill = marked ? weir_mix(palette->ground, palette->alarm, 0.14)
+                              : weir_mix(palette->ground, palette->text, 0.065);
+    weir_colour edge = marked                          ? palette->alarm
+                       : wire->kind == WEIR_WIRE_QUEUE ? palette->wire
+                                                       : fill;
+    weir_pen_plate(brush->cr, fill, edge, WEIR_SOLID);
+    weir_point at = {tag->rect.x + WEIR_TAG_INSET, centre.y};
+    at.x +=
+        WEIR_TAG_GAP + weir_brush_text(brush, WEIR_FONT_SMALL,
+                                       marked ? palette->alarm : palette->dim_text, tag->label, at);
+    if (tag->wires.count == 1)
+        paint_slots(brush, at, tag->wires.at[0], marked ? palette->alarm : palette->accent);
+}

@@ -1,0 +1,37 @@
+#include "viz/picture.h"
+
+weir_error *weir_picture_create(weir_arena *arena, const weir_trace_graph *graph, weir_view view,
+                                weir_picture **out) {
+    weir_picture *picture = NULL;
+    WEIR_ALLOC(arena, picture, 1);
+    WEIR_TRY(view == WEIR_VIEW_PLAN ? weir_diagram_of_plan(arena, graph->plan, &picture->diagram)
+                                    : weir_diagram_of_job(arena, graph->job, &picture->diagram));
+    WEIR_TRY(weir_fold_diagram(arena, &picture->diagram, &picture->fold));
+    WEIR_TRY(weir_overlay_init(arena, &picture->fold, &picture->overlay));
+    WEIR_ALLOC(arena, picture->open, picture->fold.items.count);
+    weir_fold_open_to(&picture->fold, weir_fold_first_depth(&picture->fold), picture->open);
+    *out = picture;
+    return NULL;
+}
+
+int32_t weir_finding_graph(const weir_trace_contents *contents, const weir_finding *finding) {
+    const char *name = finding->graph;
+    if (!name && finding->waits.count > 0)
+        name = finding->waits.at[0].graph;
+    for (int32_t i = 0; i < contents->graphs.count; i++)
+        if (weir_same_text(contents->graphs.at[i].job->name, name))
+            return i;
+    return 0;
+}
+
+weir_view weir_finding_view(const weir_trace_graph *graph, const weir_finding *finding) {
+    return graph->plan && finding->waits.count > 0 ? WEIR_VIEW_PLAN : WEIR_VIEW_JOB;
+}
+
+int64_t weir_finding_moment(const weir_finding *finding) {
+    return finding->waits.count > 0 || finding->step < 0 ? INT64_MAX : finding->step;
+}
+
+bool weir_graph_was_run(const weir_trace_contents *contents, int32_t graph) {
+    return contents->status != WEIR_RUN_NONE && contents->graphs.at[graph].plan;
+}
