@@ -9,7 +9,7 @@
 typedef struct {
     cairo_t *cr;
     const weir_painting *painting;
-    const weir_scene *scene;
+    const weir_drawing *drawing;
     const weir_overlay *overlay;
     const weir_palette *palette;
     weir_rect visible;

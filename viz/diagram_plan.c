@@ -60,7 +60,8 @@ static weir_error *describe_meeting(weir_arena *arena, const weir_plan *plan, co
     const weir_meeting *meeting = &plan->meetings.at[task->meeting];
     if (task->kind == WEIR_TASK_COLLECTIVE || meeting->members.count != 2) {
         node->title = meeting->type;
-        node->caption = weir_arena_printf(arena, "%d ranks", meeting->members.count);
+        node->caption = weir_arena_printf(arena, "%d rank%s", meeting->members.count,
+                                          weir_plural(meeting->members.count));
     } else {
         const weir_task *first = &plan->tasks.at[meeting->members.at[0]];
         const weir_task *peer = first == task ? &plan->tasks.at[meeting->members.at[1]] : first;

@@ -31,7 +31,7 @@ typedef enum {
 typedef struct {
     const weir_export_params *params;
     weir_painting painting;
-    weir_rect drawing;
+    weir_rect bounds;
     double width, height, caption_height;
 } page;
 
@@ -80,11 +80,11 @@ static double write_caption(const page *p, cairo_t *cr) {
 }
 
 static void measure(page *p) {
-    p->drawing = weir_paint_bounds(&p->painting);
-    p->width = ceil(fmax(p->drawing.width, p->params->overlay->finding ? NARROWEST_PAGE_WITH_FINDING
-                                                                       : NARROWEST_PAGE));
+    p->bounds = weir_paint_bounds(&p->painting);
+    p->width = ceil(fmax(p->bounds.width, p->params->overlay->finding ? NARROWEST_PAGE_WITH_FINDING
+                                                                      : NARROWEST_PAGE));
     p->caption_height = ceil(write_caption(p, NULL));
-    p->height = ceil(p->caption_height + p->drawing.height);
+    p->height = ceil(p->caption_height + p->bounds.height);
 }
 
 static cairo_status_t draw(const page *p, cairo_surface_t *surface, double zoom) {
@@ -93,8 +93,8 @@ static cairo_status_t draw(const page *p, cairo_surface_t *surface, double zoom)
     weir_pen_colour(cr, p->params->palette->ground);
     cairo_paint(cr);
     write_caption(p, cr);
-    cairo_translate(cr, round((p->width - p->drawing.width) / 2 - p->drawing.x),
-                    p->caption_height - p->drawing.y);
+    cairo_translate(cr, round((p->width - p->bounds.width) / 2 - p->bounds.x),
+                    p->caption_height - p->bounds.y);
     weir_paint(&p->painting, cr);
     cairo_status_t status = cairo_status(cr);
     cairo_destroy(cr);
@@ -137,7 +137,7 @@ static weir_error *render(const page *p, format kind, weir_text *bytes) {
 
 static weir_error *render_page(const weir_export_params *params, format kind, weir_text *bytes) {
     page p = {.params = params,
-              .painting = {.scene = params->scene,
+              .painting = {.drawing = params->drawing,
                            .overlay = params->overlay,
                            .palette = params->palette,
                            .typesetter = weir_typesetter_create(),

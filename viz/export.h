@@ -1,11 +1,11 @@
-// Writes a scene to a file.
+// Writes a drawing to a file.
 #ifndef WEIR_VIZ_EXPORT_H
 #define WEIR_VIZ_EXPORT_H
 
 #include "viz/palette.h"
 
 typedef struct {
-    const weir_scene *scene;
+    const weir_drawing *drawing;
     const weir_overlay *overlay; // its finding is stated under the title
     const weir_palette *palette;
     const char *title;

@@ -24,8 +24,8 @@ static void write_text(weir_text *out, const char *before, const char *text) {
 
 static void write_closed(const weir_export_params *params, weir_id id, weir_text *out) {
     const weir_palette *palette = params->palette;
-    const weir_fold *fold = params->scene->fold;
-    weir_id item = params->scene->boxes.at[id].item;
+    const weir_fold *fold = params->drawing->fold;
+    weir_id item = params->drawing->boxes.at[id].item;
     weir_colour hue = palette->wire;
     weir_text_printf(out, "n%d [label=\"", id);
     write_text(out, "", fold->items.at[item].title);
@@ -45,14 +45,14 @@ static void write_closed(const weir_export_params *params, weir_id id, weir_text
 }
 
 static void write_children(const weir_export_params *params, weir_id parent, weir_text *out) {
-    WEIR_EACH (const weir_id, id, params->scene->boxes.at[parent].children) {
-        const weir_box *box = &params->scene->boxes.at[*id];
+    WEIR_EACH (const weir_id, id, params->drawing->boxes.at[parent].children) {
+        const weir_box *box = &params->drawing->boxes.at[*id];
         if (!box->open) {
             write_closed(params, *id, out);
             continue;
         }
         weir_text_printf(out, "subgraph cluster_%d {\nlabel=\"", *id);
-        write_text(out, "", params->scene->fold->items.at[box->item].title);
+        write_text(out, "", params->drawing->fold->items.at[box->item].title);
         weir_text_printf(out, "\";\n");
         write_children(params, *id, out);
         weir_text_printf(out, "}\n");
@@ -63,9 +63,9 @@ static void write_edge(const weir_export_params *params, weir_id tag_id, weir_la
                        weir_text *out) {
     static const char *const styles[] = {
         [WEIR_WIRE_DATA] = "solid", [WEIR_WIRE_CONTROL] = "dotted", [WEIR_WIRE_QUEUE] = "dashed"};
-    const weir_tag *tag = &params->scene->tags.at[tag_id];
+    const weir_tag *tag = &params->drawing->tags.at[tag_id];
     weir_id id = tag->wires.at[0];
-    const weir_wire *wire = &params->scene->fold->diagram->wires.at[id];
+    const weir_wire *wire = &params->drawing->fold->diagram->wires.at[id];
     weir_text_printf(out, "n%d -> %s [label=\" ", tag->box, target.chars);
     write_text(out, "", tag->label);
     if (tag->wires.count == 1 && wire->slots > 0 && params->overlay->has_state)
@@ -76,7 +76,7 @@ static void write_edge(const weir_export_params *params, weir_id tag_id, weir_la
 }
 
 void weir_write_dot(const weir_export_params *params, weir_text *out) {
-    const weir_scene *scene = params->scene;
+    const weir_drawing *drawing = params->drawing;
     const weir_palette *palette = params->palette;
     weir_text_printf(out, "digraph weir {\ngraph [label=\"");
     write_text(out, "", params->title);
@@ -91,16 +91,16 @@ void weir_write_dot(const weir_export_params *params, weir_text *out) {
                      palette->ground, palette->wire, palette->text, palette->text,
                      palette->dim_text);
     write_children(params, 0, out);
-    WEIR_EACH (const weir_flow, flow, scene->flows)
+    WEIR_EACH (const weir_flow, flow, drawing->flows)
         write_edge(params, flow->tag, weir_label_printf("n%d", flow->target), out);
-    for (weir_id id = 0; id < scene->tags.count; id++) {
-        const weir_wire *wire = &scene->fold->diagram->wires.at[scene->tags.at[id].wires.at[0]];
+    for (weir_id id = 0; id < drawing->tags.count; id++) {
+        const weir_wire *wire = &drawing->fold->diagram->wires.at[drawing->tags.at[id].wires.at[0]];
         if (wire->to.count > 0)
             continue;
         weir_text_printf(out, "unread%d [shape=point];\n", id);
         write_edge(params, id, weir_label_printf("unread%d", id), out);
     }
-    WEIR_EACH (const weir_bridge, bridge, scene->bridges)
+    WEIR_EACH (const weir_bridge, bridge, drawing->bridges)
         weir_text_printf(out, "n%d -> n%d [dir=none, penwidth=2, color=\"#%06x\"];\n",
                          bridge->first, bridge->second, palette->looks[WEIR_LOOK_BOXING]);
     weir_text_printf(out, "}\n");

@@ -11,17 +11,17 @@ typedef struct {
     bool settled;
 } vertex;
 
-static int32_t depth_of(const weir_scene *scene, weir_id box) {
-    return scene->fold->items.at[scene->boxes.at[box].item].depth;
+static int32_t depth_of(const weir_drawing *drawing, weir_id box) {
+    return drawing->fold->items.at[drawing->boxes.at[box].item].depth;
 }
 
-void weir_flow_siblings(const weir_scene *scene, const weir_flow *flow, weir_id *from,
+void weir_flow_siblings(const weir_drawing *drawing, const weir_flow *flow, weir_id *from,
                         weir_id *to) {
-    *from = scene->tags.at[flow->tag].box;
+    *from = drawing->tags.at[flow->tag].box;
     *to = flow->target;
-    while (scene->boxes.at[*from].parent != scene->boxes.at[*to].parent) {
-        weir_id *deeper = depth_of(scene, *from) > depth_of(scene, *to) ? from : to;
-        *deeper = scene->boxes.at[*deeper].parent;
+    while (drawing->boxes.at[*from].parent != drawing->boxes.at[*to].parent) {
+        weir_id *deeper = depth_of(drawing, *from) > depth_of(drawing, *to) ? from : to;
+        *deeper = drawing->boxes.at[*deeper].parent;
     }
 }
 
@@ -75,12 +75,12 @@ static int32_t layer_group(const weir_ids *children, vertex *vertices, int32_t *
     return last;
 }
 
-static bool can_be_routed(const weir_scene *scene, const weir_layers *layers,
+static bool can_be_routed(const weir_drawing *drawing, const weir_layers *layers,
                           const weir_flow *flow) {
     weir_id from, to;
-    weir_flow_siblings(scene, flow, &from, &to);
-    const weir_box *boxes = scene->boxes.at;
-    for (weir_id box = scene->tags.at[flow->tag].box; box != from; box = boxes[box].parent)
+    weir_flow_siblings(drawing, flow, &from, &to);
+    const weir_box *boxes = drawing->boxes.at;
+    for (weir_id box = drawing->tags.at[flow->tag].box; box != from; box = boxes[box].parent)
         if (layers->last[boxes[box].parent] - layers->layer[box] > WEIR_LONGEST_EDGE)
             return false;
     for (weir_id box = flow->target; box != to; box = boxes[box].parent)
@@ -90,26 +90,26 @@ static bool can_be_routed(const weir_scene *scene, const weir_layers *layers,
     return span > 0 && span <= WEIR_LONGEST_EDGE;
 }
 
-weir_error *weir_layers_assign(weir_arena *arena, weir_scene *scene, weir_layers *out) {
+weir_error *weir_layers_assign(weir_arena *arena, weir_drawing *drawing, weir_layers *out) {
     vertex *vertices = NULL;
-    WEIR_ALLOC(arena, vertices, scene->boxes.count);
-    WEIR_ALLOC(arena, out->layer, scene->boxes.count);
-    WEIR_ALLOC(arena, out->last, scene->boxes.count);
-    WEIR_EACH (const weir_flow, flow, scene->flows) {
+    WEIR_ALLOC(arena, vertices, drawing->boxes.count);
+    WEIR_ALLOC(arena, out->layer, drawing->boxes.count);
+    WEIR_ALLOC(arena, out->last, drawing->boxes.count);
+    WEIR_EACH (const weir_flow, flow, drawing->flows) {
         if (flow->stub)
             continue;
         weir_id from, to;
-        weir_flow_siblings(scene, flow, &from, &to);
+        weir_flow_siblings(drawing, flow, &from, &to);
         WEIR_PUSH(arena, vertices[from].next, to);
         vertices[to].waiting++;
         vertices[to].fed = true;
-        for (weir_id box = flow->target; box != to; box = scene->boxes.at[box].parent)
+        for (weir_id box = flow->target; box != to; box = drawing->boxes.at[box].parent)
             vertices[box].fed = true;
     }
-    for (weir_id id = 0; id < scene->boxes.count; id++)
-        if (scene->boxes.at[id].open)
-            out->last[id] = layer_group(&scene->boxes.at[id].children, vertices, out->layer);
-    WEIR_EACH (weir_flow, flow, scene->flows)
-        flow->stub = flow->stub || !can_be_routed(scene, out, flow);
+    for (weir_id id = 0; id < drawing->boxes.count; id++)
+        if (drawing->boxes.at[id].open)
+            out->last[id] = layer_group(&drawing->boxes.at[id].children, vertices, out->layer);
+    WEIR_EACH (weir_flow, flow, drawing->flows)
+        flow->stub = flow->stub || !can_be_routed(drawing, out, flow);
     return NULL;
 }

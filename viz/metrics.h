@@ -2,7 +2,7 @@
 #ifndef WEIR_VIZ_METRICS_H
 #define WEIR_VIZ_METRICS_H
 
-#include "viz/scene.h"
+#include "viz/drawing.h"
 #include "viz/type.h"
 
 enum {

@@ -1,10 +1,10 @@
-// What is drawn over a scene: the run's state at one moment, and a finding's marks.
+// What is drawn over a drawing: the run's state at one moment, and a finding's marks.
 #ifndef WEIR_VIZ_OVERLAY_H
 #define WEIR_VIZ_OVERLAY_H
 
 #include "core/base/finding.h"
 #include "core/plan/machine.h"
-#include "viz/scene.h"
+#include "viz/drawing.h"
 
 #define WEIR_STATE_COUNT (WEIR_STATE_DONE + 1)
 

@@ -43,7 +43,7 @@ static void trace_line(const weir_brush *brush, const weir_flow *flow) {
 
 // A short line at each end, which stops at a ring.
 static void paint_stubs(const weir_brush *brush, const weir_flow *flow, weir_colour colour) {
-    weir_rect tag = brush->scene->tags.at[flow->tag].rect;
+    weir_rect tag = brush->drawing->tags.at[flow->tag].rect;
     weir_point out = {weir_rect_right(tag) - 7, weir_rect_bottom(tag)}, in = flow->points.at[1];
     cairo_move_to(brush->cr, out.x, out.y);
     cairo_line_to(brush->cr, out.x, out.y + STUB_LENGTH - 4);
@@ -54,28 +54,29 @@ static void paint_stubs(const weir_brush *brush, const weir_flow *flow, weir_col
     weir_pen_stroke(brush->cr, colour, 1.1, WEIR_SOLID);
 }
 
-static bool within(const weir_scene *scene, weir_id box, weir_id item) {
-    for (; box > 0; box = scene->boxes.at[box].parent)
-        if (box == scene->box_of[item])
+static bool within(const weir_drawing *drawing, weir_id box, weir_id item) {
+    for (; box > 0; box = drawing->boxes.at[box].parent)
+        if (box == drawing->box_of[item])
             return true;
     return false;
 }
 
 static bool is_lit(const weir_brush *brush, const weir_flow *flow) {
-    const weir_scene *scene = brush->scene;
+    const weir_drawing *drawing = brush->drawing;
     weir_pick pick = brush->painting->selected;
     if (pick.wire != WEIR_NONE)
-        return scene->tag_of[pick.wire] == flow->tag;
-    return pick.item != WEIR_NONE && within(scene, flow->target, pick.item) !=
-                                         within(scene, scene->tags.at[flow->tag].box, pick.item);
+        return drawing->tag_of[pick.wire] == flow->tag;
+    return pick.item != WEIR_NONE &&
+           within(drawing, flow->target, pick.item) !=
+               within(drawing, drawing->tags.at[flow->tag].box, pick.item);
 }
 
 static void paint_flow(const weir_brush *brush, const weir_flow *flow, bool lit) {
     static const weir_dash dashes[] = {[WEIR_WIRE_DATA] = WEIR_SOLID,
                                        [WEIR_WIRE_CONTROL] = WEIR_DOTTED,
                                        [WEIR_WIRE_QUEUE] = WEIR_DASHED};
-    const weir_tag *tag = &brush->scene->tags.at[flow->tag];
-    const weir_wire *wire = &brush->scene->fold->diagram->wires.at[tag->wires.at[0]];
+    const weir_tag *tag = &brush->drawing->tags.at[flow->tag];
+    const weir_wire *wire = &brush->drawing->fold->diagram->wires.at[tag->wires.at[0]];
     bool marked = weir_tag_is_marked(brush->overlay, tag);
     weir_colour colour = marked ? brush->palette->alarm
                          : lit  ? brush->palette->accent
@@ -94,14 +95,14 @@ static void paint_flow(const weir_brush *brush, const weir_flow *flow, bool lit)
 }
 
 static void paint_flows(const weir_brush *brush, bool lit) {
-    WEIR_EACH (const weir_flow, flow, brush->scene->flows)
+    WEIR_EACH (const weir_flow, flow, brush->drawing->flows)
         if (weir_brush_sees(brush, weir_rect_grown(flow->bounds, 1)) && is_lit(brush, flow) == lit)
             paint_flow(brush, flow, lit);
 }
 
 static void paint_bridge(const weir_brush *brush, const weir_bridge *bridge) {
-    weir_rect left = brush->scene->boxes.at[bridge->first].rect;
-    weir_rect right = brush->scene->boxes.at[bridge->second].rect;
+    weir_rect left = brush->drawing->boxes.at[bridge->first].rect;
+    weir_rect right = brush->drawing->boxes.at[bridge->second].rect;
     if (!weir_brush_sees(brush, weir_rect_union(left, right)))
         return;
     if (left.x > right.x) {
@@ -122,14 +123,14 @@ static void paint_bridge(const weir_brush *brush, const weir_bridge *bridge) {
 }
 
 static void paint_ring(const weir_brush *brush, weir_pick pick, bool selected) {
-    const weir_scene *scene = brush->scene;
+    const weir_drawing *drawing = brush->drawing;
     weir_rect rect;
-    if (!weir_scene_locate(scene, pick, &rect))
+    if (!weir_drawing_locate(drawing, pick, &rect))
         return;
-    bool round = pick.wire != WEIR_NONE && scene->tag_of[pick.wire] != WEIR_NONE;
+    bool round = pick.wire != WEIR_NONE && drawing->tag_of[pick.wire] != WEIR_NONE;
     if (pick.item != WEIR_NONE) {
-        const weir_box *box = &scene->boxes.at[scene->box_of[pick.item]];
-        const weir_diagram *diagram = scene->fold->diagram;
+        const weir_box *box = &drawing->boxes.at[drawing->box_of[pick.item]];
+        const weir_diagram *diagram = drawing->fold->diagram;
         rect = box->rect;
         round = box->item < diagram->nodes.count &&
                 (diagram->nodes.at[box->item].look == WEIR_LOOK_PORT ||
@@ -142,30 +143,30 @@ static void paint_ring(const weir_brush *brush, weir_pick pick, bool selected) {
 }
 
 void weir_paint(const weir_painting *painting, cairo_t *cr) {
-    const weir_scene *scene = painting->scene;
+    const weir_drawing *drawing = painting->drawing;
     double left, top, right, bottom;
     cairo_clip_extents(cr, &left, &top, &right, &bottom);
     weir_brush brush = {
         .cr = cr,
         .painting = painting,
-        .scene = scene,
+        .drawing = drawing,
         .overlay = painting->overlay,
         .palette = painting->palette,
         .visible = weir_rect_grown((weir_rect){left, top, right - left, bottom - top}, OVERHANG),
         .legible = painting->zoom >= LEGIBLE_ZOOM,
     };
     cairo_save(cr);
-    WEIR_EACH (const weir_box, box, scene->boxes)
+    WEIR_EACH (const weir_box, box, drawing->boxes)
         if (box->open && box->parent != WEIR_NONE && weir_brush_sees(&brush, box->rect))
             weir_paint_frame(&brush, box);
     paint_flows(&brush, false);
     paint_flows(&brush, true);
-    WEIR_EACH (const weir_bridge, bridge, scene->bridges)
+    WEIR_EACH (const weir_bridge, bridge, drawing->bridges)
         paint_bridge(&brush, bridge);
-    WEIR_EACH (const weir_tag, tag, scene->tags)
+    WEIR_EACH (const weir_tag, tag, drawing->tags)
         if (weir_brush_sees(&brush, tag->rect))
             weir_paint_tag(&brush, tag);
-    WEIR_EACH (const weir_box, box, scene->boxes)
+    WEIR_EACH (const weir_box, box, drawing->boxes)
         if (!box->open && weir_brush_sees(&brush, box->rect))
             weir_paint_box(&brush, box);
     paint_ring(&brush, painting->hovered, false);
@@ -175,7 +176,7 @@ void weir_paint(const weir_painting *painting, cairo_t *cr) {
 }
 
 weir_rect weir_paint_bounds(const weir_painting *painting) {
-    weir_rect bounds = painting->scene->boxes.at[0].rect, note;
+    weir_rect bounds = painting->drawing->boxes.at[0].rect, note;
     if (weir_paint_note_area(painting, &note))
         bounds = weir_rect_union(bounds, weir_rect_grown(note, 12));
     double sides = painting->overlay->finding ? 2 * MARGIN : MARGIN;

@@ -6,15 +6,15 @@
 #include "viz/type.h"
 
 typedef struct {
-    const weir_scene *scene;
-    const weir_overlay *overlay; // of the scene's fold
+    const weir_drawing *drawing;
+    const weir_overlay *overlay; // of the drawing's fold
     const weir_palette *palette;
     weir_typesetter *typesetter;
     weir_pick selected, hovered;
     double zoom; // text is left out where it would be too small to read
 } weir_painting;
 
-// Draws in the scene's units, and only what is within cairo's clip. It does not paint the ground.
+// Draws in the drawing's units, and only what is within cairo's clip. It does not paint the ground.
 void weir_paint(const weir_painting *painting, cairo_t *cr);
 // All that it can draw, a finding's note included.
 weir_rect weir_paint_bounds(const weir_painting *painting);

@@ -15,10 +15,10 @@ static bool state_of(const weir_brush *brush, weir_id item, weir_task_state *sta
 
 static void paint_heading(const weir_brush *brush, const weir_box *box, double y,
                           weir_colour strong, weir_colour dim) {
-    const weir_item *item = &brush->scene->fold->items.at[box->item];
+    const weir_item *item = &brush->drawing->fold->items.at[box->item];
     double x = box->rect.x + (item->kind == WEIR_ITEM_NODE ? WEIR_TEXT_INSET : WEIR_EXPANDER_WIDTH);
     if (item->kind == WEIR_ITEM_NODE && !brush->overlay->has_state &&
-        brush->scene->fold->diagram->nodes.at[box->item].lines.count == 0)
+        brush->drawing->fold->diagram->nodes.at[box->item].lines.count == 0)
         x = weir_rect_centre(box->rect).x -
             (weir_heading_width(brush->painting->typesetter, item) - WEIR_TEXT_INSET) / 2;
     x += weir_brush_text(brush, WEIR_FONT_TITLE, strong, item->title, (weir_point){x, y});
@@ -39,7 +39,7 @@ static weir_point badge_centre(const weir_box *box, double y) {
 
 void weir_paint_frame(const weir_brush *brush, const weir_box *box) {
     const weir_palette *palette = brush->palette;
-    const weir_item *item = &brush->scene->fold->items.at[box->item];
+    const weir_item *item = &brush->drawing->fold->items.at[box->item];
     double y = box->rect.y + WEIR_HEADING_HEIGHT / 2.0 + 1;
     weir_pen_rounded(brush->cr, crisp(box->rect), CORNER + 2);
     weir_pen_plate(
@@ -55,7 +55,7 @@ void weir_paint_frame(const weir_brush *brush, const weir_box *box) {
 // Along the foot of a closed group: how much of it is done, or with no run, what it is made of.
 static void paint_strip(const weir_brush *brush, const weir_box *box) {
     const weir_palette *palette = brush->palette;
-    const weir_item *item = &brush->scene->fold->items.at[box->item];
+    const weir_item *item = &brush->drawing->fold->items.at[box->item];
     weir_rect strip = {box->rect.x + WEIR_TEXT_INSET, weir_rect_bottom(box->rect) - 9,
                        box->rect.width - 2 * WEIR_TEXT_INSET, 3};
     const weir_tally *tally = &brush->overlay->tallies[box->item];
@@ -130,7 +130,7 @@ static void paint_lines(const weir_brush *brush, const weir_box *box,
 
 static void paint_node(const weir_brush *brush, const weir_box *box) {
     const weir_palette *palette = brush->palette;
-    const weir_diagram_node *node = &brush->scene->fold->diagram->nodes.at[box->item];
+    const weir_diagram_node *node = &brush->drawing->fold->diagram->nodes.at[box->item];
     weir_task_state state = WEIR_STATE_DONE;
     bool has_state = state_of(brush, box->item, &state);
     bool running = state == WEIR_STATE_RUNNING, marked = brush->overlay->item_marks[box->item] != 0;
@@ -160,7 +160,7 @@ static void paint_node(const weir_brush *brush, const weir_box *box) {
 }
 
 void weir_paint_box(const weir_brush *brush, const weir_box *box) {
-    if (brush->scene->fold->items.at[box->item].kind == WEIR_ITEM_NODE)
+    if (brush->drawing->fold->items.at[box->item].kind == WEIR_ITEM_NODE)
         paint_node(brush, box);
     else
         paint_group(brush, box);
@@ -175,7 +175,7 @@ bool weir_tag_is_marked(const weir_overlay *overlay, const weir_tag *tag) {
 
 static void paint_slots(const weir_brush *brush, weir_point at, weir_id wire, weir_colour fill) {
     const weir_palette *palette = brush->palette;
-    int32_t slots = brush->scene->fold->diagram->wires.at[wire].slots;
+    int32_t slots = brush->drawing->fold->diagram->wires.at[wire].slots;
     int64_t used = brush->overlay->has_state ? brush->overlay->slots_in_use[wire] : 0;
     if (slots <= WEIR_MOST_DRAWN_SLOTS) {
         for (int32_t i = 0; i < slots; i++) {
@@ -203,8 +203,8 @@ static void paint_slots(const weir_brush *brush, weir_point at, weir_id wire, we
 
 void weir_paint_tag(const weir_brush *brush, const weir_tag *tag) {
     const weir_palette *palette = brush->palette;
-    const weir_wire *wire = &brush->scene->fold->diagram->wires.at[tag->wires.at[0]];
-    weir_rect box = brush->scene->boxes.at[tag->box].rect;
+    const weir_wire *wire = &brush->drawing->fold->diagram->wires.at[tag->wires.at[0]];
+    weir_rect box = brush->drawing->boxes.at[tag->box].rect;
     weir_point centre = weir_rect_centre(tag->rect);
     bool marked = weir_tag_is_marked(brush->overlay, tag);
     cairo_move_to(brush->cr, weir_clamp(centre.x, box.x + 14, weir_rect_right(box) - 14) + 0.5,

@@ -9,13 +9,13 @@ enum {
 };
 
 // Moves the note to the right until it hides no box.
-static weir_rect clear_of_boxes(const weir_scene *scene, weir_rect note) {
+static weir_rect clear_of_boxes(const weir_drawing *drawing, weir_rect note) {
     for (bool moved = true; moved;) {
         moved = false;
-        WEIR_EACH (const weir_box, box, scene->boxes) {
+        WEIR_EACH (const weir_box, box, drawing->boxes) {
             weir_rect taken = box->rect;
             WEIR_EACH (const weir_id, tag, box->tags)
-                taken = weir_rect_union(taken, scene->tags.at[*tag].rect);
+                taken = weir_rect_union(taken, drawing->tags.at[*tag].rect);
             if (!box->open && weir_rects_overlap(taken, note)) {
                 note.x = weir_rect_right(taken) + NOTE_GAP;
                 moved = true;
@@ -29,12 +29,12 @@ bool weir_paint_note_area(const weir_painting *painting, weir_rect *out) {
     const weir_finding *finding = painting->overlay->finding;
     weir_rect subject;
     if (!finding || !finding->expected || !finding->actual ||
-        !weir_scene_locate(painting->scene, painting->overlay->subject, &subject))
+        !weir_drawing_locate(painting->drawing, painting->overlay->subject, &subject))
         return false;
     double text = fmax(weir_type_width(painting->typesetter, WEIR_FONT_BODY, finding->expected),
                        weir_type_width(painting->typesetter, WEIR_FONT_TITLE, finding->actual));
     double height = 2 * NOTE_ROW + NOTE_PADDING + 1;
-    *out = clear_of_boxes(painting->scene,
+    *out = clear_of_boxes(painting->drawing,
                           (weir_rect){weir_rect_right(subject) + NOTE_GAP,
                                       subject.y + (WEIR_HEADING_HEIGHT - height) / 2,
                                       ceil(text) + NOTE_LABEL_WIDTH + 2 * NOTE_PADDING, height});
@@ -46,7 +46,7 @@ static void paint_note(const weir_brush *brush) {
     const weir_finding *finding = brush->overlay->finding;
     weir_rect note, subject;
     if (!weir_paint_note_area(brush->painting, &note) ||
-        !weir_scene_locate(brush->scene, brush->overlay->subject, &subject))
+        !weir_drawing_locate(brush->drawing, brush->overlay->subject, &subject))
         return;
     double y = weir_rect_centre(note).y, x = note.x + NOTE_PADDING;
     cairo_move_to(brush->cr, weir_rect_right(subject), y);
@@ -67,12 +67,12 @@ static void paint_note(const weir_brush *brush) {
 
 // From the task that waits to the one that could release it: across, or else around their left.
 static void paint_wait(const weir_brush *brush, weir_wait wait) {
-    const weir_scene *scene = brush->scene;
+    const weir_drawing *drawing = brush->drawing;
     if (wait.task == WEIR_NONE || wait.awaited == WEIR_NONE ||
-        scene->box_of[wait.task] == scene->box_of[wait.awaited])
+        drawing->box_of[wait.task] == drawing->box_of[wait.awaited])
         return;
-    weir_rect a = scene->boxes.at[scene->box_of[wait.task]].rect;
-    weir_rect b = scene->boxes.at[scene->box_of[wait.awaited]].rect;
+    weir_rect a = drawing->boxes.at[drawing->box_of[wait.task]].rect;
+    weir_rect b = drawing->boxes.at[drawing->box_of[wait.awaited]].rect;
     bool rightwards = b.x > weir_rect_right(a), leftwards = weir_rect_right(b) < a.x;
     weir_point from = {rightwards ? weir_rect_right(a) + 2 : a.x - 2, a.y + 19};
     weir_point to = {leftwards ? weir_rect_right(b) + 3 : b.x - 3, b.y + 13};
@@ -104,9 +104,9 @@ void weir_paint_marks(const weir_brush *brush) {
     if (!brush->overlay->finding)
         return;
     WEIR_EACH (const weir_wait, wait, brush->overlay->finding->waits)
-        paint_wait(brush, weir_wait_within(brush->scene->fold->diagram, wait));
+        paint_wait(brush, weir_wait_within(brush->drawing->fold->diagram, wait));
     paint_note(brush);
-    WEIR_EACH (const weir_box, box, brush->scene->boxes)
+    WEIR_EACH (const weir_box, box, brush->drawing->boxes)
         if (!box->open && brush->overlay->item_marks[box->item] &&
             weir_brush_sees(brush, box->rect))
             paint_badge(brush, box, brush->overlay->item_marks[box->item]);

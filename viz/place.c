@@ -38,7 +38,7 @@ typedef struct {
 typedef WEIR_VEC(waypoint) route;
 
 typedef struct {
-    weir_scene *scene;
+    weir_drawing *drawing;
     weir_arena *arena;
     weir_typesetter *typesetter;
     weir_layers layers;
@@ -48,8 +48,8 @@ typedef struct {
 } placer;
 
 static weir_error *add_cells(placer *p) {
-    for (weir_id id = 0; id < p->scene->boxes.count; id++) {
-        const weir_box *box = &p->scene->boxes.at[id];
+    for (weir_id id = 0; id < p->drawing->boxes.count; id++) {
+        const weir_box *box = &p->drawing->boxes.at[id];
         if (box->open) {
             WEIR_ALLOC(p->arena, p->boxes[id].inside, 1);
             p->boxes[id].inside->trunk_tag = WEIR_NONE;
@@ -66,14 +66,14 @@ static weir_error *add_cells(placer *p) {
 
 static weir_error *link_cells(placer *p, weir_id box, weir_id tag, weir_id from, weir_id to) {
     weir_arrangement *arrangement = &p->boxes[box].inside->arrangement;
-    int32_t children = p->scene->boxes.at[box].children.count;
+    int32_t children = p->drawing->boxes.at[box].children.count;
     bool at_border = arrangement->cells.at[from].layer == 0 ||
                      arrangement->cells.at[to].layer == p->layers.last[box];
     bool from_child = from < children, to_child = to < children;
     // A skip connection bends where it leaves and joins, so that it and the main line are straight.
     bool straight = at_border ? from_child || to_child : from_child == to_child;
     WEIR_PUSH(p->arena, arrangement->links, (weir_cell_link){from, to, straight ? STRAIGHT : BENT});
-    if (from_child && p->scene->boxes.at[box].children.at[from] == p->scene->tags.at[tag].box)
+    if (from_child && p->drawing->boxes.at[box].children.at[from] == p->drawing->tags.at[tag].box)
         p->heads_to[tag] = to + 1;
     return NULL;
 }
@@ -87,7 +87,7 @@ static weir_error *add_lane(placer *p, group *g, int32_t layer) {
 // Routes a flow through one open box, between two children; WEIR_NONE is the heading or the foot.
 static weir_error *cross(placer *p, weir_id flow, weir_id box, weir_id from, weir_id to) {
     group *g = p->boxes[box].inside;
-    weir_id tag = p->scene->flows.at[flow].tag;
+    weir_id tag = p->drawing->flows.at[flow].tag;
     if (g->trunk_tag != tag) {
         g->trunk_tag = tag;
         g->trunk.count = 0;
@@ -112,43 +112,43 @@ static weir_error *cross(placer *p, weir_id flow, weir_id box, weir_id from, wei
 static weir_error *descend(placer *p, weir_id flow, weir_id top, weir_id box) {
     if (box == top)
         return NULL;
-    weir_id parent = p->scene->boxes.at[box].parent;
+    weir_id parent = p->drawing->boxes.at[box].parent;
     WEIR_TRY(descend(p, flow, top, parent));
     return cross(p, flow, parent, WEIR_NONE, box);
 }
 
 static weir_error *route_flow(placer *p, weir_id id) {
-    const weir_flow *flow = &p->scene->flows.at[id];
-    const weir_box *boxes = p->scene->boxes.at;
+    const weir_flow *flow = &p->drawing->flows.at[id];
+    const weir_box *boxes = p->drawing->boxes.at;
     weir_id from, to;
-    weir_flow_siblings(p->scene, flow, &from, &to);
-    for (weir_id box = p->scene->tags.at[flow->tag].box; box != from; box = boxes[box].parent)
+    weir_flow_siblings(p->drawing, flow, &from, &to);
+    for (weir_id box = p->drawing->tags.at[flow->tag].box; box != from; box = boxes[box].parent)
         WEIR_TRY(cross(p, id, boxes[box].parent, box, WEIR_NONE));
     WEIR_TRY(cross(p, id, boxes[from].parent, from, to));
     return descend(p, id, to, flow->target);
 }
 
-static double tags_width(const weir_scene *scene, const weir_box *box) {
+static double tags_width(const weir_drawing *drawing, const weir_box *box) {
     double width = 0;
     WEIR_EACH (const weir_id, tag, box->tags)
-        width += scene->tags.at[*tag].rect.width + (width > 0 ? WEIR_TAG_GAP : 0);
+        width += drawing->tags.at[*tag].rect.width + (width > 0 ? WEIR_TAG_GAP : 0);
     return width;
 }
 
 static void measure_closed(placer *p, weir_id id) {
-    weir_scene *scene = p->scene;
-    weir_box *box = &scene->boxes.at[id];
-    box->rect = weir_box_size(p->typesetter, scene->fold, box->item);
+    weir_drawing *drawing = p->drawing;
+    weir_box *box = &drawing->boxes.at[id];
+    box->rect = weir_box_size(p->typesetter, drawing->fold, box->item);
     WEIR_EACH (const weir_id, tag, box->tags)
-        scene->tags.at[*tag].rect =
-            weir_tag_size(p->typesetter, scene->fold->diagram, &scene->tags.at[*tag]);
+        drawing->tags.at[*tag].rect =
+            weir_tag_size(p->typesetter, drawing->fold->diagram, &drawing->tags.at[*tag]);
     p->boxes[id].anchor = box->rect.width / 2;
     p->boxes[id].height = box->rect.height + (box->tags.count ? WEIR_TAG_GAP + WEIR_TAG_HEIGHT : 0);
 }
 
 // Sets the layers' heights and the gaps, which grow where edges have far to go sideways.
 static weir_error *stack_layers(placer *p, weir_id id) {
-    const weir_box *box = &p->scene->boxes.at[id];
+    const weir_box *box = &p->drawing->boxes.at[id];
     group *g = p->boxes[id].inside;
     const weir_cell *cells = g->arrangement.cells.at;
     int32_t last = p->layers.last[id];
@@ -160,7 +160,7 @@ static weir_error *stack_layers(placer *p, weir_id id) {
     WEIR_EACH (const weir_id, child, box->children) {
         int32_t layer = p->layers.layer[*child];
         heights[layer] = fmax(heights[layer], p->boxes[*child].height);
-        if (p->scene->boxes.at[*child].tags.count > 1)
+        if (p->drawing->boxes.at[*child].tags.count > 1)
             gaps[layer] = 2 * SHORTEST_GAP;
     }
     WEIR_EACH (const weir_cell_link, link, g->arrangement.links) {
@@ -179,16 +179,16 @@ static weir_error *stack_layers(placer *p, weir_id id) {
 
 // Fits the frame around the cells, leaving the title room to the left of the edges that come in.
 static void fit_frame(placer *p, weir_id id) {
-    weir_box *box = &p->scene->boxes.at[id];
+    weir_box *box = &p->drawing->boxes.at[id];
     group *g = p->boxes[id].inside;
-    double title = weir_heading_width(p->typesetter, &p->scene->fold->items.at[box->item]);
+    double title = weir_heading_width(p->typesetter, &p->drawing->fold->items.at[box->item]);
     double left = INFINITY, right = -INFINITY, entries = 0, entry_sum = 0;
     for (weir_id i = 0; i < g->arrangement.cells.count; i++) {
         const weir_cell *cell = &g->arrangement.cells.at[i];
         double from = cell->x - cell->width / 2, to = cell->x + cell->width / 2;
         if (i < box->children.count && p->boxes[box->children.at[i]].inside) {
             from = cell->x - p->boxes[box->children.at[i]].anchor;
-            to = from + p->scene->boxes.at[box->children.at[i]].rect.width;
+            to = from + p->drawing->boxes.at[box->children.at[i]].rect.width;
         }
         left = fmin(left, cell->layer == 0 ? from - title - 6 : from - FRAME_PADDING);
         right = fmax(right, to + FRAME_PADDING);
@@ -207,23 +207,23 @@ static void fit_frame(placer *p, weir_id id) {
 }
 
 static weir_error *measure_open(placer *p, weir_id id, weir_arranger *arranger) {
-    weir_scene *scene = p->scene;
+    weir_drawing *drawing = p->drawing;
     weir_arrangement *arrangement = &p->boxes[id].inside->arrangement;
-    WEIR_EACH (const weir_id, child, scene->boxes.at[id].children) {
-        const weir_box *box = &scene->boxes.at[*child];
+    WEIR_EACH (const weir_id, child, drawing->boxes.at[id].children) {
+        const weir_box *box = &drawing->boxes.at[*child];
         double anchor = p->boxes[*child].anchor;
         double width = 2 * fmax(anchor, box->rect.width - anchor);
         arrangement->cells.at[p->boxes[*child].cell].width =
-            box->open ? width + 2 * FRAME_MARGIN : fmax(width, tags_width(scene, box));
+            box->open ? width + 2 * FRAME_MARGIN : fmax(width, tags_width(drawing, box));
     }
-    WEIR_TRY(weir_arrange(arranger, arrangement, &scene->trouble));
+    WEIR_TRY(weir_arrange(arranger, arrangement, &drawing->trouble));
     WEIR_TRY(stack_layers(p, id));
     fit_frame(p, id);
     return NULL;
 }
 
 static double heading_of(const placer *p, weir_id tag) {
-    weir_id parent = p->scene->boxes.at[p->scene->tags.at[tag].box].parent;
+    weir_id parent = p->drawing->boxes.at[p->drawing->tags.at[tag].box].parent;
     weir_id cell = p->heads_to[tag] - 1;
     return cell < 0 ? INFINITY : p->boxes[parent].inside->arrangement.cells.at[cell].x;
 }
@@ -235,80 +235,81 @@ static int by_heading(const void *left, const void *right, void *data) {
 }
 
 static void position(placer *p, weir_id id) {
-    weir_scene *scene = p->scene;
-    weir_box *box = &scene->boxes.at[id];
+    weir_drawing *drawing = p->drawing;
+    weir_box *box = &drawing->boxes.at[id];
     const group *g = p->boxes[box->parent].inside;
-    weir_rect frame = scene->boxes.at[box->parent].rect;
+    weir_rect frame = drawing->boxes.at[box->parent].rect;
     double centre = frame.x + g->arrangement.cells.at[p->boxes[id].cell].x;
     box->spine = centre;
     box->rect.x = centre - p->boxes[id].anchor;
     box->rect.y = frame.y + g->top[p->layers.layer[id]];
     if (box->tags.count > 1)
         qsort_r(box->tags.at, (size_t)box->tags.count, sizeof(weir_id), by_heading, p);
-    double x = round(centre - tags_width(scene, box) / 2);
+    double x = round(centre - tags_width(drawing, box) / 2);
     WEIR_EACH (const weir_id, tag, box->tags) {
-        weir_rect *rect = &scene->tags.at[*tag].rect;
+        weir_rect *rect = &drawing->tags.at[*tag].rect;
         rect->x = x;
         rect->y = weir_rect_bottom(box->rect) + WEIR_TAG_GAP;
         x += rect->width + WEIR_TAG_GAP;
     }
 }
 
-static weir_error *extend(weir_scene *scene, weir_flow *flow, weir_point to) {
+static weir_error *extend(weir_drawing *drawing, weir_flow *flow, weir_point to) {
     weir_rect dot = {to.x, to.y, 0, 0};
     flow->bounds = flow->points.count ? weir_rect_union(flow->bounds, dot) : dot;
-    WEIR_PUSH(&scene->arena, flow->points, to);
+    WEIR_PUSH(&drawing->arena, flow->points, to);
     return NULL;
 }
 
 static weir_error *trace_flow(placer *p, weir_id id) {
-    weir_scene *scene = p->scene;
-    weir_flow *flow = &scene->flows.at[id];
-    weir_rect tag = scene->tags.at[flow->tag].rect, target = scene->boxes.at[flow->target].rect;
+    weir_drawing *drawing = p->drawing;
+    weir_flow *flow = &drawing->flows.at[id];
+    weir_rect tag = drawing->tags.at[flow->tag].rect, target = drawing->boxes.at[flow->target].rect;
     double x = weir_rect_centre(tag).x;
-    WEIR_TRY(extend(scene, flow, (weir_point){x, weir_rect_bottom(tag)}));
+    WEIR_TRY(extend(drawing, flow, (weir_point){x, weir_rect_bottom(tag)}));
     WEIR_EACH (const waypoint, at, p->routes[id]) {
-        const weir_box *frame = &scene->boxes.at[at->box];
+        const weir_box *frame = &drawing->boxes.at[at->box];
         const group *g = p->boxes[at->box].inside;
         const weir_cell *cell = &g->arrangement.cells.at[at->cell];
         if (at->cell >= frame->children.count) {
             x = frame->rect.x + cell->x;
-            WEIR_TRY(extend(scene, flow, (weir_point){x, frame->rect.y + g->top[cell->layer]}));
+            WEIR_TRY(extend(drawing, flow, (weir_point){x, frame->rect.y + g->top[cell->layer]}));
         }
-        WEIR_TRY(extend(scene, flow, (weir_point){x, frame->rect.y + g->bottom[cell->layer]}));
+        WEIR_TRY(extend(drawing, flow, (weir_point){x, frame->rect.y + g->bottom[cell->layer]}));
     }
     double right = weir_rect_right(target) - ENTRY_INSET;
     x = flow->stub ? right : weir_clamp(x, target.x + ENTRY_INSET, right);
-    return extend(scene, flow, (weir_point){x, target.y});
+    return extend(drawing, flow, (weir_point){x, target.y});
 }
 
 static weir_error *place(placer *p, weir_arranger *arranger) {
-    weir_scene *scene = p->scene;
-    WEIR_ALLOC(p->arena, p->boxes, scene->boxes.count);
-    WEIR_ALLOC(p->arena, p->routes, scene->flows.count);
-    WEIR_ALLOC(p->arena, p->heads_to, scene->tags.count);
-    WEIR_TRY(weir_layers_assign(p->arena, scene, &p->layers));
+    weir_drawing *drawing = p->drawing;
+    WEIR_ALLOC(p->arena, p->boxes, drawing->boxes.count);
+    WEIR_ALLOC(p->arena, p->routes, drawing->flows.count);
+    WEIR_ALLOC(p->arena, p->heads_to, drawing->tags.count);
+    WEIR_TRY(weir_layers_assign(p->arena, drawing, &p->layers));
     WEIR_TRY(add_cells(p));
-    for (weir_id id = 0; id < scene->flows.count; id++)
-        if (!scene->flows.at[id].stub)
+    for (weir_id id = 0; id < drawing->flows.count; id++)
+        if (!drawing->flows.at[id].stub)
             WEIR_TRY(route_flow(p, id));
-    for (weir_id id = scene->boxes.count - 1; id >= 0; id--) {
+    for (weir_id id = drawing->boxes.count - 1; id >= 0; id--) {
         if (p->boxes[id].inside)
             WEIR_TRY(measure_open(p, id, arranger));
         else
             measure_closed(p, id);
     }
-    for (weir_id id = 1; id < scene->boxes.count; id++)
+    for (weir_id id = 1; id < drawing->boxes.count; id++)
         position(p, id);
-    for (weir_id id = 0; id < scene->flows.count; id++)
+    for (weir_id id = 0; id < drawing->flows.count; id++)
         WEIR_TRY(trace_flow(p, id));
-    if (scene->trouble)
-        WEIR_NEED(scene->trouble = weir_arena_strdup(&scene->arena, scene->trouble));
+    if (drawing->trouble)
+        WEIR_NEED(drawing->trouble = weir_arena_strdup(&drawing->arena, drawing->trouble));
     return NULL;
 }
 
-weir_error *weir_scene_place(weir_scene *scene, weir_arena *scratch, weir_arranger *arranger) {
-    placer p = {.scene = scene, .arena = scratch, .typesetter = weir_typesetter_create()};
+weir_error *weir_drawing_place(weir_drawing *drawing, weir_arena *scratch,
+                               weir_arranger *arranger) {
+    placer p = {.drawing = drawing, .arena = scratch, .typesetter = weir_typesetter_create()};
     weir_error *error = place(&p, arranger);
     weir_typesetter_destroy(p.typesetter);
     return error;

@@ -1,7 +1,7 @@
 // A folded diagram with some groups open, laid out: what the painter draws and the pointer hits.
 // It never changes, and it knows nothing of a run, so stepping never causes a new layout.
-#ifndef WEIR_VIZ_SCENE_H
-#define WEIR_VIZ_SCENE_H
+#ifndef WEIR_VIZ_DRAWING_H
+#define WEIR_VIZ_DRAWING_H
 
 #include "viz/arrange.h"
 #include "viz/fold.h"
@@ -53,12 +53,12 @@ typedef struct {
     weir_id *box_of;     // for each item: its box, or that of the closed group that hides it
     weir_id *tag_of;     // for each wire; WEIR_NONE if it is hidden
     const char *trouble; // why Graphviz could not lay out some group, or NULL
-} weir_scene;
+} weir_drawing;
 
-// `open` has a flag for each item. The fold must outlive the scene.
-WEIR_MUST_USE weir_error *weir_scene_create(const weir_fold *fold, const bool *open,
-                                            weir_arranger *arranger, weir_scene **out);
-void weir_scene_destroy(weir_scene *scene);
+// `open` has a flag for each item. The fold must outlive the drawing.
+WEIR_MUST_USE weir_error *weir_drawing_create(const weir_fold *fold, const bool *open,
+                                              weir_arranger *arranger, weir_drawing **out);
+void weir_drawing_destroy(weir_drawing *drawing);
 
 // What can be selected: an item, or else a wire, or neither.
 typedef struct {
@@ -69,10 +69,10 @@ typedef struct {
 
 // The innermost thing at the point. An open group is picked by its heading only. `on_expander` is
 // set to whether the point is on a group's arrow.
-weir_pick weir_scene_pick(const weir_scene *scene, weir_point at, bool *on_expander);
+weir_pick weir_drawing_pick(const weir_drawing *drawing, weir_point at, bool *on_expander);
 // Where the pick is shown, or what hides it; for an open group, its heading. False for no pick.
-bool weir_scene_locate(const weir_scene *scene, weir_pick pick, weir_rect *out);
+bool weir_drawing_locate(const weir_drawing *drawing, weir_pick pick, weir_rect *out);
 // The item of the box nearest to this item's in a direction, such as {0, 1} for down, or WEIR_NONE.
-weir_id weir_scene_neighbour(const weir_scene *scene, weir_id item, weir_point direction);
+weir_id weir_drawing_neighbour(const weir_drawing *drawing, weir_id item, weir_point direction);
 
 #endif
