@@ -56,7 +56,13 @@ static bool scope_from_name(const Onnx__Node *node, weir_text *path) {
     return parent.chars != NULL;
 }
 
-// A convolution that an optimiser has merged with its normalisation keeps only its weight's name.
+// The newer exporter merges a convolution with its normalisation, and keeps the latter's metadata.
+static bool is_merged_convolution(const Onnx__Node *node) {
+    const char *calls = weir_onnx_entry(node->metadata, node->n_metadata, "namespace");
+    return strcmp(node->op_type, "Conv") == 0 && calls && strstr(calls, "batch_norm");
+}
+
+// PyTorch names a weight after its module.
 static bool scope_from_weight(const weir_onnx_importer *im, const Onnx__Node *node,
                               weir_text *path) {
     for (size_t i = 0; i < node->n_input; i++) {
@@ -131,7 +137,8 @@ weir_error *weir_onnx_find_origins(weir_onnx_importer *im, weir_onnx_origin **ou
     for (size_t i = 0; i < im->graph->n_node; i++) {
         const Onnx__Node *node = im->graph->node[i];
         weir_text path = {0};
-        if (scope_from_metadata(node, &path) || scope_from_name(node, &path) ||
+        if ((is_merged_convolution(node) && scope_from_weight(im, node, &path)) ||
+            scope_from_metadata(node, &path) || scope_from_name(node, &path) ||
             scope_from_weight(im, node, &path))
             WEIR_NEED((*out)[i].scope = weir_text_finish(&path, im->scratch));
         WEIR_TRY(find_source(im->scratch, node, &(*out)[i].source));
