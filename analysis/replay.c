@@ -46,16 +46,21 @@ static weir_error *read_stream(const weir_replay *replay, weir_arena *arena, wei
     weir_recorded_firings recorded;
     WEIR_TRY(
         weir_trace_firings(replay->trace, arena, replay->graph, stream, first, end, &recorded));
+    const weir_stream_progress *progress = &replay->progress[stream];
+    int64_t first_unfinished = progress->unfinished.count ? progress->unfinished.at[0] : INT64_MAX;
     int32_t next = 0;
     int64_t time = recorded.count ? recorded.at[0].start_ns : 0;
     for (int64_t sequence = first; sequence < end; sequence++) {
-        weir_firing firing = weir_stream_firing(&replay->machine.plan->streams.at[stream], sequence);
+        weir_firing firing =
+            weir_stream_firing(&replay->machine.plan->streams.at[stream], sequence);
         weir_replay_event event = {false, firing.task, firing.micro_batch, time, time, true};
         if (next < recorded.count && recorded.at[next].sequence == sequence) {
-            event.inferred = false;
+
             event.start_ns = recorded.at[next].start_ns;
             event.end_ns = recorded.at[next++].end_ns;
             time = event.end_ns < 0 ? event.start_ns : event.end_ns;
+            event.inferred = event.end_ns < 0 && sequence < first_unfinished;
+            event.end_ns = event.inferred ? time : event.end_ns;
         }
         WEIR_PUSH(arena, *out, event);
     }

@@ -17,7 +17,8 @@ typedef struct {
     weir_id task;
     int32_t micro_batch;
     int64_t start_ns, end_ns; // of the firing; end_ns is -1 if it never ended
-    // The firing fell in a gap of the trace. It must have happened, but its times are a guess.
+    // The firing, or its end, fell in a gap of the trace. It must have happened, but its times are
+    // a guess.
     bool inferred;
     bool breaks_rule; // it was recorded, but no order of the step's events makes it possible
 } weir_replay_event;

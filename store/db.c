@@ -107,6 +107,7 @@ weir_error *weir_db_open(const char *path, weir_db_mode mode, weir_db **out) {
     weir_db *db = calloc(1, sizeof *db);
     WEIR_NEED(db);
     weir_error *error = mode == WEIR_DB_READ    ? connect_to_read(db, path)
+                        : mode == WEIR_DB_WATCH ? connect(db, path, SQLITE_OPEN_READONLY, "")
                         : mode == WEIR_DB_WRITE ? connect_to_write(db, path)
                                                 : connect(db, "", SQLITE_OPEN_READWRITE, "");
     if (error) {

@@ -10,7 +10,8 @@
 typedef struct weir_db weir_db;
 
 typedef enum {
-    WEIR_DB_READ,    // changes nothing on disk
+    WEIR_DB_READ,    // changes nothing on disk; for a file whose writer is gone
+    WEIR_DB_WATCH,   // reads under locks, for a file that is being written
     WEIR_DB_WRITE,   // an existing file
     WEIR_DB_SCRATCH, // has no path: in memory while it is small, and gone when closed
 } weir_db_mode;

@@ -27,6 +27,11 @@ static weir_error *is_whole(weir_db *db, int32_t process, bool *out) {
     return NULL;
 }
 
+static weir_error *open_to_read(const weir_process_files *files, weir_db **out) {
+    return weir_db_open(files->database,
+                        weir_rings_alive(files->rings) ? WEIR_DB_WATCH : WEIR_DB_READ, out);
+}
+
 // Keeps a fault of the side files as a loss, and passes any other error on.
 static weir_error *tolerate(intake *self, weir_error *error) {
     if (weir_error_code(error) == WEIR_NO_MEMORY)
@@ -95,7 +100,7 @@ static weir_error *apply_tails(intake *self, weir_db *own) {
 }
 
 static weir_error *copy_shard(intake *self) {
-    WEIR_TRY(weir_db_open(self->files.database, WEIR_DB_READ, &self->shard));
+    WEIR_TRY(open_to_read(&self->files, &self->shard));
     WEIR_TRY(weir_db_script(self->shard, "BEGIN"));
     weir_run_facts run;
     WEIR_TRY(weir_schema_check(self->shard, &run));
@@ -137,10 +142,9 @@ typedef struct {
 } whereabouts;
 
 static weir_error *survey(weir_arena *arena, weir_db *db, const char *trace,
-                          const weir_run_facts *run, whereabouts **out) {
-    WEIR_ALLOC(arena, *out, run->process_count);
+                          const weir_run_facts *run, whereabouts *out) {
     for (int32_t process = 0; process < run->process_count; process++) {
-        whereabouts *place = &(*out)[process];
+        whereabouts *place = &out[process];
         WEIR_TRY(weir_process_files_name(arena, trace, process, &place->files));
         WEIR_TRY(is_whole(db, process, &place->whole));
         place->alive = weir_rings_alive(place->files.rings);
@@ -154,7 +158,8 @@ static weir_error *survey(weir_arena *arena, weir_db *db, const char *trace,
 static weir_error *fold(weir_arena *arena, weir_db *db, const char *trace,
                         const weir_run_facts *run) {
     whereabouts *places;
-    WEIR_TRY(survey(arena, db, trace, run, &places));
+    WEIR_ALLOC(arena, places, run->process_count);
+    WEIR_TRY(survey(arena, db, trace, run, places));
     weir_error *first = NULL;
     for (int32_t process = 0; process < run->process_count; process++) {
         whereabouts *place = &places[process];
@@ -192,7 +197,9 @@ static weir_error *look(weir_arena *arena, const char *trace, weir_gathered *out
                         whereabouts **places) {
     weir_db_close(out->db);
     out->db = NULL;
-    WEIR_TRY(weir_db_open(trace, WEIR_DB_READ, &out->db));
+    weir_process_files files;
+    WEIR_TRY(weir_process_files_name(arena, trace, 0, &files));
+    WEIR_TRY(open_to_read(&files, &out->db));
     WEIR_TRY(weir_schema_check(out->db, &out->run));
     if (out->run.process != 0)
         return weir_fail(WEIR_BAD_FILE,
@@ -200,9 +207,12 @@ static weir_error *look(weir_arena *arena, const char *trace, weir_gathered *out
                          out->run.process);
     WEIR_ALLOC(arena, out->alive, out->run.process_count);
     WEIR_ALLOC(arena, out->problems, out->run.process_count);
-    WEIR_TRY(survey(arena, out->db, trace, &out->run, places));
+    whereabouts *found;
+    WEIR_ALLOC(arena, found, out->run.process_count);
+    *places = found;
+    WEIR_TRY(survey(arena, out->db, trace, &out->run, found));
     for (int32_t process = 0; process < out->run.process_count; process++)
-        out->alive[process] = (*places)[process].alive;
+        out->alive[process] = found[process].alive;
     return NULL;
 }
 
@@ -231,10 +241,10 @@ static void try_to_fold(weir_arena *arena, const char *trace, weir_gathered *out
     weir_error_free(error ? error : weir_fold(out->db, trace, &out->run));
 }
 
-static weir_error *replace_with_copy(weir_db **db) {
-    weir_db *original = *db;
-    WEIR_TRY(weir_db_open(NULL, WEIR_DB_SCRATCH, db));
-    weir_error *error = weir_db_copy(original, *db);
+static weir_error *replace_with_copy(weir_gathered *out) {
+    weir_db *original = out->db;
+    WEIR_TRY(weir_db_open(NULL, WEIR_DB_SCRATCH, &out->db));
+    weir_error *error = weir_db_copy(original, out->db);
     weir_db_close(original);
     return error;
 }
@@ -242,7 +252,7 @@ static weir_error *replace_with_copy(weir_db **db) {
 static weir_error *overlay_process(weir_arena *arena, intake *self, weir_gathered *out) {
     int32_t process = self->run.process;
     if (process == 0)
-        WEIR_TRY(replace_with_copy(&out->db));
+        WEIR_TRY(replace_with_copy(out));
     weir_error *error = take_in(self, out->db, false);
     if (error && process == 0)
         return error;
@@ -293,6 +303,7 @@ static weir_error *gather_once(weir_arena *arena, const char *trace, weir_gather
     whereabouts *places;
     *unsettled = true;
     WEIR_TRY(look(arena, trace, out, &places));
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the analyzer takes an error for NULL
     bool has_own_files = places[0].whole || weir_is_plain_file(places[0].files.rings);
     if (has_own_files && !any_alive(out) && any_side_files(&out->run, places)) {
         try_to_fold(arena, trace, out);

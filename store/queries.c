@@ -2,11 +2,9 @@
 #include "store/reader.h"
 #include "store/rows.h"
 
-static weir_error *find_graph(const weir_trace *trace, int32_t graph,
-                              const weir_stored_graph **out) {
+static weir_error *require_graph(const weir_trace *trace, int32_t graph) {
     if (!weir_below(graph, trace->graphs.count))
         return weir_fail(WEIR_INVALID, "the trace has no graph %d", graph);
-    *out = &trace->graphs.at[graph];
     return NULL;
 }
 
@@ -53,9 +51,9 @@ static weir_error *close_firings(firing_cursor *cursor) {
 
 weir_error *weir_trace_firings(weir_trace *trace, weir_arena *arena, int32_t graph, weir_id stream,
                                int64_t first, int64_t end, weir_recorded_firings *out) {
-    const weir_stored_graph *stored;
     *out = (weir_recorded_firings){0};
-    WEIR_TRY(find_graph(trace, graph, &stored));
+    WEIR_TRY(require_graph(trace, graph));
+    const weir_stored_graph *stored = &trace->graphs.at[graph];
     if (!stored->plan || !weir_below(stream, stored->plan->streams.count))
         return weir_fail(WEIR_INVALID, "graph \"%s\" has no stream %d", stored->job->name, stream);
     first = first < 0 ? 0 : first;
@@ -70,8 +68,8 @@ weir_error *weir_trace_firings(weir_trace *trace, weir_arena *arena, int32_t gra
 
 weir_error *weir_trace_task_times(weir_trace *trace, weir_arena *arena, int32_t graph,
                                   weir_task_time **out) {
-    const weir_stored_graph *stored;
-    WEIR_TRY(find_graph(trace, graph, &stored));
+    WEIR_TRY(require_graph(trace, graph));
+    const weir_stored_graph *stored = &trace->graphs.at[graph];
     const weir_plan *plan = stored->plan;
     WEIR_ALLOC(arena, *out, plan ? plan->tasks.count : 0);
     for (weir_id id = 0; plan && id < plan->streams.count; id++) {
@@ -115,9 +113,9 @@ static weir_error *read_meta(const weir_trace *trace, weir_arena *arena, const w
 
 weir_error *weir_trace_metas(weir_trace *trace, weir_arena *arena, int32_t graph, weir_id value,
                              int64_t step, weir_recorded_metas *out) {
-    const weir_stored_graph *stored;
     *out = (weir_recorded_metas){0};
-    WEIR_TRY(find_graph(trace, graph, &stored));
+    WEIR_TRY(require_graph(trace, graph));
+    const weir_stored_graph *stored = &trace->graphs.at[graph];
     if (!weir_below(value, stored->job->values.count))
         return weir_fail(WEIR_INVALID, "graph \"%s\" has no tensor %d", stored->job->name, value);
     if (!trace->db)

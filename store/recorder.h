@@ -18,7 +18,8 @@ typedef struct {
 } weir_recorder_params;
 
 // An earlier trace at the path is moved aside, with a message; any other file there, or a trace
-// that is still being written, is an error.
+// that is still being written, is an error. Until the close, this process may read the trace only
+// through store/trace.h: closing any other descriptor of the file releases SQLite's locks on it.
 WEIR_MUST_USE weir_error *weir_recorder_open(const weir_recorder_params *params,
                                              weir_recorder **out);
 weir_sink *weir_recorder_sink(weir_recorder *recorder);

@@ -26,6 +26,7 @@ static const char *const tables[] = {
     " source TEXT, placement INTEGER, PRIMARY KEY(graph, id)) WITHOUT ROWID",
     "CREATE TABLE graph_values(graph INTEGER, value INTEGER, name TEXT,"
     " PRIMARY KEY(graph, value)) WITHOUT ROWID",
+    "CREATE INDEX value_names ON graph_values(name)",
     "CREATE TABLE graph_placements(id INTEGER PRIMARY KEY, graph INTEGER, name TEXT, device TEXT,"
     " ranks TEXT, mesh TEXT)",
     "CREATE TABLE graph_tasks(id INTEGER PRIMARY KEY, graph INTEGER, rank INTEGER, name TEXT,"
@@ -72,19 +73,21 @@ static const char *const tables[] = {
     " CROSS JOIN lanes l ON l.graph = p.graph AND l.stream = p.stream"                             \
     " CROSS JOIN firing_log f ON f.key = (l.id << 42) + s.step * m.length + p.position"
 
+#define FROM_STEPS " FROM graphs g CROSS JOIN step_log s ON s.graph = g.id"
 #define FROM_STEPS_AND(positions)                                                                  \
-    " FROM graphs g CROSS JOIN step_log s ON s.graph = g.id"                                       \
-    " CROSS JOIN " positions " p ON p.graph = g.id" JOIN_FIRING
+    FROM_STEPS " CROSS JOIN " positions " p ON p.graph = g.id" JOIN_FIRING
 
-// The meta `x` that held at each firing that reports one. A firing that did not end may not have
-// looked at its header yet, so only a meta that it sent itself counts for it.
+// The meta `x` that held at each firing that reports the value `v`. A firing that did not end may
+// not have looked at its header yet, so only a meta that it sent itself counts for it.
 #define FROM_SEEN_METAS                                                                            \
-    FROM_STEPS_AND("graph_reports")                                                                \
-    " CROSS JOIN meta_log x ON x.id = (SELECT y.id FROM meta_log y INDEXED BY meta_history"        \
-    "  WHERE y.rejected = 0 AND y.graph = g.id AND y.value = p.value AND y.rank = l.rank"          \
-    "  AND (y.step, y.micro_batch) <= (s.step, p.micro_batch)"                                     \
-    "  ORDER BY y.step DESC, y.micro_batch DESC, y.id DESC LIMIT 1)"                               \
-    " AND (f.duration_ns IS NOT NULL OR (x.step = s.step AND x.micro_batch = p.micro_batch))"
+    FROM_STEPS                                                                                     \
+        " CROSS JOIN graph_values v ON v.graph = g.id"                                             \
+        " CROSS JOIN graph_reports p ON p.graph = g.id AND p.value = v.value" JOIN_FIRING          \
+        " CROSS JOIN meta_log x ON x.id = (SELECT y.id FROM meta_log y INDEXED BY meta_history"    \
+        "  WHERE y.rejected = 0 AND y.graph = g.id AND y.value = p.value AND y.rank = l.rank"      \
+        "  AND (y.step, y.micro_batch) <= (s.step, p.micro_batch)"                                 \
+        "  ORDER BY y.step DESC, y.micro_batch DESC, y.id DESC LIMIT 1)"                           \
+        " AND (f.duration_ns IS NOT NULL OR (x.step = s.step AND x.micro_batch = p.micro_batch))"
 
 #define META_TEXTS " x.shape, x.dtype, x.placement, x.sbp, "
 
@@ -92,7 +95,7 @@ const char weir_metas_of_value_sql[] =
     "SELECT x.rank, x.micro_batch," META_TEXTS "0, 1, x.id FROM meta_log x"
     " WHERE x.rejected = 1 AND x.graph = ?1 AND x.value = ?2 AND x.step = ?3"
     " UNION ALL SELECT l.rank, p.micro_batch," META_TEXTS "p.derived, 0, 0" FROM_SEEN_METAS
-    " WHERE g.id = ?1 AND p.value = ?2 AND s.step = ?3 ORDER BY 8 DESC, 1, 2, 9";
+    " WHERE g.id = ?1 AND v.value = ?2 AND s.step = ?3 ORDER BY 8 DESC, 1, 2, 9";
 
 static const char *const views[] = {
     "CREATE VIEW jobs AS SELECT id, name, protobuf"
@@ -121,7 +124,7 @@ static const char *const views[] = {
     "CREATE VIEW tensor_metas AS SELECT g.name AS job, l.rank, s.step, p.micro_batch,"
     " v.name AS tensor," META_TEXTS "x.header_bytes, x.body_bytes, p.derived,"
     " 0 AS rejected" FROM_SEEN_METAS
-    " CROSS JOIN graph_values v ON v.graph = g.id AND v.value = p.value"
+
     " UNION ALL SELECT g.name, x.rank, x.step, x.micro_batch, v.name," META_TEXTS
     "x.header_bytes, x.body_bytes, 0, 1 FROM meta_log x CROSS JOIN graphs g ON g.id = x.graph"
     " CROSS JOIN graph_values v ON v.graph = g.id AND v.value = x.value WHERE x.rejected = 1",

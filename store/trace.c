@@ -9,7 +9,7 @@
 #include "store/files.h"
 #include "store/merge.h"
 #include "store/reader.h"
-#include "store/rows.h"
+#include "store/rings.h"
 
 #define SQLITE_MAGIC "SQLite format 3"
 // More warnings of one sort than this say nothing new.
@@ -46,8 +46,8 @@ static weir_error *push_graph(weir_trace *trace, weir_stored_graph graph) {
 
 // Takes over the job and the plan even if it fails.
 static weir_error *adopt_graph(weir_trace *trace, int64_t row, weir_job *job, weir_plan *plan) {
-    weir_error *error = trace ? push_graph(trace, (weir_stored_graph){row, job, plan})
-                              : weir_out_of_memory();
+    weir_error *error =
+        trace ? push_graph(trace, (weir_stored_graph){row, job, plan}) : weir_out_of_memory();
     if (error) {
         weir_plan_destroy(plan);
         weir_job_destroy(job);
@@ -55,7 +55,9 @@ static weir_error *adopt_graph(weir_trace *trace, int64_t row, weir_job *job, we
     return error;
 }
 
-static weir_error *load_progress(weir_trace *trace, int64_t lane, weir_stream_progress *out) {
+// `horizon` is how many firings back from the last an unfinished one is still believed.
+static weir_error *load_progress(weir_trace *trace, int64_t lane, int64_t horizon,
+                                 weir_stream_progress *out) {
     weir_cell first = weir_int_cell(weir_firing_key(lane, 0));
     weir_cell last = weir_int_cell(weir_firing_key(lane, WEIR_SEQUENCE_END - 1));
     int64_t key;
@@ -73,13 +75,14 @@ static weir_error *load_progress(weir_trace *trace, int64_t lane, weir_stream_pr
         int64_t sequence = weir_query_int(&query, 0) % WEIR_SEQUENCE_END;
         if (sequence < least || sequence >= out->begun)
             return weir_out_of_range("an unfinished firing");
-        WEIR_PUSH(&trace->arena, out->unfinished, sequence);
+        if (out->begun - sequence <= horizon)
+            WEIR_PUSH(&trace->arena, out->unfinished, sequence);
         least = sequence + 1;
     }
     return weir_query_end(&query);
 }
 
-static weir_error *load_lanes(weir_trace *trace, weir_stored_graph *graph) {
+static weir_error *load_lanes(weir_trace *trace, weir_stored_graph *graph, bool has_gap) {
     weir_query query =
         WEIR_QUERY(trace->db, "SELECT id, stream, rank, process FROM lanes WHERE graph = ?",
                    weir_int_cell(graph->row));
@@ -94,17 +97,20 @@ static weir_error *load_lanes(weir_trace *trace, weir_stored_graph *graph) {
             return weir_out_of_range("a stream or its rank");
         graph->lanes[stream] = lane;
         graph->progress[stream] = (weir_stream_progress){(int32_t)rank, (int32_t)process};
-        WEIR_TRY(load_progress(trace, lane, &graph->progress[stream]));
+        // Where records were dropped, one with no end more than a step back has lost its end.
+        int64_t horizon = has_gap ? graph->plan->streams.at[stream].firings.count : INT64_MAX;
+        WEIR_TRY(load_progress(trace, lane, horizon, &graph->progress[stream]));
     }
     return weir_query_end(&query);
 }
 
-static weir_error *count_steps(weir_trace *trace, const weir_stored_graph *graph,
-                               weir_trace_graph *out) {
+static weir_error *load_run_of_graph(weir_trace *trace, weir_stored_graph *graph,
+                                     weir_trace_graph *out) {
     int64_t first_gap;
     WEIR_TRY(weir_query_run(WEIR_QUERY(trace->db, "SELECT min(step) FROM gaps WHERE graph = ?",
                                        weir_int_cell(graph->row)),
                             &first_gap));
+    WEIR_TRY(load_lanes(trace, graph, first_gap >= 0));
     int64_t completed = first_gap < 0 ? INT64_MAX : first_gap;
     for (weir_id id = 0; graph->plan && id < graph->plan->streams.count; id++) {
         const weir_stream_progress *progress = &graph->progress[id];
@@ -130,8 +136,8 @@ static weir_error *load_graphs(weir_trace *trace) {
                            "cannot read a graph of the trace"));
         WEIR_TRY(adopt_graph(trace, weir_query_int(&query, 0), job, plan));
         int32_t last = trace->graphs.count - 1;
-        WEIR_TRY(load_lanes(trace, &trace->graphs.at[last]));
-        WEIR_TRY(count_steps(trace, &trace->graphs.at[last], &trace->contents.graphs.at[last]));
+        WEIR_TRY(
+            load_run_of_graph(trace, &trace->graphs.at[last], &trace->contents.graphs.at[last]));
     }
     return weir_query_end(&query);
 }
@@ -151,7 +157,8 @@ static weir_error *load_findings(weir_trace *trace) {
 static weir_error *load_notes(weir_trace *trace) {
     weir_query query = weir_db_query(trace->db, "SELECT key, value FROM notes", NULL, 0);
     while (weir_query_next(&query)) {
-        WEIR_TRY(weir_trace_set_note(trace, weir_query_text(&query, 0), weir_query_text(&query, 1)));
+        WEIR_TRY(
+            weir_trace_set_note(trace, weir_query_text(&query, 0), weir_query_text(&query, 1)));
     }
     return weir_query_end(&query);
 }
@@ -164,9 +171,9 @@ static weir_error *assign_ranks(weir_trace *trace) {
             WEIR_PUSH(&trace->arena, contents->processes.at[rank % count].ranks, rank);
         return NULL;
     }
-    weir_query query = WEIR_QUERY(trace->db,
-                                  "SELECT DISTINCT rank, process FROM lanes ORDER BY rank LIMIT ?",
-                                  weir_int_cell(contents->rank_count));
+    weir_query query =
+        WEIR_QUERY(trace->db, "SELECT DISTINCT rank, process FROM lanes ORDER BY rank LIMIT ?",
+                   weir_int_cell(contents->rank_count));
     while (weir_query_next(&query)) {
         int64_t rank = weir_query_int(&query, 0), process = weir_query_int(&query, 1);
         if (!weir_below(rank, contents->rank_count) || !weir_below(process, count))
@@ -213,10 +220,10 @@ static weir_error *warn_of_side_files(weir_trace *trace, const weir_gathered *ga
                           fix, -1));
     if (count <= MOST_WARNINGS)
         return NULL;
-    return warn(trace,
-                weir_arena_printf(&trace->arena, "In all, %d processes' files are incomplete.",
-                                  count),
-                fix, -1);
+    return warn(
+        trace,
+        weir_arena_printf(&trace->arena, "In all, %d processes' files are incomplete.", count), fix,
+        -1);
 }
 
 static weir_error *warn_of_gaps(weir_trace *trace) {
@@ -244,13 +251,21 @@ static weir_error *warn_of_gaps(weir_trace *trace) {
                 NULL, -1);
 }
 
-static weir_error *load(weir_trace *trace, const char *path) {
+static weir_error *require_database(weir_arena *arena, const char *path, const char *located) {
+    weir_process_files files;
+    WEIR_TRY(weir_process_files_name(arena, located, 0, &files));
+    // The writer may be in this process, and closing the file would release its SQLite locks.
+    if (weir_rings_alive(files.rings))
+        return NULL;
     weir_bytes start;
-    WEIR_TRY(weir_file_read_start(&trace->arena, path, sizeof SQLITE_MAGIC, &start));
-    if (!weir_trace_recognize(start))
-        return weir_fail(WEIR_BAD_FILE, "%s is not a trace", path);
+    WEIR_TRY(weir_file_read_start(arena, path, sizeof SQLITE_MAGIC, &start));
+    return weir_trace_recognize(start) ? NULL : weir_fail(WEIR_BAD_FILE, "%s is not a trace", path);
+}
+
+static weir_error *load(weir_trace *trace, const char *path) {
     const char *located;
     WEIR_TRY(weir_trace_locate(&trace->arena, path, &located));
+    WEIR_TRY(require_database(&trace->arena, path, located));
     weir_gathered gathered;
     weir_error *error = weir_gather(&trace->arena, located, &gathered);
     trace->db = gathered.db;

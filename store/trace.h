@@ -54,7 +54,8 @@ const weir_trace_contents *weir_trace_describe(const weir_trace *trace);
 // A note of the sink's, or NULL.
 const char *weir_trace_note(const weir_trace *trace, const char *key);
 // Adds or replaces a note, in memory only.
-WEIR_MUST_USE weir_error *weir_trace_set_note(weir_trace *trace, const char *key, const char *value);
+WEIR_MUST_USE weir_error *weir_trace_set_note(weir_trace *trace, const char *key,
+                                              const char *value);
 
 // Times count from the start of the run.
 typedef struct {
@@ -76,7 +77,8 @@ typedef struct {
     int32_t rank;    // that ran it
     int32_t process; // WEIR_NONE if nothing of it was recorded
     int64_t begun;   // the sequence number after its last recorded firing
-    WEIR_VEC(int64_t) unfinished; // sequence numbers, ascending
+    // Sequence numbers, ascending. Earlier firings with no end lost it in a gap of the trace.
+    WEIR_VEC(int64_t) unfinished;
 } weir_stream_progress;
 
 // An array with one entry for each of the plan's streams; NULL if the graph has no plan.

@@ -18,7 +18,7 @@ weir_error *weir_find_unfinished_run(weir_trace *trace, weir_arena *arena,
     warning.warning = true;
     weir_text text = {0};
     weir_text_printf(&text, live ? "The run is still going on"
-                                 : "The trace was closed before every firing had ended");
+                                 : "The trace was closed with a firing that has no recorded end");
     if (last.plan) {
         weir_text_printf(&text, "; rank %d ", last.rank);
         weir_last_record_explain(&text, &last);

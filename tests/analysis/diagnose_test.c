@@ -136,7 +136,8 @@ START_TEST(a_run_that_is_not_over_is_a_warning) {
     ck_assert_str_eq(diagnose(0, 1).warnings.at[0].summary,
                      "The run is still going on; rank 1 was running `fused` at step 3.");
     stop_recording(&sample);
-    CONTAINS(diagnose(0, 1).warnings.at[0].summary, "closed before every firing had ended");
+    CONTAINS(diagnose(0, 1).warnings.at[0].summary,
+             "closed with a firing that has no recorded end");
 }
 
 void add_tests(TCase *tests) {

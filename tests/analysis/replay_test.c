@@ -141,9 +141,12 @@ START_TEST(firings_lost_in_a_gap_are_inferred) {
     recording sample = start_recording(sample_plan("x", 2), (weir_recorder_params){0});
     simulation_run(&sample.run, 6);
     uint64_t final_state = finish(&sample);
-    SQL_GIVES("DELETE FROM firing_log WHERE key % (1 << 42) BETWEEN 2 AND 4", "");
+    SQL_GIVES("DELETE FROM firing_log WHERE key % (1 << 42) BETWEEN 2 AND 4;"
+              "UPDATE firing_log SET duration_ns = NULL WHERE key % (1 << 42) = 1;"
+              "INSERT INTO gaps(process, ring, graph, step, records) VALUES (0, 1, 0, 0, 28)",
+              "");
     journey made = travel(final_state);
-    REQUIRE(made.inferred == 2 * 3 * 4 && made.illegal == 0);
+    REQUIRE(made.inferred == 2 * 4 * 4 && made.illegal == 0);
 }
 
 START_TEST(the_end_of_a_deadlock_shows_the_full_queue) {

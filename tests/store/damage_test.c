@@ -60,8 +60,8 @@ static const char *const edits[] = {
     "UPDATE meta_log SET shape = '['",
     "UPDATE graph_protobufs SET protobuf = substr(protobuf, 1, 100)",
     "INSERT INTO findings(protobuf) VALUES (x'ffffffff')",
-    "DROP TABLE notes; CREATE VIEW notes AS WITH RECURSIVE endless(key, value) AS"
-    " (SELECT 1, 1 UNION ALL SELECT key + 1, 1 FROM endless) SELECT * FROM endless",
+    ("DROP TABLE notes; CREATE VIEW notes AS WITH RECURSIVE endless(key, value) AS"
+     " (SELECT 1, 1 UNION ALL SELECT key + 1, 1 FROM endless) SELECT * FROM endless"),
     "ALTER TABLE run ADD COLUMN costly AS (zeroblob(900000000))",
 };
 

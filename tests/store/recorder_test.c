@@ -1,5 +1,6 @@
 // The recorder at work: full rings, many threads, live readers, a full disk, and what is in its
 // way.
+#include <fcntl.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -35,7 +36,7 @@ START_TEST(rings_wrap_many_times_and_lose_nothing) {
 
 START_TEST(a_firing_takes_under_40_bytes) {
     record_sample(2, 10000);
-    ck_assert_int_lt(file_size(trace_path("")), 40 * 80000);
+    ck_assert_int_lt(file_size(trace_path("")), INTMAX_C(40) * 80000);
 }
 
 typedef struct {
@@ -119,6 +120,17 @@ START_TEST(a_reader_that_stays_open_does_not_hinder_the_close) {
     OK(weir_trace_firings(trace, test_arena(), 0, 0, 0, 10, &firings));
     ck_assert_int_eq(firings.count, 2);
     weir_trace_close(trace);
+}
+
+// The last connection to close removes the log, so the writer's lock must still show to others.
+START_TEST(reading_its_own_trace_leaves_the_writer_its_lock) {
+    recording sample = start_recording(sample_plan("x", 1), (weir_recorder_params){0});
+    weir_trace_close(open_trace());
+    int file = open(trace_path(""), O_RDONLY);
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    REQUIRE(fcntl(file, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_RDLCK);
+    stop_recording(&sample);
+    close(file);
 }
 
 START_TEST(a_firing_may_end_late_and_with_a_better_start) {
@@ -253,6 +265,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_firing_takes_under_40_bytes);
     tcase_add_test(tests, threads_record_while_a_reader_looks_on);
     tcase_add_test(tests, a_reader_that_stays_open_does_not_hinder_the_close);
+    tcase_add_test(tests, reading_its_own_trace_leaves_the_writer_its_lock);
     tcase_add_test(tests, a_firing_may_end_late_and_with_a_better_start);
     tcase_add_test(tests, a_finding_may_be_larger_than_a_ring);
     tcase_add_test(tests, closed_lanes_give_their_rings_to_new_ones);

@@ -1,4 +1,5 @@
 // Traces whose writer was killed, and traces that were copied or cannot be written to.
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -166,6 +167,35 @@ START_TEST(a_kill_at_any_moment_keeps_every_completed_step) {
               "0 ok");
 }
 
+_Noreturn static void record_briefly(void) {
+    record_sample(1, 20);
+    _exit(0);
+}
+
+// Whatever moment of the writer's opening or closing a reader meets, it sees a sound trace.
+START_TEST(a_reader_may_meet_the_start_and_the_end_of_a_run) {
+    const char *path = trace_path("");
+    for (int32_t round = 0; round < 100; round++) {
+        pid_t child = fork();
+        REQUIRE(child >= 0);
+        if (child == 0)
+            record_briefly();
+        while (access(path, F_OK) != 0)
+            sched_yield();
+        for (bool live = true; live;) {
+            weir_trace *trace = open_trace();
+            const weir_trace_contents *contents = weir_trace_describe(trace);
+            live = contents->status == WEIR_RUN_LIVE;
+            REQUIRE(!contents->processes.at[0].incomplete);
+            REQUIRE(live || (contents->status == WEIR_RUN_CLOSED &&
+                             contents->graphs.at[0].steps_completed == 20));
+            weir_trace_close(trace);
+        }
+        int status;
+        REQUIRE(waitpid(child, &status, 0) == child && status == 0 && unlink(path) == 0);
+    }
+}
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, a_kill_loses_nothing_and_the_next_reader_leaves_one_file);
     tcase_add_test(tests, rings_that_are_folded_twice_count_once);
@@ -175,4 +205,5 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_read_only_folder_is_no_obstacle, 0, 3);
     tcase_add_loop_test(tests, a_copy_says_what_is_missing_and_can_still_be_completed, 0, 2);
     tcase_add_loop_test(tests, a_kill_at_any_moment_keeps_every_completed_step, 0, 20);
+    tcase_add_test(tests, a_reader_may_meet_the_start_and_the_end_of_a_run);
 }

@@ -119,6 +119,12 @@ START_TEST(one_step_of_a_view_is_found_by_keys_alone) {
     REQUIRE(!strstr(plan, "SCAN f") && !strstr(plan, "SCAN y") && !strstr(plan, "SCAN x"));
 }
 
+START_TEST(one_tensor_is_found_by_its_name) {
+    record_sample(1, 1);
+    CONTAINS(sql("EXPLAIN QUERY PLAN SELECT * FROM tensor_metas WHERE tensor = 'y'"),
+             "SEARCH v USING COVERING INDEX value_names");
+}
+
 START_TEST(names_stay_text) {
     const char *name = "x'); DROP TABLE firing_log; --\n\"%s\" \xe2\x82\xac";
     const char *path = scratch_path("file:a?b#c%41 '.weir");
@@ -192,6 +198,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, what_did_not_end_shows_as_such);
     tcase_add_test(tests, a_transfer_has_a_direction);
     tcase_add_loop_test(tests, one_step_of_a_view_is_found_by_keys_alone, 0, 3);
+    tcase_add_test(tests, one_tensor_is_found_by_its_name);
     tcase_add_test(tests, names_stay_text);
     tcase_add_test(tests, several_graphs_keep_their_own_ids);
     tcase_add_test(tests, a_graph_alone_is_a_trace_of_no_run);
