@@ -103,7 +103,7 @@ static weir_error *add_output(weir_onnx_importer *im, const char *name) {
 }
 
 static weir_error *build_job(weir_onnx_importer *im, const Onnx__Model *model) {
-    const Onnx__Graph *graph = im->graph = model->graph;
+    const Onnx__Graph *graph = im->graph = model ? model->graph : NULL;
     if (!graph)
         return weir_fail(WEIR_BAD_FILE, "it holds no graph");
     const char *name = weir_path_with_extension(im->scratch, weir_path_name(im->path), "");

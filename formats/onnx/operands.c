@@ -76,7 +76,7 @@ weir_error *weir_onnx_scalar(const weir_onnx_node *node, const char *name, int32
     *out = weir_onnx_real(node, name, *out);
     if (!weir_onnx_input(node, index))
         return NULL;
-    weir_array array;
+    weir_array array = {0};
     WEIR_TRY(weir_onnx_small(node, index, name, &array));
     if (weir_meta_elements(&array.meta) != 1)
         return weir_fail(WEIR_INVALID, "its `%s` must be one number", name);

@@ -34,14 +34,18 @@ weir_error *weir_onnx_computed(weir_onnx_importer *im, const char *name, weir_id
     return NULL;
 }
 
+static weir_error *new_constant(weir_onnx_importer *im, const char *name, const weir_meta *meta,
+                                weir_onnx_storage storage, const char *refusal,
+                                weir_onnx_tensor **out) {
+    WEIR_ALLOC(im->scratch, *out, 1);
+    **out = (weir_onnx_tensor){name, *meta, WEIR_NONE, .refusal = refusal};
+    WEIR_NEED((*out)->storage = weir_arena_copy(im->scratch, &storage, 1, sizeof storage));
+    return NULL;
+}
+
 weir_error *weir_onnx_constant(weir_onnx_importer *im, const char *name, const weir_meta *meta,
                                const void *data, weir_onnx_tensor **out) {
-    weir_onnx_storage *storage = NULL;
-    WEIR_ALLOC(im->scratch, storage, 1);
-    storage->data = data;
-    WEIR_ALLOC(im->scratch, *out, 1);
-    **out = (weir_onnx_tensor){name, *meta, WEIR_NONE, storage};
-    return NULL;
+    return new_constant(im, name, meta, (weir_onnx_storage){.data = data}, NULL, out);
 }
 
 // On a refusal, `out` keeps what could be learnt.
@@ -59,9 +63,10 @@ static weir_error *stored_meta(const Onnx__Tensor *stored, weir_meta *out) {
 
 weir_error *weir_onnx_stored(weir_onnx_importer *im, const char *name, const Onnx__Tensor *stored,
                              weir_onnx_tensor **out) {
-    WEIR_TRY(weir_onnx_constant(im, name, &WEIR_UNKNOWN_META, NULL, out));
-    (*out)->storage->stored = stored;
-    return weir_onnx_excuse(im, stored_meta(stored, &(*out)->meta), &(*out)->refusal);
+    weir_meta meta = WEIR_UNKNOWN_META;
+    const char *refusal = NULL;
+    WEIR_TRY(weir_onnx_excuse(im, stored_meta(stored, &meta), &refusal));
+    return new_constant(im, name, &meta, (weir_onnx_storage){.stored = stored}, refusal, out);
 }
 
 weir_error *weir_onnx_add_leaf(weir_onnx_importer *im, const char *type, weir_onnx_tensor *tensor,

@@ -4,7 +4,7 @@
 
 #include "core/job/array.h"
 
-// The result is in the arena, in the order of the header.
+// The result is in the arena, in the order of the header. Writing may change that order.
 WEIR_MUST_USE weir_error *weir_safetensors_read(weir_arena *arena, const char *path,
                                                 weir_arrays *out);
 WEIR_MUST_USE weir_error *weir_safetensors_write(const char *path, const weir_arrays *arrays);

@@ -105,7 +105,7 @@ static weir_error *slice_constant(weir_onnx_node *node, const cut *c) {
 
 static weir_error *convert_slice(weir_onnx_node *node) {
     weir_meta x;
-    cut c;
+    cut c = {0};
     WEIR_TRY(weir_onnx_meta(node, 0, &x));
     WEIR_TRY(read_cut(node, &x, &c));
     weir_onnx_operands operands = WEIR_OPERANDS(node->inputs.at[0]);

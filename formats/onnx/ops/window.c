@@ -70,7 +70,7 @@ static weir_error *read_window(const weir_onnx_node *node, const weir_meta *filt
 }
 
 static weir_error *convert_conv(weir_onnx_node *node) {
-    window w;
+    window w = {0};
     WEIR_TRY(read_window(node, &node->inputs.at[1]->meta, &w));
     weir_attrs attrs = WEIR_ATTRS(WEIR_INT_LIST("strides", w.strides, SPATIAL),
                                   WEIR_INT_LIST("pads", w.pads, 2 * SPATIAL),
@@ -80,7 +80,7 @@ static weir_error *convert_conv(weir_onnx_node *node) {
 }
 
 static weir_error *convert_pool(weir_onnx_node *node) {
-    window w;
+    window w = {0};
     WEIR_TRY(read_window(node, NULL, &w));
     bool count_pads = weir_onnx_int(node, "count_include_pad", 0) != 0;
     weir_attrs attrs = WEIR_ATTRS(

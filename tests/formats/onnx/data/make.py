@@ -30,7 +30,11 @@ class Block(nn.Module):
 class Tiny(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.stem = nn.Sequential(nn.Conv2d(3, 4, 3, padding=1), nn.ReLU6(), nn.MaxPool2d(2))
+        self.stem = nn.Sequential(
+            nn.Conv2d(3, 4, 3, padding=1),
+            nn.ReLU6(),
+            nn.MaxPool2d(2),
+        )
         self.layer1 = nn.Sequential(Block(), Block())
         self.pool = nn.AdaptiveAvgPool2d(1)
         self.head = nn.Linear(4, 5)
@@ -46,7 +50,8 @@ def hide_paths(path: Path) -> None:
     model = onnx.load(path, load_external_data=False)
     for node in model.graph.node:
         for entry in node.metadata_props:
-            entry.value = entry.value.replace(f"{HERE}/", "").replace(sys.prefix, "venv")
+            entry.value = entry.value.replace(f"{HERE}/", "")
+            entry.value = entry.value.replace(sys.prefix, "venv")
     onnx.save(model, path)
 
 
@@ -58,7 +63,12 @@ def main() -> None:
     names = {"input_names": ["image"], "output_names": ["logits"]}
     batch = {0: "batch"}
     torch.onnx.export(
-        net, (image,), old, dynamo=False, dynamic_axes={"image": batch, "logits": batch}, **names
+        net,
+        (image,),
+        old,
+        dynamo=False,
+        dynamic_axes={"image": batch, "logits": batch},
+        **names,
     )
     torch.onnx.export(net, (image,), new, dynamo=True, dynamic_shapes=(batch,), **names)
     hide_paths(new)
