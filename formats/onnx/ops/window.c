@@ -37,6 +37,10 @@ static weir_error *pad_to_same(const weir_onnx_node *node, bool extra_at_end, wi
         int64_t extent = x.dims[2 + i], stride = w->strides[i];
         int64_t last_start = ((extent + stride - 1) / stride - 1) * stride;
         int64_t total = last_start + (w->kernel[i] - 1) * w->dilations[i] + 1 - extent;
+        // Some runtimes would start at the edge and others further in; at -1 they still agree.
+        if (total < -1)
+            return weir_fail(WEIR_UNSUPPORTED,
+                             "its auto_pad would crop, and runtimes differ on how");
         total = total < 0 ? 0 : total;
         w->pads[i] = extra_at_end ? total / 2 : total - total / 2;
         w->pads[SPATIAL + i] = total - w->pads[i];

@@ -1,6 +1,8 @@
 // Each operator's meaning, against results worked out from the ONNX specification. The input x
 // holds 1, 2, 3 and so on, and the output is y.
+#include "core/base/hash.h"
 #include "core/job/element.h"
+#include "core/proto/files.h"
 #include "tests/formats/onnx/models.h"
 
 #define X4 INPUT("x", DIM(4))
@@ -110,7 +112,7 @@ static const operator_case folded[] = {
     {13, NODE("Constant", "", "y", INTS_ATTR("value_ints", "4, 5")), "i64 [2] 4 5"},
     {13, NODE("Constant", "", "y", REAL_ATTR("value_float", 1.5)), "f32 [] 1.5"},
     {13, NODE("Constant", "", "y", "attribute { name: 'value' kind: TENSOR tensor { "
-                                   "element_type: 10 dims: 2 int32s: [0x3c00, 0xc000] } }"),
+                                   "element_type: 10 dims: [2] int32s: [0x3c00, 0xc000] } }"),
      "f16 [2] 1 -2"},
     {13, INTS("s", "1", "3") NODE("ConstantOfShape", "'s'", "y", "attribute { name: 'value' "
          "kind: TENSOR tensor { element_type: 6 dims: 1 raw: '\\7\\0\\0\\0' } }"), "i32 [3] 7 7 7"},
@@ -142,6 +144,8 @@ static const operator_case refusals[] = {
     {13, IMAGE NODE("MaxPool", "'x'", "p", KERNEL "output: 'y'"), "only its first output"},
     {13, X23 NODE("MaxPool", "'x'", "y", INTS_ATTR("kernel_shape", "2")), "over 2 axes"},
     {13, IMAGE NODE("MaxPool", "'x'", "y", KERNEL INTS_ATTR("strides", "0, 1")), "out of range"},
+    {13, IMAGE NODE("AveragePool", "'x'", "y", INTS_ATTR("kernel_shape", "1, 1")
+                    INTS_ATTR("strides", "3, 3") TEXT_ATTR("auto_pad", "SAME_UPPER")), "crop"},
     {13, X4 INTS("p", "2", "1, 1") NODE("Pad", "'x', 'p'", "y", TEXT_ATTR("mode", "reflect")),
      "mode `reflect`"},
     {13, X4 INTS("s", "1", "-1") INTS("e", "1", "0") NODE("Slice", "'x', 's', 'e', '', 's'", "y", ""),
@@ -194,8 +198,55 @@ START_TEST(what_cannot_run_is_opaque_and_says_why) {
     weir_job_destroy(model.job);
 }
 
+// Replaces one of the text's 64-bit integers; it must have at least one.
+static const char *with_extreme_number(const char *graph, weir_random *random) {
+    static const char *const fields[] = {"extent:", "integer:", "ints:", "int64s:", "dims:"};
+    static const char *const numbers[] = {
+        "0", "-1", "-2", "9", "2147483647", "4294967297", "9223372036854775807", INT64_LEAST};
+    for (;;) {
+        const char *from = graph + weir_random_below(random, (int32_t)strlen(graph));
+        const char *at = strstr(from, fields[weir_random_below(random, WEIR_LENGTH(fields))]);
+        if (!at)
+            continue;
+        at = strchr(at, ':') + 1;
+        at += weir_random_below(random, (int32_t)strcspn(at, "]}"));
+        if (!strchr(" [", at[-1]) || !strchr("-0123456789", *at))
+            continue;
+        return weir_arena_printf(test_arena(), "%.*s%s%s", (int)(at - graph), graph,
+                                 numbers[weir_random_below(random, WEIR_LENGTH(numbers))],
+                                 at + strspn(at, "-0123456789"));
+    }
+}
+
+START_TEST(extreme_numbers_give_a_sound_job_or_an_error) {
+    weir_random random = {(uint64_t)_i};
+    const operator_case *c =
+        _i < WEIR_LENGTH(results) ? &results[_i] : &folded[_i - WEIR_LENGTH(results)];
+    const char *graph =
+        weir_arena_printf(test_arena(), "%s" INPUT("z", DIM(1)) OUTPUT("y"), c->graph);
+    for (int32_t trial = 0; trial < 12; trial++) {
+        const char *changed = with_extreme_number(graph, &random);
+        changed = trial % 2 ? with_extreme_number(changed, &random) : changed;
+        weir_onnx_model model;
+        weir_error *error =
+            weir_onnx_import(test_arena(), write_model("m.onnx", c->opset, changed), NULL, &model);
+        if (error) {
+            FAILS(error, WEIR_BAD_FILE, "but holds");
+            continue;
+        }
+        weir_bytes saved;
+        weir_job *again = NULL;
+        OK(weir_graph_encode(test_arena(), model.job, NULL, WEIR_PROTO_BINARY, &saved));
+        OK(weir_graph_decode(saved, &again, &(weir_plan *){NULL}));
+        weir_job_destroy(again);
+        weir_job_destroy(model.job);
+    }
+}
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, an_operator_gives_its_result, 0, WEIR_LENGTH(results));
     tcase_add_loop_test(tests, arithmetic_on_constants_is_done_at_once, 0, WEIR_LENGTH(folded));
     tcase_add_loop_test(tests, what_cannot_run_is_opaque_and_says_why, 0, WEIR_LENGTH(refusals));
+    tcase_add_loop_test(tests, extreme_numbers_give_a_sound_job_or_an_error, 0,
+                        WEIR_LENGTH(results) + WEIR_LENGTH(folded));
 }
