@@ -24,6 +24,5 @@ typedef struct {
 // Counts a message that lies within `depth` others. `type` is NULL if the schema lacks it.
 WEIR_MUST_USE weir_error *weir_tally_message(weir_tally *tally,
                                              const ProtobufCMessageDescriptor *type, int32_t depth);
-WEIR_MUST_USE weir_error *weir_check_message_size(size_t bytes);
 
 #endif

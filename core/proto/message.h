@@ -31,6 +31,9 @@ typedef struct {
     weir_message_lines *lines; // if set, receives the line on which each message begins
 } weir_read_params;
 
+// Both readers do this themselves; it lets a caller refuse a file before reading it.
+WEIR_MUST_USE weir_error *weir_check_message_size(size_t bytes);
+
 // The results do not point into `bytes`. Both refuse input past the limits of base/limits.h.
 WEIR_MUST_USE weir_error *weir_message_unpack(weir_arena *arena,
                                               const ProtobufCMessageDescriptor *type,

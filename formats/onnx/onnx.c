@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "core/base/limits.h"
 #include "core/proto/wire.h"
@@ -138,12 +139,14 @@ static weir_error *unpack(weir_arena *arena, weir_bytes file, ProtobufCMessage *
 }
 
 static weir_error *import(weir_onnx_importer *im) {
+    struct stat status;
+    if (stat(im->path, &status) == 0)
+        WEIR_TRY(weir_wrap(weir_check_message_size((size_t)status.st_size), "%s", im->path));
     // The message has its own copy of the weights, so the file's bytes go as soon as it is made.
     weir_arena bytes = {0};
     weir_bytes file;
     ProtobufCMessage *model = NULL;
-    weir_error *error =
-        weir_file_read_start(&bytes, im->path, (size_t)WEIR_MAX_MESSAGE_BYTES + 1, &file);
+    weir_error *error = weir_file_read(&bytes, im->path, &file);
     if (!error)
         error = weir_wrap(unpack(im->params->skip_weights ? im->scratch : im->kept, file, &model),
                           "%s", im->path);

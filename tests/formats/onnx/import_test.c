@@ -194,6 +194,17 @@ START_TEST(a_malformed_model_is_an_error) {
         FAILS(try_import(write_model("m.onnx", 13, cases[i][0]), NULL), WEIR_BAD_FILE, cases[i][1]);
 }
 
+START_TEST(a_file_that_is_no_model_is_named_for_what_it_is) {
+    const char *path = scratch_path("m.onnx"),
+               *text = "version https://git-lfs.github.com/spec/v1\n";
+    OK(weir_file_write(path, &(weir_bytes){(const uint8_t *)text, strlen(text)}, 1));
+    FAILS(try_import(path, NULL), WEIR_BAD_FILE, "Git LFS pointer");
+    REQUIRE(truncate(path, 0) == 0);
+    FAILS(try_import(path, NULL), WEIR_BAD_FILE, "holds no graph");
+    REQUIRE(truncate(path, (off_t)1 << 31) == 0);
+    FAILS(try_import(path, NULL), WEIR_LIMIT, "limited to 2 GiB");
+}
+
 START_TEST(a_model_is_recognised_from_its_start) {
     weir_bytes file;
     OK(weir_file_read_start(test_arena(), data_path(exports[_i]), 64, &file));
@@ -233,6 +244,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_model_that_cannot_run_keeps_its_edges_and_shapes);
     tcase_add_test(tests, external_data_stays_inside_the_folder_and_the_file);
     tcase_add_test(tests, a_malformed_model_is_an_error);
+    tcase_add_test(tests, a_file_that_is_no_model_is_named_for_what_it_is);
     tcase_add_loop_test(tests, a_model_is_recognised_from_its_start, 0, WEIR_LENGTH(exports));
     tcase_add_test(tests, a_damaged_model_opens_or_names_its_file);
 }
