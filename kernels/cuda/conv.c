@@ -11,11 +11,13 @@ static const weir_cuda_recipe general[] = {
     {"direct", weir_cuda_make_direct_conv, .last_resort = true},
 };
 
-static const weir_cuda_recipe pointwise[] = {
-    {"cuBLAS fused", weir_cuda_make_gemm, .fused = true},
-    {"cuBLAS", weir_cuda_make_gemm},
+static const weir_cuda_recipe as_matrices[] = {
+    {"cuBLAS fused", weir_cuda_make_gemm_conv, .fused = true},
+    {"cuBLAS fused, outputs last", weir_cuda_make_gemm_conv, .fused = true, .outputs_last = true},
+    {"cuBLAS", weir_cuda_make_gemm_conv},
     {"cuDNN fused", weir_cuda_make_cudnn_conv, .fused = true},
     {"cuDNN", weir_cuda_make_cudnn_conv},
+    {"direct", weir_cuda_make_direct_conv, .last_resort = true},
 };
 
 static const weir_cuda_recipe depthwise[] = {
@@ -45,10 +47,6 @@ static bool accepts(const weir_kernel_spec *spec) {
            weir_cuda_chain_after_product(spec, CHANNELS, &chain);
 }
 
-static bool takes_each_pixel(const weir_cuda_window *window) {
-    return window->kernel == 1 && window->stride == 1 && window->before == 0 && window->after == 0;
-}
-
 static weir_error *prepare(weir_cuda_device *device, const weir_kernel_spec *spec, void *state) {
     weir_cuda_product *product = state;
     weir_cuda_problem *problem = &product->problem;
@@ -56,13 +54,11 @@ static weir_error *prepare(weir_cuda_device *device, const weir_kernel_spec *spe
     const int64_t *w = spec->inputs[1].meta.dims;
     read_windows(spec, &problem->rows, &problem->columns);
     problem->groups = weir_attrs_int(spec->stages[0].attrs, "groups");
+    bool tensor_cores = y->meta.dtype != WEIR_F32 || device->tf32;
     if (problem->groups == 1 && y->layout == WEIR_LAYOUT_CHANNELS_LAST &&
-        takes_each_pixel(&problem->rows) && takes_each_pixel(&problem->columns)) {
-        problem->matrices = weir_cuda_one_matrix(weir_meta_elements(&y->meta) / w[0], w[0], w[1]);
-        problem->matrices.w_transposed = true;
-        return weir_cuda_product_prepare(product, device, spec, CHANNELS, pointwise,
-                                         WEIR_LENGTH(pointwise));
-    }
+        (!tensor_cores || weir_cuda_is_pointwise(&problem->rows, &problem->columns)))
+        return weir_cuda_product_prepare(product, device, spec, CHANNELS, as_matrices,
+                                         WEIR_LENGTH(as_matrices));
     if (w[1] == 1)
         return weir_cuda_product_prepare(product, device, spec, CHANNELS, depthwise,
                                          WEIR_LENGTH(depthwise));

@@ -123,13 +123,16 @@ static weir_error *add_convolution(conv_method *conv, descriptor *result) {
     WEIR_TRY(add_tensor(conv, X, &problem->x.meta, &x));
     WEIR_TRY(add_tensor(conv, W, &problem->w.meta, &w));
     WEIR_TRY(add_result(conv, result));
+    // The scales must have the compute type: cuDNN accepts the other, and then misreads it.
+    cudnnBackendAttributeType_t scale =
+        type == CUDNN_DATA_DOUBLE ? CUDNN_TYPE_DOUBLE : CUDNN_TYPE_FLOAT;
     attribute attributes[] = {
         LINK(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, window),
         LINK(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, x),
         LINK(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, w),
         LINK(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, *result),
-        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, CUDNN_TYPE_DOUBLE, 1, &(double){1}},
-        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, CUDNN_TYPE_DOUBLE, 1, &(double){0}},
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, scale, 1, weir_cuda_scale(problem, true)},
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, scale, 1, weir_cuda_scale(problem, false)},
     };
     WEIR_TRY(build(conv, CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR, attributes,
                    WEIR_LENGTH(attributes), &operation));
@@ -298,12 +301,12 @@ static weir_error *bind(conv_method *conv, const void *const *addresses) {
 }
 
 static weir_error *run(weir_cuda_method *method, int32_t variant, const weir_cuda_lane *lane,
-                       const weir_launch_args *args, const void *weights) {
+                       const weir_launch_args *args, weir_cuda_factors factors) {
     conv_method *conv = (conv_method *)method;
     int32_t residual = conv->epilogue.residual;
     const void *addresses[BOUND + 1] = {
-        [X] = args->inputs[0].data,
-        [W] = weights,
+        [X] = factors.x,
+        [W] = factors.w,
         [Y] = args->outputs[0].data,
         [BIAS] = conv->epilogue.bias ? args->inputs[2].data : NULL,
         [RESIDUAL] = residual != WEIR_CHAINED ? args->inputs[residual].data : NULL,
@@ -325,13 +328,15 @@ static void destroy(weir_cuda_method *method) {
     free(conv);
 }
 
-weir_error *weir_cuda_make_cudnn_conv(const weir_cuda_problem *problem, bool fused,
-                                      int32_t variants, weir_cuda_method **out) {
+weir_error *weir_cuda_make_cudnn_conv(const weir_cuda_problem *problem,
+                                      const weir_cuda_recipe *recipe, int32_t variants,
+                                      weir_cuda_method **out) {
     conv_method *conv = calloc(1, sizeof *conv);
     WEIR_NEED(conv);
     *out = &conv->base;
     conv->problem = problem;
-    conv->epilogue = fused ? problem->epilogue : (weir_cuda_epilogue){.residual = WEIR_CHAINED};
+    conv->epilogue =
+        recipe->fused ? problem->epilogue : (weir_cuda_epilogue){.residual = WEIR_CHAINED};
     conv->base = (weir_cuda_method){
         .steps_done = conv->epilogue.steps,
         .weights = box_for(conv, &problem->w.meta),

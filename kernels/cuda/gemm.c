@@ -92,18 +92,15 @@ static weir_error *ask_heuristic(gemm_method *gemm, int32_t variants) {
 }
 
 static weir_error *run(weir_cuda_method *method, int32_t variant, const weir_cuda_lane *lane,
-                       const weir_launch_args *args, const void *weights) {
-    static const float singles[] = {0, 1};
-    static const double doubles[] = {0, 1};
+                       const weir_launch_args *args, weir_cuda_factors factors) {
     gemm_method *gemm = (gemm_method *)method;
     const weir_cuda_matrices *size = &gemm->problem->matrices;
-    weir_dtype dtype = gemm->problem->y.meta.dtype;
-    int64_t bytes = (int64_t)weir_dtype_size(dtype);
+    int64_t bytes = (int64_t)weir_dtype_size(gemm->problem->y.meta.dtype);
     bool adds = gemm->epilogue.residual != WEIR_CHAINED;
-    const void *one = dtype == WEIR_F64 ? (const void *)&doubles[1] : &singles[1];
-    const void *beta = dtype == WEIR_F64 ? (const void *)&doubles[adds] : &singles[adds];
+    const void *one = weir_cuda_scale(gemm->problem, true);
+    const void *beta = weir_cuda_scale(gemm->problem, adds);
     char *y = args->outputs[0].data;
-    const char *x = args->inputs[0].data, *w = weights;
+    const char *x = factors.x, *w = factors.w;
     const char *residual = adds ? args->inputs[gemm->epilogue.residual].data : y;
     if (gemm->epilogue.bias)
         WEIR_TRY(SET(MatmulDesc, &gemm->operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
@@ -122,9 +119,9 @@ static weir_error *run(weir_cuda_method *method, int32_t variant, const weir_cud
 
 // A sum of no terms, which cuBLAS cannot describe.
 static weir_error *run_empty(weir_cuda_method *method, int32_t variant, const weir_cuda_lane *lane,
-                             const weir_launch_args *args, const void *weights) {
+                             const weir_launch_args *args, weir_cuda_factors factors) {
     (void)variant;
-    (void)weights;
+    (void)factors;
     size_t bytes = weir_meta_bytes(&((gemm_method *)method)->problem->y.meta);
     return WEIR_CUDA(cudaMemsetAsync, args->outputs[0].data, 0, bytes, lane->stream);
 }
@@ -133,8 +130,8 @@ static void destroy(weir_cuda_method *method) {
     free(method);
 }
 
-weir_error *weir_cuda_make_gemm(const weir_cuda_problem *problem, bool fused, int32_t variants,
-                                weir_cuda_method **out) {
+weir_error *weir_cuda_make_gemm(const weir_cuda_problem *problem, const weir_cuda_recipe *recipe,
+                                int32_t variants, weir_cuda_method **out) {
     const weir_cuda_matrices *size = &problem->matrices;
     gemm_method *gemm = calloc(1, sizeof *gemm);
     WEIR_NEED(gemm);
@@ -143,7 +140,8 @@ weir_error *weir_cuda_make_gemm(const weir_cuda_problem *problem, bool fused, in
     gemm->problem = problem;
     if (size->k == 0)
         return NULL;
-    gemm->epilogue = fused ? problem->epilogue : (weir_cuda_epilogue){.residual = WEIR_CHAINED};
+    gemm->epilogue =
+        recipe->fused ? problem->epilogue : (weir_cuda_epilogue){.residual = WEIR_CHAINED};
     gemm->base.steps_done = gemm->epilogue.steps;
     gemm->base.run = run;
     const weir_cuda_axis *x_run = size->x_batch.axes, *w_run = size->w_batch.axes;

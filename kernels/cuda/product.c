@@ -2,16 +2,23 @@
 
 #include <math.h>
 
+#include "kernels/cuda/family.h"
 #include "kernels/cuda/tuning.h"
 
 #define MEBIBYTE ((size_t)1 << 20)
 
-// At least what cuBLAS recommends for Hopper, and room for Winograd's transforms of the operands.
+const void *weir_cuda_scale(const weir_cuda_problem *problem, bool one) {
+    static const float singles[] = {0, 1};
+    static const double doubles[] = {0, 1};
+    return problem->y.meta.dtype == WEIR_F64 ? (const void *)&doubles[one] : &singles[one];
+}
+
+// The 32 MiB that cuBLAS recommends for Hopper, and room to unfold the input for a 3x3 window.
 size_t weir_cuda_workspace_limit(const weir_kernel_spec *spec) {
-    size_t bytes =
-        4 * (weir_meta_bytes(&spec->inputs[0].meta) + weir_meta_bytes(&spec->inputs[1].meta) +
-             weir_meta_bytes(&spec->outputs[0].meta));
-    return bytes < 32 * MEBIBYTE ? 32 * MEBIBYTE : bytes > 256 * MEBIBYTE ? 256 * MEBIBYTE : bytes;
+    size_t bytes = 32 * MEBIBYTE;
+    if (weir_cuda_op_is(spec, "conv2d"))
+        bytes += 9 * weir_meta_bytes(&spec->inputs[0].meta);
+    return weir_cuda_aligned(bytes < 512 * MEBIBYTE ? bytes : 512 * MEBIBYTE);
 }
 
 static weir_cuda_epilogue find_epilogue(const weir_cuda_chain *chain, bool bias) {
@@ -71,8 +78,9 @@ weir_error *weir_cuda_product_launch(void *state, const weir_cuda_lane *lane,
         WEIR_TRY(weir_cuda_move_launch(&product->reorder, lane, product->weights, w->data));
         product->version = w->version;
     }
-    const void *weights = product->weights ? product->weights : w->data;
-    WEIR_TRY(method->run(method, product->variant, lane, args, weights));
+    weir_cuda_factors factors = {args->inputs[0].data,
+                                 product->weights ? product->weights : w->data};
+    WEIR_TRY(method->run(method, product->variant, lane, args, factors));
     return weir_cuda_chain_launch(&product->problem.chain, method->steps_done, lane, args);
 }
 

@@ -33,11 +33,17 @@ typedef struct {
     weir_operand x, w, y;
     weir_cuda_window rows, columns; // of a convolution, with `groups`
     int64_t groups;
-    weir_cuda_matrices matrices; // of a matrix product, or of a convolution that is one
+    weir_cuda_matrices matrices; // of a matrix product
     weir_cuda_chain chain;
     weir_cuda_epilogue epilogue;
     size_t workspace_limit;
 } weir_cuda_problem;
+
+typedef struct {
+    const void *x, *w;
+} weir_cuda_factors;
+
+typedef struct weir_cuda_recipe weir_cuda_recipe;
 
 // The first member of a method's own struct.
 typedef struct weir_cuda_method weir_cuda_method;
@@ -48,24 +54,27 @@ struct weir_cuda_method {
     // The strides that it needs the weights to have. With no axes, it takes them as they are.
     weir_cuda_box weights;
     weir_error *(*run)(weir_cuda_method *method, int32_t variant, const weir_cuda_lane *lane,
-                       const weir_launch_args *args, const void *weights);
+                       const weir_launch_args *args, weir_cuda_factors factors);
     void (*destroy)(weir_cuda_method *method);
 };
 
 // Sets `out` to a method with at most `variants` variants, the likeliest first, whose `destroy`
 // the caller calls even after an error. WEIR_UNSUPPORTED means that another should be tried. The
 // problem outlives the method.
-typedef weir_error *weir_cuda_method_maker(const weir_cuda_problem *problem, bool fused,
-                                           int32_t variants, weir_cuda_method **out);
+typedef weir_error *weir_cuda_method_maker(const weir_cuda_problem *problem,
+                                           const weir_cuda_recipe *recipe, int32_t variants,
+                                           weir_cuda_method **out);
 
-weir_cuda_method_maker weir_cuda_make_gemm, weir_cuda_make_cudnn_conv, weir_cuda_make_direct_conv;
+weir_cuda_method_maker weir_cuda_make_gemm, weir_cuda_make_gemm_conv, weir_cuda_make_cudnn_conv,
+    weir_cuda_make_direct_conv;
 
-typedef struct {
+struct weir_cuda_recipe {
     const char *name;
     weir_cuda_method_maker *make;
-    bool fused;       // the library applies the epilogue
-    bool last_resort; // tried only if none before it works
-} weir_cuda_recipe;
+    bool fused;        // the library applies the epilogue
+    bool last_resort;  // tried only if none before it works
+    bool outputs_last; // in the order of a convolution's weights
+};
 
 // The state of the conv and matmul families.
 typedef struct {
@@ -77,6 +86,19 @@ typedef struct {
     void *weights;
     uint64_t version;
 } weir_cuda_product;
+
+// One or zero, in the type that the libraries scale this product in.
+const void *weir_cuda_scale(const weir_cuda_problem *problem, bool one);
+
+// A convolution's weights, ordered [KH, KW, C / groups, O].
+static inline weir_cuda_box weir_cuda_outputs_last(const weir_meta *weights) {
+    const int64_t *w = weights->dims;
+    return (weir_cuda_box){4, {w[0], w[1], w[2], w[3]}, {1, w[0], w[0] * w[1] * w[3], w[0] * w[1]}};
+}
+
+static inline size_t weir_cuda_aligned(size_t bytes) {
+    return (bytes + WEIR_ALIGNMENT - 1) / WEIR_ALIGNMENT * WEIR_ALIGNMENT;
+}
 
 // The most workspace that any method may ask for.
 size_t weir_cuda_workspace_limit(const weir_kernel_spec *spec);

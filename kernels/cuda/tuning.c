@@ -46,7 +46,7 @@ static const char *describe(weir_arena *arena, const weir_kernel_spec *spec) {
 }
 
 static size_t aligned_bytes(const weir_operand *operand) {
-    return (weir_meta_bytes(&operand->meta) + WEIR_ALIGNMENT - 1) / WEIR_ALIGNMENT * WEIR_ALIGNMENT;
+    return weir_cuda_aligned(weir_meta_bytes(&operand->meta));
 }
 
 static weir_error *set_up(trial *t, const weir_kernel_spec *spec) {
@@ -79,14 +79,17 @@ static void tear_down(trial *t) {
     weir_error_free(t->refusal);
 }
 
-// The first run also loads the code, so it is not timed.
+// Loads the method's code before it is timed. The rest of the chain is left out, since its operands
+// would bring back a NaN that the method lost.
 static weir_error *try_once(trial *t, bool fused) {
     const weir_cuda_problem *problem = &t->product->problem;
     void *y = t->args.outputs[0].data;
     size_t size = weir_dtype_size(problem->y.meta.dtype);
     uint64_t first = 0;
     WEIR_TRY(WEIR_CUDA(cudaMemsetAsync, y, 0, size, t->lane->stream));
-    WEIR_TRY(weir_cuda_product_launch(t->product, t->lane, &t->args));
+    weir_cuda_method *method = t->product->method;
+    weir_cuda_factors factors = {t->args.inputs[0].data, t->args.inputs[1].data};
+    WEIR_TRY(method->run(method, t->product->variant, t->lane, &t->args, factors));
     WEIR_TRY(WEIR_CUDA(cudaMemcpyAsync, &first, y, size, cudaMemcpyDeviceToHost, t->lane->stream));
     WEIR_TRY(WEIR_CUDA(cudaStreamSynchronize, t->lane->stream));
     if (fused && !isnan(weir_load_real(problem->y.meta.dtype, &first, 0)))
@@ -137,8 +140,7 @@ static weir_error *try_variant(trial *t, const weir_cuda_recipe *recipe, weir_id
 
 static weir_error *try_recipe(trial *t, const weir_cuda_recipe *recipe, int32_t index) {
     weir_cuda_product *product = t->product;
-    WEIR_TRY(
-        recipe->make(&product->problem, recipe->fused, WEIR_CUDA_MAX_VARIANTS, &product->method));
+    WEIR_TRY(recipe->make(&product->problem, recipe, WEIR_CUDA_MAX_VARIANTS, &product->method));
     for (int32_t i = 0; i < product->method->variant_count && !settled(t); i++) {
         product->variant = i;
         WEIR_TRY(
@@ -186,7 +188,7 @@ static weir_error *tune(trial *t, const weir_kernel_spec *spec, const weir_cuda_
     // Each kernel gets a method of its own, since kernels run at the same time.
     const weir_cuda_recipe *recipe = &recipes[t->best / WEIR_CUDA_MAX_VARIANTS];
     int32_t variant = t->best % WEIR_CUDA_MAX_VARIANTS;
-    WEIR_TRY(recipe->make(&product->problem, recipe->fused, variant + 1, &product->method));
+    WEIR_TRY(recipe->make(&product->problem, recipe, variant + 1, &product->method));
     if (product->method->variant_count <= variant)
         return weir_fail(WEIR_DEVICE, "%s no longer offers its fastest way to compute %s",
                          recipe->name, t->description);

@@ -25,12 +25,13 @@ weir_cuda_box weir_cuda_broadcast(const weir_cuda_box *box, const weir_meta *sha
 }
 
 // Granlund and Montgomery's division by an invariant integer, exact for dividends below 2^31.
-static void set_divider(weir_cuda_axis *axis) {
-    axis->shift = 0;
-    while (((uint64_t)1 << axis->shift) < axis->extent)
-        axis->shift++;
-    uint64_t excess = ((uint64_t)1 << axis->shift) - axis->extent;
-    axis->multiplier = (uint32_t)((excess << 32) / axis->extent + 1);
+weir_cuda_axis weir_cuda_axis_of(int64_t extent) {
+    weir_cuda_axis axis = {.extent = extent < 1 || extent > INT32_MAX ? 1 : (uint32_t)extent};
+    while (((uint64_t)1 << axis.shift) < axis.extent)
+        axis.shift++;
+    uint64_t excess = ((uint64_t)1 << axis.shift) - axis.extent;
+    axis.multiplier = (uint32_t)((excess << 32) / axis.extent + 1);
+    return axis;
 }
 
 // Lists the axes that have more than one element, the innermost first.
@@ -61,8 +62,11 @@ weir_cuda_walk weir_cuda_walk_of(const weir_cuda_box *box, const weir_cuda_box *
         else
             walk.axes[walk.count++] = next;
     }
-    for (int32_t i = 0; i < walk.count; i++)
-        set_divider(&walk.axes[i]);
+    for (weir_cuda_axis *axis = walk.axes; axis < walk.axes + walk.count; axis++) {
+        uint32_t stride = axis->stride;
+        *axis = weir_cuda_axis_of(axis->extent);
+        axis->stride = stride;
+    }
     return walk;
 }
 

@@ -16,6 +16,9 @@ weir_cuda_box weir_cuda_box_of(const weir_operand *operand);
 // Aligns the last axes with those of `shape`, and repeats along the axes that the box lacks.
 weir_cuda_box weir_cuda_broadcast(const weir_cuda_box *box, const weir_meta *shape);
 
+// With a stride of 0. An extent that no index could be divided by is taken as 1.
+weir_cuda_axis weir_cuda_axis_of(int64_t extent);
+
 // Visits the box in the order in which `order`, which has as many axes, lies in memory.
 weir_cuda_walk weir_cuda_walk_of(const weir_cuda_box *box, const weir_cuda_box *order);
 int64_t weir_cuda_walk_place(const weir_cuda_walk *walk, int64_t index);

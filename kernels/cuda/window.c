@@ -1,5 +1,7 @@
 #include "kernels/cuda/window.h"
 
+#include "kernels/cuda/walk.h"
+
 static bool read_window(const weir_kernel_spec *spec, int32_t axis, int64_t kernel,
                         weir_cuda_window *window) {
     weir_attrs attrs = spec->stages[0].attrs;
@@ -10,8 +12,8 @@ static bool read_window(const weir_kernel_spec *spec, int32_t axis, int64_t kern
     int64_t after = weir_attrs_ints(attrs, "pads")[2 + axis];
     *window = (weir_cuda_window){
         .input = (int32_t)input,
-        .output = (int32_t)spec->outputs[0].meta.dims[2 + axis],
-        .kernel = (int32_t)kernel,
+        .outputs = weir_cuda_axis_of(spec->outputs[0].meta.dims[2 + axis]),
+        .taps = weir_cuda_axis_of(kernel),
         .stride = (int32_t)stride,
         .dilation = (int32_t)dilation,
         .before = (int32_t)before,
@@ -24,4 +26,13 @@ static bool read_window(const weir_kernel_spec *spec, int32_t axis, int64_t kern
 bool weir_cuda_read_windows(const weir_kernel_spec *spec, const int64_t *kernel,
                             weir_cuda_window *rows, weir_cuda_window *columns) {
     return read_window(spec, 0, kernel[0], rows) && read_window(spec, 1, kernel[1], columns);
+}
+
+static bool takes_each_pixel(const weir_cuda_window *window) {
+    return window->taps.extent == 1 && window->stride == 1 && window->before == 0 &&
+           window->after == 0;
+}
+
+bool weir_cuda_is_pointwise(const weir_cuda_window *rows, const weir_cuda_window *columns) {
+    return takes_each_pixel(rows) && takes_each_pixel(columns);
 }

@@ -10,4 +10,7 @@
 bool weir_cuda_read_windows(const weir_kernel_spec *spec, const int64_t *kernel,
                             weir_cuda_window *rows, weir_cuda_window *columns);
 
+// Whether the windows are the input's pixels, one each.
+bool weir_cuda_is_pointwise(const weir_cuda_window *rows, const weir_cuda_window *columns);
+
 #endif

@@ -142,28 +142,40 @@ const void *weir_cuda_softmax_entry(weir_dtype dtype, bool wide);
 
 // A sliding window along one axis.
 typedef struct {
-    int32_t input, output, kernel;
-    int32_t stride, dilation, before, after;
+    weir_cuda_axis outputs, taps;
+    int32_t input, stride, dilation, before, after;
 } weir_cuda_window;
 
 // Over the middle axes of [outer, height, width, inner], which describes both layouts.
 typedef struct {
     const void *x;
     void *y;
-    uint32_t count, inner;
+    uint32_t count;
+    weir_cuda_axis inner;
     weir_cuda_window rows, columns;
     bool average, count_pads;
 } weir_cuda_pool_params;
 
 const void *weir_cuda_pool_entry(weir_dtype dtype, bool wide);
 
+// From x [N, H, W, C] to y [N, OH, OW, KH, KW, C], with zeros for the padding.
+typedef struct {
+    const void *x;
+    void *y;
+    uint32_t count;
+    weir_cuda_axis channels;
+    weir_cuda_window rows, columns;
+} weir_cuda_unfold_params;
+
+const void *weir_cuda_unfold_entry(weir_dtype dtype, bool wide);
+
 // y = steps(conv(x, w)), with w ordered [KH, KW, C / groups, O].
 typedef struct {
     const void *x, *w;
     void *y;
     uint32_t count;
-    uint32_t inputs, outputs;             // channels
-    uint32_t group_inputs, group_outputs; // channels in one group
+    weir_cuda_axis outputs; // these four count channels
+    uint32_t inputs, group_inputs, group_outputs;
     weir_cuda_window rows, columns;
     bool channels_last; // of x and y
     weir_cuda_steps steps;
