@@ -6,6 +6,7 @@
 #define WEIR_CORE_PLAN_PLAN_H
 
 #include "core/job/job.h"
+#include "core/job/piece.h"
 #include "core/plan/layout.h"
 
 #define WEIR_CALL_QUEUE_SLOTS 128
@@ -95,11 +96,20 @@ typedef struct {
     int64_t workspace_bytes;
 } weir_stream;
 
+// The types of meeting that the runtime can hold.
+#define WEIR_TRANSFER "transfer"
+#define WEIR_BROADCAST_MEETING "broadcast"
+#define WEIR_ALL_REDUCE "all_reduce"
+#define WEIR_ALL_GATHER "all_gather"
+#define WEIR_REDUCE_SCATTER "reduce_scatter"
+#define WEIR_ALL_TO_ALL "all_to_all"
+
 // A transfer or a collective: each member's nth firing ends once all have begun their nth.
 typedef struct {
     const char *name;
     const char *type; // "transfer", "all_reduce", ...
     weir_ids members; // tasks, by ascending rank; set by weir_plan_link
+    weir_region part; // of the logical tensor, for a transfer
 } weir_meeting;
 
 typedef struct weir_plan {
