@@ -8,6 +8,7 @@ analysis_lib = static_library('weir-analysis',
     'findings/unfinished_run.c',
     'ordering.c',
     'replay.c',
+    'summary.c',
   ),
   dependencies: analysis_needs,
 )

@@ -8,9 +8,13 @@ core_sources = files(
   'base/map.c',
   'base/module.c',
   'base/text.c',
+  'comm/launcher.c',
+  'comm/mailbox.c',
+  'comm/threads.c',
   'job/add.c',
   'job/arrange.c',
   'job/attrs.c',
+  'job/digest.c',
   'job/element.c',
   'job/job.c',
   'job/meta.c',
@@ -34,12 +38,14 @@ core_sources = files(
   'passes/heap.c',
   'passes/kernels.c',
   'passes/memory.c',
+  'passes/parallel.c',
   'passes/slices.c',
   'plan/check.c',
   'plan/layout.c',
   'plan/link.c',
   'plan/liveness.c',
   'plan/machine.c',
+  'plan/part.c',
   'plan/plan.c',
   'plan/repair.c',
   'plan/reports.c',
@@ -64,6 +70,25 @@ core_dep = declare_dependency(
   dependencies: core_needs,
 )
 
-if fs.exists('proto/meson.build')
-  subdir('proto')
-endif
+subdir('proto')
+subdir('comm')
+
+runtime_dep = declare_dependency(
+  link_with: static_library('weir-runtime',
+    'runtime/boxer.c',
+    'runtime/calls.c',
+    'runtime/confer.c',
+    'runtime/load.c',
+    'runtime/meet.c',
+    'runtime/monitor.c',
+    'runtime/rank.c',
+    'runtime/status.c',
+    'runtime/storage.c',
+    'runtime/tasks.c',
+    'runtime/verify.c',
+    'runtime/watchdog.c',
+    'runtime/worker.c',
+    dependencies: proto_dep,
+  ),
+  dependencies: proto_dep,
+)

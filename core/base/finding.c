@@ -1,5 +1,7 @@
 #include "core/base/finding.h"
 
+#include "core/base/text.h"
+
 static weir_error *own(weir_arena *arena, const char **text) {
     if (*text)
         WEIR_NEED(*text = weir_arena_strdup(arena, *text));
@@ -31,6 +33,15 @@ weir_error *weir_findings_add(weir_arena *arena, weir_findings *findings,
     WEIR_TRY(weir_finding_copy(arena, finding, &copy));
     WEIR_PUSH(arena, *findings, copy);
     return NULL;
+}
+
+bool weir_same_cause(const weir_finding *a, const weir_finding *b) {
+    if (!weir_same_text(a->kind, b->kind) || a->warning != b->warning)
+        return false;
+    return weir_same_text(a->summary, b->summary) ||
+           (a->expected && a->step == b->step && weir_same_text(a->graph, b->graph) &&
+            weir_same_text(a->op, b->op) && weir_same_text(a->expected, b->expected) &&
+            weir_same_text(a->actual, b->actual));
 }
 
 const char *weir_finding_kind(const weir_finding *finding) {

@@ -44,6 +44,8 @@ typedef WEIR_VEC(weir_finding) weir_findings;
 // Copies all that the finding points to into the arena. Fails only for lack of memory.
 WEIR_MUST_USE weir_error *weir_finding_copy(weir_arena *arena, const weir_finding *finding,
                                             weir_finding *out);
+// Whether two ranks make the same complaint.
+bool weir_same_cause(const weir_finding *a, const weir_finding *b);
 // Appends a copy.
 WEIR_MUST_USE weir_error *weir_findings_add(weir_arena *arena, weir_findings *findings,
                                             const weir_finding *finding);

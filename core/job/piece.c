@@ -89,6 +89,15 @@ weir_region weir_piece(const weir_meta *meta, const weir_placement *placement, w
     return region;
 }
 
+bool weir_piece_holds_value(const weir_placement *placement, weir_sbp sbp, int32_t index) {
+    int32_t at[WEIR_MAX_MESH_AXES];
+    weir_mesh_coordinates(placement, index, at);
+    for (int32_t axis = 0; axis < placement->mesh_ndim; axis++)
+        if (sbp.along[axis] == WEIR_PARTIAL && at[axis] > 0)
+            return false;
+    return true;
+}
+
 bool weir_region_intersect(const weir_region *a, const weir_region *b, weir_region *out) {
     *out = *a;
     for (int32_t axis = 0; axis < a->meta.ndim; axis++) {

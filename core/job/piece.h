@@ -23,6 +23,9 @@ WEIR_MUST_USE weir_error *weir_sbp_check(const weir_meta *meta, const weir_place
 // the rest; a second split of the same axis cuts each part again.
 weir_region weir_piece(const weir_meta *meta, const weir_placement *placement, weir_sbp sbp,
                        int32_t index);
+// When a whole tensor is made partial, the first piece along each partial axis gets the value, and
+// the others zeros.
+bool weir_piece_holds_value(const weir_placement *placement, weir_sbp sbp, int32_t index);
 weir_region weir_whole(const weir_meta *meta);
 // Returns false if the two share no element.
 bool weir_region_intersect(const weir_region *a, const weir_region *b, weir_region *out);

@@ -61,6 +61,11 @@ static weir_error *matmul_signatures(const weir_op_args *args, const weir_meta *
     return NULL;
 }
 
+static int64_t inner_extent(const weir_meta *left, const weir_meta *right) {
+    (void)right;
+    return left->dims[left->ndim - 1];
+}
+
 static const weir_op_example linear_examples[] = {
     {{WEIR_FLOATS(5, 33), WEIR_FLOATS(10, 33), WEIR_FLOATS(10)}},
     {{WEIR_FLOATS(2, 3, 16), WEIR_FLOATS(24, 16)}},
@@ -78,9 +83,10 @@ static const weir_op_example matmul_examples[] = {
 static const weir_op records[] = {
     {"linear", "x times the transposed weights, plus an optional bias.", WEIR_FAMILY_LINEAR,
      WEIR_TAKES(2, 3), .infer = infer_linear, .signatures = linear_signatures,
-     WEIR_WITH_EXAMPLES(linear_examples)},
+     .terms = inner_extent, WEIR_WITH_EXAMPLES(linear_examples)},
     {"matmul", "The matrix product over the last two axes.", WEIR_FAMILY_LINEAR, WEIR_TAKES(2, 2),
-     .infer = infer_matmul, .signatures = matmul_signatures, WEIR_WITH_EXAMPLES(matmul_examples)},
+     .infer = infer_matmul, .signatures = matmul_signatures, .terms = inner_extent,
+     WEIR_WITH_EXAMPLES(matmul_examples)},
 };
 
 const weir_op_table weir_matrix_ops = WEIR_TABLE(records);

@@ -66,6 +66,8 @@ struct weir_op {
     weir_error *(*signatures)(const weir_op_args *args, const weir_meta *outputs,
                               weir_signatures *list);
     weir_op_placing placing;
+    // For a product of two tensors: how many multiplications each result takes. Otherwise NULL.
+    int64_t (*terms)(const weir_meta *left, const weir_meta *right);
     const weir_op_example *examples;
     int32_t example_count;
 };

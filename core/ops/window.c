@@ -71,6 +71,11 @@ static weir_error *conv_signatures(const weir_op_args *args, const weir_meta *ou
     return NULL;
 }
 
+static int64_t conv_terms(const weir_meta *x, const weir_meta *weights) {
+    (void)x;
+    return weir_meta_span(weights, 1, weights->ndim);
+}
+
 static weir_error *infer_pool(const weir_op_args *args, weir_meta *outputs) {
     WEIR_TRY(weir_need_floats(args));
     if (args->inputs[0].ndim != 4)
@@ -141,7 +146,7 @@ static const weir_op_example avg_pool_examples[] = {
 static const weir_op records[] = {
     {"conv2d", "Two-dimensional convolution, with an optional bias.", WEIR_FAMILY_LINEAR,
      WEIR_TAKES(2, 3), WEIR_WITH_ATTRS(conv_attrs), .infer = infer_conv,
-     .signatures = conv_signatures, WEIR_WITH_EXAMPLES(conv_examples)},
+     .signatures = conv_signatures, .terms = conv_terms, WEIR_WITH_EXAMPLES(conv_examples)},
     {"max_pool2d", "The largest element of each window.", WEIR_FAMILY_REDUCTION, WEIR_TAKES(1, 1),
      WEIR_WITH_ATTRS(max_pool_attrs), .infer = infer_pool, .signatures = pool_signatures,
      WEIR_WITH_EXAMPLES(max_pool_examples)},

@@ -73,8 +73,12 @@ static weir_error *box_group(weir_builder *builder, const step *along, int32_t *
     weir_spread to = along->to->use.sbp.along[along->axis];
     int32_t size = placement->mesh[along->axis];
     const char *type = size > 1 ? collective_for(from, to) : NULL;
+    const char *name = along->name;
+    if (type && size < placement->ranks.count)
+        WEIR_TRY(weir_builder_name(builder, &name, "%s, group of rank %d", name,
+                                   placement->ranks.at[weir_mesh_index(placement, coordinates)]));
     if (type)
-        WEIR_PUSH(&plan->arena, plan->meetings, (weir_meeting){along->name, type});
+        WEIR_PUSH(&plan->arena, plan->meetings, (weir_meeting){name, type});
     for (int32_t position = 0; position < size; position++) {
         coordinates[along->axis] = position;
         int32_t index = weir_mesh_index(placement, coordinates), rank = placement->ranks.at[index];

@@ -105,16 +105,6 @@ static weir_error *transfer(const slicing *work, const source_part *part, bool w
     return weir_builder_register(builder, receive, reg, out);
 }
 
-// Of a partial target, the first rank along each partial axis gets the value; the rest are zero.
-static bool holds_the_value(const slicing *work) {
-    int32_t at[WEIR_MAX_MESH_AXES];
-    weir_mesh_coordinates(work->target, work->index, at);
-    for (int32_t axis = 0; axis < work->target->mesh_ndim; axis++)
-        if (work->to->use.sbp.along[axis] == WEIR_PARTIAL && at[axis] > 0)
-            return false;
-    return true;
-}
-
 static bool is_own(const slicing *work, const source_part *part) {
     return work->source->ranks.at[part->index] == work->rank;
 }
@@ -124,7 +114,7 @@ static weir_error *make_piece(slicing *work) {
     weir_id *result = &work->to->registers[work->index];
     work->needed = weir_piece(work->meta, work->target, work->to->use.sbp, work->index);
     work->parts.count = 0;
-    if (holds_the_value(work))
+    if (weir_piece_holds_value(work->target, work->to->use.sbp, work->index))
         WEIR_TRY(find_parts(work, 0, (int32_t[WEIR_MAX_MESH_AXES]){0}));
     if (work->parts.count == 1) {
         const source_part *only = &work->parts.at[0];

@@ -81,16 +81,14 @@ bool weir_node_kernel_fit(weir_node_kernel *kernel, const weir_job *job, int32_t
            fit_operands(job, rank, kernel->outputs, spec->output_count, spec->outputs);
 }
 
-weir_error *weir_relayout_spec(weir_arena *arena, const weir_meta *meta, weir_layout from,
-                               weir_layout to, weir_kernel_spec *out) {
+weir_error *weir_relayout_spec(weir_arena *arena, const weir_meta *meta, weir_kernel_spec *out) {
     static const int32_t first_input = 0;
     weir_stage *stage = NULL;
     weir_operand *operands = NULL;
     WEIR_ALLOC(arena, stage, 1);
     WEIR_ALLOC(arena, operands, 2);
     *stage = (weir_stage){weir_op_find("identity"), {0}, &first_input, 1};
-    operands[0] = (weir_operand){*meta, from};
-    operands[1] = (weir_operand){*meta, to};
+    operands[0].meta = operands[1].meta = *meta;
     *out = (weir_kernel_spec){stage, 1, &operands[0], &operands[1], 1, 1};
     return NULL;
 }

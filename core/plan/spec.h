@@ -28,9 +28,8 @@ WEIR_MUST_USE weir_error *weir_node_kernel_init(weir_arena *arena, const weir_jo
 // lacks a piece of one.
 bool weir_node_kernel_fit(weir_node_kernel *kernel, const weir_job *job, int32_t rank);
 
-// The kernel that converts between two layouts of one meta.
+// The kernel that converts between two layouts of one meta. Both are left plain.
 WEIR_MUST_USE weir_error *weir_relayout_spec(weir_arena *arena, const weir_meta *meta,
-                                             weir_layout from, weir_layout to,
                                              weir_kernel_spec *out);
 
 // True when the outputs have no elements, so that there is nothing to run.

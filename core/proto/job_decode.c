@@ -144,6 +144,20 @@ static weir_error *decode_outputs(weir_decoder *decoder, const Weir__Node *messa
     return NULL;
 }
 
+static weir_error *decode_signature(weir_arena *arena, const Weir__Node *message,
+                                    weir_node_request *request) {
+    if (message->n_input_sbp == 0)
+        return NULL;
+    if (message->n_input_sbp != message->n_input)
+        return weir_fail(WEIR_BAD_FILE, "it needs one input_sbp for each input, or none");
+    weir_sbp *sbps = NULL;
+    WEIR_ALLOC(arena, sbps, message->n_input);
+    for (size_t i = 0; i < message->n_input; i++)
+        WEIR_TRY(weir_sbp_parse(message->input_sbp[i], &sbps[i]));
+    request->input_sbps = sbps;
+    return NULL;
+}
+
 static weir_error *check_stated_metas(const weir_job *job, const weir_node *node,
                                       const Weir__Node *message, const weir_meta *stated) {
     for (size_t i = 0; i < message->n_output; i++) {
@@ -182,6 +196,7 @@ static weir_error *decode_node(weir_decoder *decoder, const Weir__Node *message)
     weir_error *error = decode_request(decoder, message, &request);
     if (error)
         return message->name ? weir_wrap(error, "node `%s`", message->name) : error;
+    WEIR_TRY(decode_signature(decoder->scratch, message, &request));
     weir_id id = WEIR_NONE;
     WEIR_TRY(weir_job_add(job, &request, &id));
     if (!request.output_metas)

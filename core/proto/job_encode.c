@@ -87,6 +87,23 @@ static weir_error *encode_values(const weir_encoder *encoder, const weir_node *n
     return NULL;
 }
 
+// A plan depends on the signatures, so they are stored rather than chosen again by whatever release
+// reads it.
+static weir_error *encode_signature(const weir_encoder *encoder, const weir_node *node,
+                                    Weir__Node *out) {
+    if (!node->op || node->op->placing != WEIR_FOLLOWS_INPUTS || node->outputs.count == 0 ||
+        encoder->job->placements.at[node->placement].self)
+        return NULL;
+    WEIR_ALLOC(encoder->arena, out->input_sbp, node->inputs.count);
+    for (int32_t i = 0; i < node->inputs.count; i++) {
+        out->input_sbp[out->n_input_sbp++] = "B";
+        WEIR_TRY(
+            weir_encode_sbp(encoder, node->input_sbps[i], node->placement, &out->input_sbp[i]));
+    }
+    return weir_encode_sbp(encoder, encoder->job->values.at[node->outputs.at[0]].sbp,
+                           node->placement, &out->sbp);
+}
+
 static weir_error *encode_node(const weir_encoder *encoder, const weir_node *node,
                                Weir__Node *out) {
     out->name = (char *)node->name;
@@ -102,6 +119,7 @@ static weir_error *encode_node(const weir_encoder *encoder, const weir_node *nod
             WEIR_TRY(weir_encode_sbp(encoder, encoder->job->values.at[node->outputs.at[0]].sbp,
                                      node->placement, &out->sbp));
     }
+    WEIR_TRY(encode_signature(encoder, node, out));
     WEIR_TRY(encode_attrs(encoder->arena, node, out));
     return encode_values(encoder, node, out);
 }

@@ -99,6 +99,14 @@ static weir_error *decode_meeting(plan_reader *r, const Weir__Meeting *message) 
     WEIR_TRY(weir_define(r->decoder->scratch, &r->meetings, "meeting", message->name,
                          plan->meetings.count));
     weir_meeting meeting = {0};
+    WEIR_TRY(weir_decode_meta("?", message->shape, message->n_shape, false, &meeting.part.meta));
+    if (message->n_start != message->n_shape)
+        return weir_fail(WEIR_BAD_FILE, "a meeting's start and shape differ in length");
+    for (size_t axis = 0; axis < message->n_start; axis++) {
+        meeting.part.start[axis] = message->start[axis];
+        if (message->start[axis] < 0 || message->start[axis] > WEIR_MAX_TENSOR_BYTES)
+            return weir_fail(WEIR_BAD_FILE, "a meeting's start is out of range");
+    }
     WEIR_NEED(meeting.name = weir_arena_strdup(&plan->arena, message->name));
     WEIR_NEED(meeting.type = weir_arena_strdup(&plan->arena, message->type));
     WEIR_PUSH(&plan->arena, plan->meetings, meeting);

@@ -73,6 +73,9 @@ static weir_error *encode_meetings(weir_arena *arena, const weir_plan *plan, Wei
             weir_error_as(weir_define(arena, &names, "meeting", meeting->name, id), WEIR_INVALID));
         out->meeting[id]->name = (char *)meeting->name;
         out->meeting[id]->type = (char *)meeting->type;
+        out->meeting[id]->start = (int64_t *)meeting->part.start;
+        out->meeting[id]->shape = (int64_t *)meeting->part.meta.dims;
+        out->meeting[id]->n_start = out->meeting[id]->n_shape = (size_t)meeting->part.meta.ndim;
     }
     return NULL;
 }

@@ -1,0 +1,119 @@
+// From a built graph to a loaded one: rank 0 compiles and checks, and each rank gets its own part.
+#include <stdlib.h>
+
+#include "api/handles.h"
+#include "core/base/hash.h"
+#include "core/plan/check.h"
+#include "core/proto/part.h"
+
+typedef struct {
+    weir_arena arena;
+    weir_graph *graph;
+    weir_graph_options options;
+    weir_graph_key key;
+    const weir_plan *whole;
+    weir_plan_index *index;
+} compilation;
+
+static weir_error *record(const compilation *work) {
+    weir_sink *sink = work->graph->context->rank->sink;
+    return sink ? sink->add_graph(sink, work->key, work->graph->job, work->whole) : NULL;
+}
+
+static weir_error *plan_and_check(compilation *work) {
+    weir_graph *graph = work->graph;
+    weir_rank *rank = graph->context->rank;
+    weir_error *error = NULL;
+    if (!graph->given_plan)
+        error = weir_plan_job(graph->job, graph->device->device, rank->count, rank->id,
+                              &work->options, graph->slots, &graph->own_plan);
+    work->whole = graph->given_plan ? graph->given_plan : graph->own_plan;
+    WEIR_TRY(weir_first_error(error, record(work)));
+    weir_findings findings = {0};
+    if (!work->options.no_check)
+        WEIR_TRY(weir_plan_check(&work->arena, work->whole, &findings));
+    if (findings.count > 0)
+        return weir_fail_finding(&findings.at[0]);
+    WEIR_TRY(weir_plan_index_create(&work->arena, work->whole, &work->index));
+    return weir_plan_part(work->index, rank->id, &graph->part);
+}
+
+static weir_error *send_part(weir_rank *rank, const compilation *work, int32_t to) {
+    weir_arena arena = {0};
+    weir_part part = {0};
+    weir_bytes bytes = {0};
+    weir_error *error = weir_plan_part(work->index, to, &part);
+    if (!error)
+        error = weir_part_encode(&arena, &part, &bytes);
+    if (!error)
+        error = weir_rank_answer(rank, to, bytes);
+    weir_plan_destroy(part.plan);
+    weir_arena_free(&arena);
+    return error;
+}
+
+static weir_error *compile_for_all(weir_rank *rank, const weir_bytes *offers, void *data) {
+    (void)offers;
+    WEIR_TRY(plan_and_check(data));
+    for (int32_t to = 1; to < rank->count; to++)
+        WEIR_TRY(send_part(rank, data, to));
+    return weir_rank_answer(rank, 0, (weir_bytes){0});
+}
+
+static weir_error *receive_part(compilation *work, const char *purpose) {
+    weir_graph *graph = work->graph;
+    weir_rank *rank = graph->context->rank;
+    weir_letter *letter = NULL;
+    WEIR_TRY(weir_agree_on_job(rank, graph->job, &work->options));
+    WEIR_TRY(weir_rank_confer(rank, purpose, (weir_bytes){0}, compile_for_all, work, &letter));
+    weir_error *error = rank->id == 0 ? NULL
+                                      : weir_part_decode((weir_bytes){letter->bytes, letter->size},
+                                                         &graph->part_job, &graph->part);
+    free(letter);
+    return error;
+}
+
+static weir_graph_key next_key(const weir_graph *graph) {
+    weir_context *context = graph->context;
+    uint64_t key = graph->shared ? weir_hash_int(0, context->shared_graphs_made++)
+                                 : weir_hash_int((uint64_t)context->rank->id + 1,
+                                                 context->local_graphs_made++);
+    return key | 1;
+}
+
+static weir_error *compile(compilation *work) {
+    weir_graph *graph = work->graph;
+    weir_context *context = graph->context;
+    weir_label purpose = weir_label_printf("compiling `%s`", graph->job->name);
+    work->key = next_key(graph);
+    if (!graph->device)
+        WEIR_TRY(weir_context_device(context, context->device_name, &graph->device));
+    WEIR_ALLOC(&graph->arena, graph->ports, graph->job->inputs.count + graph->job->outputs.count);
+    WEIR_TRY(graph->shared ? receive_part(work, purpose.chars) : plan_and_check(work));
+    weir_runner_params params = {work->key,     &graph->part,          work->whole,
+                                 graph->shared, graph->device->device, graph->variables.at};
+    WEIR_TRY(weir_runner_load(context->rank, &params, &graph->runner));
+    // No rank starts step 0, or refuses it, before all have loaded.
+    return graph->shared
+               ? weir_rank_confer(context->rank, purpose.chars, (weir_bytes){0}, NULL, NULL, NULL)
+               : NULL;
+}
+
+weir_error *weir_graph_compile(weir_graph *graph, const weir_graph_options *options) {
+    WEIR_REQUIRE(graph, "a graph");
+    if (graph->ports)
+        return weir_fail(WEIR_INVALID, "the graph `%s` has been compiled already",
+                         graph->job->name);
+    weir_rank *rank = graph->context->rank;
+    WEIR_TRY(weir_rank_status(rank));
+    compilation work = {.graph = graph, .options = options ? *options : (weir_graph_options){0}};
+    graph->building = false;
+    graph->shared = rank->count > 1 && (graph->given_plan || weir_job_is_global(graph->job));
+    weir_error *error = compile(&work);
+    weir_arena_free(&work.arena);
+    if (error && graph->shared)
+        weir_rank_fail(rank, weir_error_copy(error));
+    else if (weir_error_finding(error))
+        weir_rank_report(rank, weir_error_finding(error));
+    return error;
+}

@@ -1,0 +1,134 @@
+// Graphs to and from files.
+#include <string.h>
+
+#include "api/handles.h"
+#include "core/proto/files.h"
+#include "formats/safetensors/safetensors.h"
+
+static weir_error *save(weir_arena *arena, const char *path, const weir_job *job,
+                        const weir_plan *plan, const weir_arrays *weights) {
+    const char *weights_path = weir_path_with_extension(arena, path, ".safetensors");
+    WEIR_NEED(weights_path);
+    if (strcmp(weights_path, path) == 0)
+        return weir_fail(WEIR_INVALID, "%s is where a job's weights go; name the job .pb or .pbtxt",
+                         path);
+    weir_proto_form form =
+        strcmp(weir_path_extension(path), ".pbtxt") == 0 ? WEIR_PROTO_TEXT : WEIR_PROTO_BINARY;
+    weir_bytes bytes;
+    WEIR_TRY(weir_graph_encode(arena, job, plan, form, &bytes));
+    if (weights->count > 0)
+        WEIR_TRY(weir_safetensors_write(weights_path, weights));
+    return weir_file_write(path, &bytes, 1);
+}
+
+weir_error *weir_save_job(const char *path, const weir_job *job, const weir_plan *plan,
+                          const weir_arrays *weights) {
+    weir_arena arena = {0};
+    weir_error *error = save(&arena, path, job, plan, weights);
+    weir_arena_free(&arena);
+    return error;
+}
+
+// A local variable of a shared graph may differ from rank to rank; rank 0's is the one saved.
+static weir_error *gather_weights(weir_arena *arena, weir_graph *graph, bool writes,
+                                  weir_arrays *out) {
+    const weir_job *job = graph->job;
+    for (int32_t i = 0; i < job->variables.count; i++) {
+        const weir_value *value = &job->values.at[job->variables.at[i].value];
+        weir_tensor view = {graph->context,
+                            value->meta,
+                            job->placements.at[value->placement],
+                            value->sbp,
+                            .device = graph->device,
+                            .storage = graph->variables.at[i]};
+        size_t bytes = weir_meta_bytes(&value->meta);
+        void *data = NULL;
+        if (writes)
+            WEIR_NEED(data = weir_arena_alloc(arena, 1, bytes));
+        WEIR_TRY(weir_tensor_gather(&view, data, bytes));
+        WEIR_PUSH(arena, *out, (weir_array){value->name, value->meta, data});
+    }
+    return NULL;
+}
+
+// `options` is NULL for the job alone.
+static weir_error *save_graph(weir_graph *graph, const weir_graph_options *options,
+                              const char *path) {
+    weir_rank *rank = graph->context->rank;
+    bool writes = rank->id == 0 || !weir_job_is_global(graph->job);
+    weir_arena arena = {0};
+    weir_arrays weights = {0};
+    weir_plan *made = NULL;
+    weir_error *error = gather_weights(&arena, graph, writes, &weights);
+    if (!error && writes && options && !graph->given_plan)
+        error = weir_plan_job(graph->job, graph->device ? graph->device->device : NULL, rank->count,
+                              0, options, graph->slots, &made);
+    if (!error && writes)
+        error =
+            weir_save_job(path, graph->job, made || !options ? made : graph->given_plan, &weights);
+    weir_plan_destroy(made);
+    weir_arena_free(&arena);
+    return error;
+}
+
+weir_error *weir_graph_save(weir_graph *graph, const char *path) {
+    WEIR_REQUIRE(graph && path, "a graph and a path");
+    return save_graph(graph, NULL, path);
+}
+
+weir_error *weir_graph_save_plan(weir_graph *graph, const weir_graph_options *options,
+                                 const char *path) {
+    WEIR_REQUIRE(graph && path, "a graph and a path");
+    return save_graph(graph, options ? options : &(weir_graph_options){0}, path);
+}
+
+static weir_error *adopt(weir_graph *graph, const weir_model *model, const weir_shaping *shaping) {
+    int32_t rank_count = graph->context->rank->count;
+    if (shaping->parallel)
+        WEIR_TRY(weir_parallelize(model->job, shaping->parallel, rank_count, &graph->own_job));
+    const weir_job *job = graph->job = graph->own_job ? graph->own_job : model->job;
+    graph->given_plan = model->plan;
+    graph->slots = shaping->slots;
+    WEIR_TRY(weir_job_check_runnable(job));
+    if (model->plan && model->plan->rank_count != rank_count)
+        return weir_fail(WEIR_INVALID, "the plan is for %d rank%s, but the run has %d",
+                         model->plan->rank_count, weir_plural(model->plan->rank_count), rank_count);
+    WEIR_TRY(
+        weir_context_device(graph->context, job->placements.at[WEIR_SELF].device, &graph->device));
+    for (int32_t i = 0; i < job->variables.count; i++) {
+        weir_tensor *tensor = NULL;
+        WEIR_PUSH(&graph->arena, graph->variables, NULL);
+        WEIR_TRY(weir_tensor_for_value(graph, job->variables.at[i].value, model->weights.at[i].data,
+                                       &tensor));
+        graph->variables.at[i] = weir_storage_retain(tensor->storage);
+        weir_tensor_release(tensor);
+    }
+    return NULL;
+}
+
+weir_error *weir_graph_adopt(weir_context *context, const weir_model *model,
+                             const weir_shaping *shaping, weir_graph **out) {
+    weir_graph *graph = NULL;
+    WEIR_TRY(weir_graph_new(context, model->job->name, &graph));
+    weir_error *error = adopt(graph, model, shaping);
+    if (error)
+        weir_graph_free(graph);
+    else
+        *out = graph;
+    return error;
+}
+
+weir_error *weir_graph_load(weir_context *context, const char *path, weir_graph **out) {
+    WEIR_REQUIRE(context && path && out, "a context, a path and a place for its result");
+    weir_shaping shaping = {.device = context->device_name};
+    weir_model *model = NULL;
+    WEIR_TRY(weir_model_open(path, &shaping, WEIR_WITH_WEIGHTS, &model));
+    weir_error *error = weir_graph_adopt(context, model, &shaping, out);
+    if (error) {
+        weir_model_close(model);
+        return error;
+    }
+    weir_model_drop_weights(model);
+    (*out)->own_model = model;
+    return NULL;
+}

@@ -1,0 +1,65 @@
+#include "api/inspect.h"
+
+#include "api/model.h"
+#include "core/plan/check.h"
+
+#define SNIFFED_BYTES 64
+
+// A job that cannot be compiled still opens. `reason` says why it has no plan.
+static weir_error *plan_if_possible(weir_arena *arena, weir_model *model,
+                                    const weir_shaping *shaping, weir_findings *findings,
+                                    const char **reason) {
+    WEIR_TRY(weir_model_spread(model, shaping));
+    weir_error *error = weir_model_plan(model, shaping);
+    if (!error)
+        return weir_plan_check(arena, model->plan, findings);
+    const weir_finding *finding = weir_error_finding(error);
+    if (weir_error_code(error) == WEIR_NO_MEMORY || (shaping->slots.count > 0 && !finding))
+        return error;
+    *reason = weir_arena_strdup(arena, weir_error_message(error));
+    weir_error *failure = finding ? weir_findings_add(arena, findings, finding) : NULL;
+    weir_error_free(error);
+    WEIR_TRY(failure);
+    WEIR_NEED(*reason);
+    return NULL;
+}
+
+static weir_error *inspect_model(weir_arena *arena, weir_model *model, const weir_shaping *shaping,
+                                 weir_trace **out) {
+    weir_findings findings = {0};
+    const char *reason = NULL;
+    WEIR_TRY(plan_if_possible(arena, model, shaping, &findings, &reason));
+    WEIR_EACH (const char *const, note, model->notes) {
+        weir_finding warning = WEIR_BLANK_FINDING("assumption");
+        warning.warning = true;
+        warning.summary = *note;
+        WEIR_TRY(weir_findings_add(arena, &findings, &warning));
+    }
+    weir_job *job = model->job;
+    weir_plan *plan = model->plan;
+    model->job = NULL;
+    model->plan = NULL;
+    WEIR_TRY(weir_trace_of_graph(job, plan, &findings, out));
+    weir_error *error = reason ? weir_trace_set_note(*out, "no_plan", reason) : NULL;
+    if (error)
+        weir_trace_close(*out);
+    return error;
+}
+
+weir_error *weir_inspect(const char *path, const weir_shaping *shaping, weir_trace **out) {
+    const weir_shaping defaults = {0};
+    shaping = shaping ? shaping : &defaults;
+    weir_arena arena = {0};
+    weir_model *model = NULL;
+    weir_bytes start;
+    weir_error *error = weir_file_read_start(&arena, path, SNIFFED_BYTES, &start);
+    if (!error)
+        error = weir_trace_recognize(start)
+                    ? weir_trace_open(path, out)
+                    : weir_model_open(path, shaping, WEIR_WITHOUT_WEIGHTS, &model);
+    if (model)
+        error = inspect_model(&arena, model, shaping, out);
+    weir_model_close(model);
+    weir_arena_free(&arena);
+    return error;
+}

@@ -1,0 +1,35 @@
+api_needs = [runtime_dep, kernels_dep, store_dep, formats_dep, analysis_dep]
+
+api_lib = static_library('weir-api',
+  files(
+    'agreement.c',
+    'building.c',
+    'call.c',
+    'compile.c',
+    'context.c',
+    'drift.c',
+    'files.c',
+    'gather.c',
+    'graph.c',
+    'inspect.c',
+    'launch.c',
+    'model.c',
+    'ops.c',
+    'settings.c',
+    'tensor.c',
+  ),
+  c_args: ['-DWEIR_VERSION="@0@"'.format(meson.project_version())],
+  dependencies: api_needs,
+)
+# For Weir's own programs, which also use what the library hides.
+api_dep = declare_dependency(link_with: api_lib, dependencies: api_needs)
+
+libweir = shared_library('weir',
+  link_whole: [api_lib, core_lib],
+  dependencies: api_needs,
+  version: meson.project_version(),
+  install: true,
+)
+weir_dep = declare_dependency(link_with: libweir, include_directories: public_includes)
+meson.override_dependency('weir', weir_dep)
+import('pkgconfig').generate(libweir, description: 'Lazy tensor graphs that explain their failures')

@@ -1,0 +1,63 @@
+#include <errno.h>
+#include <locale.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "api/handles.h"
+#include "core/base/limits.h"
+#include "kernels/devices.h"
+
+#define DEFAULT_STALL_SECONDS 60
+
+const char *weir_version(void) {
+    return WEIR_VERSION;
+}
+
+static const char *variable(const char *name) {
+    const char *value = secure_getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static weir_error *count_from(const char *name, int32_t *count) {
+    const char *text = *count ? NULL : variable(name);
+    if (!text)
+        return NULL;
+    char *end = NULL;
+    long value = strtol(text, &end, 10);
+    if (*end != '\0' || value < 1 || value > INT32_MAX)
+        return weir_fail(WEIR_INVALID, "%s must be a positive whole number, not \"%s\"", name,
+                         text);
+    *count = (int32_t)value;
+    return NULL;
+}
+
+static weir_error *seconds_from(const char *name, double *seconds) {
+    const char *text = *seconds != 0 ? NULL : variable(name);
+    if (!text)
+        return NULL;
+    locale_t plain = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0);
+    WEIR_NEED(plain);
+    char *end = NULL;
+    *seconds = strtod_l(text, &end, plain);
+    freelocale(plain);
+    if (*end != '\0')
+        return weir_fail(WEIR_INVALID, "%s must be a number of seconds, not \"%s\"", name, text);
+    return NULL;
+}
+
+weir_error *weir_resolve_params(const weir_context_params *given, weir_context_params *out) {
+    *out = given ? *given : (weir_context_params){0};
+    out->trace = out->trace ? out->trace : variable("WEIR_TRACE");
+    out->device = out->device ? out->device : variable("WEIR_DEVICE");
+    out->device = out->device ? out->device : WEIR_DEFAULT_DEVICE;
+    WEIR_TRY(count_from("WEIR_THREADS", &out->threads));
+    WEIR_TRY(count_from("WEIR_RANKS", &out->ranks));
+    WEIR_TRY(seconds_from("WEIR_STALL_AFTER", &out->stall_after));
+    out->stall_after = out->stall_after != 0 ? out->stall_after : DEFAULT_STALL_SECONDS;
+    if (out->threads < 0 || out->ranks < 0 || isnan(out->stall_after))
+        return weir_fail(WEIR_INVALID, "threads and ranks cannot be negative, nor a time NaN");
+    if (out->ranks > WEIR_MAX_RANKS)
+        return weir_fail(WEIR_LIMIT, "%d ranks are past the limit of %d", out->ranks,
+                         WEIR_MAX_RANKS);
+    return weir_device_check_name(out->device);
+}

@@ -1,0 +1,216 @@
+#include "cli/args.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/limits.h"
+#include "core/job/meta.h"
+
+typedef struct flag flag;
+
+struct flag {
+    const char *name;
+    const char *value; // how the help shows it; NULL if it takes none
+    unsigned group;
+    // Sets the member at `offset` of the arguments.
+    weir_error *(*parse)(weir_args *args, const char *text, void *member);
+    size_t offset;
+    const char *help;
+};
+
+static weir_error *whole_number(const char *text, int64_t least, int64_t most, int64_t *out) {
+    char *end = NULL;
+    errno = 0;
+    *out = strtoll(text, &end, 10);
+    if (end == text || *end != '\0' || errno != 0 || *out < least)
+        return weir_fail(WEIR_INVALID, "\"%s\" is not a whole number from %" PRId64 " up", text,
+                         least);
+    if (*out > most)
+        return weir_fail(WEIR_LIMIT, "%s is past the limit of %" PRId64, text, most);
+    return NULL;
+}
+
+static weir_error *parse_switch(weir_args *args, const char *text, void *member) {
+    (void)args, (void)text;
+    *(bool *)member = true;
+    return NULL;
+}
+
+static weir_error *parse_text(weir_args *args, const char *text, void *member) {
+    (void)args;
+    *(const char **)member = text;
+    return *text ? NULL : weir_fail(WEIR_INVALID, "its value is empty");
+}
+
+static weir_error *parse_natural(weir_args *args, const char *text, void *member) {
+    (void)args;
+    return whole_number(text, 0, INT64_MAX, member);
+}
+
+static weir_error *parse_count(weir_args *args, const char *text, void *member) {
+    (void)args;
+    int64_t count = 0;
+    WEIR_TRY(whole_number(text, 1, WEIR_MAX_RANKS, &count));
+    *(int32_t *)member = (int32_t)count;
+    return NULL;
+}
+
+static weir_error *parse_seconds(weir_args *args, const char *text, void *member) {
+    (void)args;
+    char *end = NULL;
+    double seconds = strtod(text, &end);
+    if (*end != '\0' || !(seconds > 0))
+        return weir_fail(WEIR_INVALID, "\"%s\" is not a positive number of seconds", text);
+    *(double *)member = seconds;
+    return NULL;
+}
+
+static weir_error *parse_parallel(weir_args *args, const char *text, void *member) {
+    (void)args;
+    bool data = strcmp(text, "data") == 0;
+    if (!data && strcmp(text, "pipeline") != 0)
+        return weir_fail(WEIR_INVALID, "\"%s\" is neither data nor pipeline", text);
+    *(weir_parallelism *)member = data ? WEIR_DATA_PARALLEL : WEIR_PIPELINE_PARALLEL;
+    return NULL;
+}
+
+static weir_error *parse_record(weir_args *args, const char *text, void *member) {
+    (void)args, (void)member;
+    if (strcmp(text, "meta") != 0)
+        return weir_fail(WEIR_UNSUPPORTED, "this version records \"meta\" only, not \"%s\"", text);
+    return NULL;
+}
+
+// `equals` is the sign to split at, or NULL if the text has none.
+static weir_error *split_pair(weir_args *args, const char *text, const char *equals,
+                              const char **name) {
+    if (!equals || equals == text || equals[1] == '\0')
+        return weir_fail(WEIR_INVALID, "\"%s\" is not of the form NAME=VALUE", text);
+    WEIR_NEED(*name = weir_arena_printf(&args->arena, "%.*s", (int)(equals - text), text));
+    return NULL;
+}
+
+static weir_error *parse_input(weir_args *args, const char *text, void *member) {
+    (void)member;
+    const char *equals = strchr(text, '='), *name = NULL;
+    WEIR_TRY(split_pair(args, text, equals, &name));
+    WEIR_PUSH(&args->arena, args->inputs, (weir_input_file){name, equals + 1});
+    return NULL;
+}
+
+static weir_error *parse_shape(weir_args *args, const char *text, void *member) {
+    (void)member;
+    const char *equals = strrchr(text, '=');
+    weir_array shape = {.meta = {.dtype = WEIR_U8}};
+    WEIR_TRY(split_pair(args, text, equals, &shape.name));
+    char *rest = weir_arena_strdup(&args->arena, equals + 1);
+    WEIR_NEED(rest);
+    for (char *extent = strsep(&rest, "x,"); extent; extent = strsep(&rest, "x,")) {
+        if (shape.meta.ndim == WEIR_MAX_AXES)
+            return weir_fail(WEIR_LIMIT, "a shape is past the limit of %d axes", WEIR_MAX_AXES);
+        WEIR_TRY(whole_number(extent, 0, INT64_MAX, &shape.meta.dims[shape.meta.ndim++]));
+    }
+    WEIR_TRY(weir_meta_check(&shape.meta));
+    WEIR_PUSH(&args->arena, args->shaping.shapes, shape);
+    return NULL;
+}
+
+static weir_error *parse_slots(weir_args *args, const char *text, void *member) {
+    (void)member;
+    const char *equals = strrchr(text, '='), *name = NULL;
+    int64_t slots = 0;
+    WEIR_TRY(split_pair(args, text, equals, &name));
+    WEIR_TRY(whole_number(equals + 1, 1, INT32_MAX, &slots));
+    WEIR_PUSH(&args->arena, args->shaping.slots, (weir_slot_override){name, (int32_t)slots});
+    return NULL;
+}
+
+#define AT(member) offsetof(weir_args, member)
+
+static const flag flags[] = {
+    {"output", "FILE", WEIR_FLAGS_OUTPUT, parse_text, AT(output), "the file to write; also -o"},
+    {"plan", NULL, WEIR_FLAGS_CONVERT, parse_switch, AT(plan), "write the plan as well as the job"},
+    {"trace", "FILE", WEIR_FLAGS_RUN, parse_text, AT(trace),
+     "record the run; an earlier trace is moved aside"},
+    {"record", "meta", WEIR_FLAGS_RUN, parse_record, 0, "what the trace holds of each tensor"},
+    {"steps", "N", WEIR_FLAGS_RUN, parse_natural, AT(steps), "how many steps to run (1)"},
+    {"seed", "N", WEIR_FLAGS_RUN, parse_natural, AT(seed), "of the inputs that are not given (0)"},
+    {"output-dir", "DIR", WEIR_FLAGS_RUN, parse_text, AT(output_dir),
+     "write the last step's outputs as DIR/NAME.npy"},
+    {"stall-after", "SECONDS", WEIR_FLAGS_RUN, parse_seconds, AT(stall_after),
+     "report a stall after this long with no progress (60)"},
+    {"no-check", NULL, WEIR_FLAGS_RUN, parse_switch, AT(shaping.options.no_check),
+     "run a plan that the check rejects"},
+    {"input", "NAME=FILE.npy", WEIR_FLAGS_SHAPING, parse_input, 0,
+     "an input; repeated, the steps take the files in turn"},
+    {"shape", "NAME=4x3x224x224", WEIR_FLAGS_SHAPING, parse_shape, 0,
+     "fix an input's symbolic dimensions"},
+    {"device", "cpu|cuda|reference", WEIR_FLAGS_SHAPING, parse_text, AT(shaping.device),
+     "the backend (the file's, or cpu)"},
+    {"threads", "N", WEIR_FLAGS_SHAPING, parse_count, AT(shaping.threads),
+     "for each rank (its share of the cores)"},
+    {"ranks", "N", WEIR_FLAGS_SHAPING, parse_count, AT(shaping.ranks),
+     "ranks in this process (as the job needs)"},
+    {"parallel", "data|pipeline", WEIR_FLAGS_SHAPING, parse_parallel, AT(shaping.parallel),
+     "spread a job that has no placements over the ranks"},
+    {"slots", "REGISTER=N", WEIR_FLAGS_SHAPING, parse_slots, 0, "change a register's slots"},
+    {"no-fusion", NULL, WEIR_FLAGS_SHAPING, parse_switch, AT(shaping.options.no_fusion),
+     "one kernel for each op"},
+    {"queue-everywhere", NULL, WEIR_FLAGS_SHAPING, parse_switch,
+     AT(shaping.options.queue_everywhere), "queue all inputs and outputs on all ranks: a deadlock"},
+    {"json", NULL, WEIR_FLAGS_JSON, parse_switch, AT(json), "print one JSON object"},
+    {"help", NULL, ~0U, parse_switch, AT(help), "print this; also -h"},
+};
+
+void weir_args_print_flags(FILE *to, unsigned groups) {
+    for (const flag *each = flags; each < flags + WEIR_LENGTH(flags); each++)
+        if (each->group & groups)
+            fprintf(to, "  %-29s %s\n",
+                    weir_label_printf("--%s %s", each->name, each->value ? each->value : "").chars,
+                    each->help);
+}
+
+static const flag *find_flag(const char *name) {
+    const flag *found = flags;
+    while (strcmp(found->name, name) != 0)
+        found++;
+    return found;
+}
+
+// getopt_long returns a flag's index plus this, which no short option can be.
+#define FIRST_LONG 256
+
+static weir_error *take_flag(weir_args *args, char **argv, unsigned groups, int code) {
+    if (code == '?' && optopt > 0 && optopt < FIRST_LONG)
+        return weir_fail(WEIR_INVALID, "there is no flag -%c", optopt);
+    if (code == '?' || code == ':')
+        return weir_fail(WEIR_INVALID, code == '?' ? "there is no flag %s" : "%s needs a value",
+                         argv[optind - 1]);
+    const flag *given =
+        code >= FIRST_LONG ? &flags[code - FIRST_LONG] : find_flag(code == 'o' ? "output" : "help");
+    if (!(given->group & groups))
+        return weir_fail(WEIR_INVALID, "%s does not take --%s", argv[0], given->name);
+    return weir_wrap(given->parse(args, optarg, (char *)args + given->offset), "--%s", given->name);
+}
+
+weir_error *weir_args_parse(int argc, char **argv, unsigned groups, weir_args *out) {
+    *out = (weir_args){.steps = 1};
+    struct option options[WEIR_LENGTH(flags) + 1] = {0};
+    for (int32_t i = 0; i < WEIR_LENGTH(flags); i++)
+        options[i] = (struct option){flags[i].name, flags[i].value != NULL, NULL, FIRST_LONG + i};
+    for (int code = 0; (code = getopt_long(argc, argv, ":o:h", options, NULL)) != -1;)
+        WEIR_TRY(take_flag(out, argv, groups, code));
+    if (out->help)
+        return NULL;
+    if (optind + 1 != argc)
+        return weir_fail(WEIR_INVALID, "%s takes one path, not %d", argv[0], argc - optind);
+    if (groups & WEIR_FLAGS_OUTPUT && !out->output)
+        return weir_fail(WEIR_INVALID, "%s needs -o FILE", argv[0]);
+    out->path = argv[optind];
+    return NULL;
+}

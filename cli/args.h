@@ -1,0 +1,49 @@
+// The command line, parsed. docs/commands.md describes it.
+#ifndef WEIR_CLI_ARGS_H
+#define WEIR_CLI_ARGS_H
+
+#include <stdio.h>
+
+#include "api/shaping.h"
+
+enum {
+    WEIR_EXIT_GOOD = 0,
+    WEIR_EXIT_FINDING = 1,  // the run failed, or something is wrong with it
+    WEIR_EXIT_UNUSABLE = 2, // wrong usage, or input that cannot be read or run
+};
+
+// Which flags a command takes.
+enum {
+    WEIR_FLAGS_SHAPING = 1 << 0,
+    WEIR_FLAGS_RUN = 1 << 1,
+    WEIR_FLAGS_JSON = 1 << 2,
+    WEIR_FLAGS_OUTPUT = 1 << 3,
+    WEIR_FLAGS_CONVERT = 1 << 4,
+    WEIR_FLAGS_RENDER = 1 << 5,
+};
+
+typedef struct {
+    const char *name, *path;
+    weir_array array; // set by weir_shapes_from_inputs
+} weir_input_file;
+
+typedef struct {
+    weir_arena arena;
+    const char *path;
+    bool help, json;
+    weir_shaping shaping;
+    WEIR_VEC(weir_input_file) inputs;
+    const char *output;
+
+    const char *trace, *output_dir;
+    int64_t steps, seed;
+    double stall_after;
+
+    bool plan;
+} weir_args;
+
+// `argv` starts with the command's name. Free out->arena, even after an error.
+WEIR_MUST_USE weir_error *weir_args_parse(int argc, char **argv, unsigned groups, weir_args *out);
+void weir_args_print_flags(FILE *to, unsigned groups);
+
+#endif

@@ -1,0 +1,14 @@
+// The commands. Each sets `status`, which starts as WEIR_EXIT_GOOD, or returns an error for main
+// to print.
+#ifndef WEIR_CLI_COMMANDS_H
+#define WEIR_CLI_COMMANDS_H
+
+#include "cli/args.h"
+
+WEIR_MUST_USE weir_error *weir_run_command(weir_args *args, int *status);
+WEIR_MUST_USE weir_error *weir_check_command(weir_args *args, int *status);
+WEIR_MUST_USE weir_error *weir_show_command(weir_args *args, int *status);
+WEIR_MUST_USE weir_error *weir_diagnose_command(weir_args *args, int *status);
+WEIR_MUST_USE weir_error *weir_convert_command(weir_args *args, int *status);
+
+#endif

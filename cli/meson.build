@@ -1,0 +1,15 @@
+weir_cli = executable('weir',
+  files(
+    'args.c',
+    'convert.c',
+    'diagnose.c',
+    'inputs.c',
+    'main.c',
+    'outputs.c',
+    'report.c',
+    'run.c',
+    'show.c',
+  ),
+  dependencies: api_dep,
+  install: true,
+)

@@ -1,0 +1,208 @@
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "api/handles.h"
+#include "cli/commands.h"
+#include "cli/inputs.h"
+#include "cli/outputs.h"
+#include "cli/report.h"
+
+#define PROGRESS_INTERVAL (100 * WEIR_MILLISECOND)
+
+// The ranks share the first part, and only rank 0 writes the second.
+typedef struct {
+    const weir_args *args;
+    const weir_model *model;
+    const weir_arrays *inputs;
+
+    weir_arena arena;
+    bool reports; // this process has rank 0
+    bool began;   // compiling succeeded, so an error is the run's and not the input's
+    weir_label device;
+    int32_t rank_count;
+    WEIR_VEC(int64_t) step_ns;
+    weir_findings findings;
+    int64_t progress_at;
+} run;
+
+typedef struct {
+    run *all;
+    weir_context *context;
+    weir_arena arena;
+    weir_graph *graph;
+    weir_tensor ***choices; // for each input, a tensor for each of its arrays
+    weir_tensor **inputs, **outputs;
+} rank_run;
+
+static weir_error *make_tensors(rank_run *own) {
+    int32_t count = weir_graph_input_count(own->graph);
+    WEIR_ALLOC(&own->arena, own->choices, count);
+    WEIR_ALLOC(&own->arena, own->inputs, count);
+    WEIR_ALLOC(&own->arena, own->outputs, weir_graph_output_count(own->graph));
+    for (int32_t input = 0; input < count; input++) {
+        const weir_arrays *arrays = &own->all->inputs[input];
+        WEIR_ALLOC(&own->arena, own->choices[input], arrays->count);
+        for (int32_t i = 0; i < arrays->count; i++)
+            WEIR_TRY(weir_input_tensor(own->graph, input, &arrays->at[i], &own->choices[input][i]));
+    }
+    return NULL;
+}
+
+static weir_error *note_step(run *all, int64_t started) {
+    int64_t now = weir_now();
+    WEIR_PUSH(&all->arena, all->step_ns, now - started);
+    if (all->progress_at >= 0 && now - all->progress_at >= PROGRESS_INTERVAL) {
+        fprintf(stderr, "\r\033[Kstep %d of %" PRId64 ", %s", all->step_ns.count, all->args->steps,
+                weir_duration_label(now - started).chars);
+        all->progress_at = now;
+    }
+    return NULL;
+}
+
+static weir_error *run_steps(rank_run *own) {
+    run *all = own->all;
+    int32_t input_count = weir_graph_input_count(own->graph);
+    for (int64_t step = 0; step < all->args->steps; step++) {
+        for (int32_t i = 0; i < input_count; i++)
+            own->inputs[i] = own->choices[i][step % all->inputs[i].count];
+        int64_t started = weir_now();
+        WEIR_TRY(weir_graph_call(own->graph, own->inputs, input_count, own->outputs,
+                                 weir_graph_output_count(own->graph)));
+        WEIR_TRY(weir_context_wait(own->context));
+        if (weir_context_rank(own->context) == 0)
+            WEIR_TRY(note_step(all, started));
+    }
+    return NULL;
+}
+
+// Returns once every rank has done its steps, so that what rank 0 reports is true of them all.
+static weir_error *meet(const rank_run *own) {
+    return weir_rank_confer(own->context->rank, "ending the run", (weir_bytes){0}, NULL, NULL,
+                            NULL);
+}
+
+static weir_error *run_graph(rank_run *own) {
+    run *all = own->all;
+    const weir_args *args = all->args;
+    WEIR_TRY(weir_graph_adopt(own->context, all->model, &args->shaping, &own->graph));
+    WEIR_TRY(weir_graph_compile(own->graph, &args->shaping.options));
+    WEIR_TRY(make_tensors(own));
+    if (weir_context_rank(own->context) == 0) {
+        all->began = true;
+        all->device = weir_label_printf("%s (%s)", own->graph->device->device->backend->name,
+                                        own->graph->device->device->description);
+    }
+    weir_error *error = run_steps(own);
+    // A refused call leaves the earlier steps to finish, on every rank.
+    if (error && !weir_error_finding(error))
+        return error;
+    WEIR_TRY(weir_first_error(error, meet(own)));
+    if (args->output_dir && args->steps > 0)
+        return weir_write_outputs(own->context, own->graph, own->outputs, args->output_dir);
+    return NULL;
+}
+
+static weir_error *rank_main(weir_context *context, void *data) {
+    rank_run own = {.all = data, .context = context};
+    weir_error *error = run_graph(&own);
+    weir_arena_free(&own.arena);
+    if (weir_context_rank(context) != 0) {
+        if (weir_under_launcher())
+            own.all->reports = false;
+        return error;
+    }
+    if (error)
+        weir_rank_fail(context->rank, weir_error_copy(error));
+    own.all->rank_count = weir_context_rank_count(context);
+    const weir_finding *finding = NULL;
+    for (int32_t i = 0; (finding = weir_context_finding(context, i)); i++)
+        error = weir_first_error(error,
+                                 weir_findings_add(&own.all->arena, &own.all->findings, finding));
+    return error;
+}
+
+static int compare_times(const void *a, const void *b) {
+    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
+    return (left > right) - (left < right);
+}
+
+static void print_summary(run *all) {
+    int32_t steps = all->step_ns.count;
+    weir_say(stdout, "Ran %d step%s of `%s` on %s", steps, weir_plural(steps),
+             all->model->job->name, all->device.chars);
+    if (all->rank_count > 1)
+        printf(" over %d ranks", all->rank_count);
+    if (steps > 0) {
+        qsort(all->step_ns.at, (size_t)steps, sizeof *all->step_ns.at, compare_times);
+        printf(": %s%s", weir_duration_label(all->step_ns.at[steps / 2]).chars,
+               steps > 1 ? " a step" : "");
+    }
+    printf(".\n");
+}
+
+static weir_error *report(run *all) {
+    json_object *object = all->args->json ? json_object_new_object() : NULL;
+    if (object) {
+        json_object *times = json_object_new_array();
+        WEIR_EACH (const int64_t, nanoseconds, all->step_ns) {
+            double milliseconds = (double)*nanoseconds / (double)WEIR_MILLISECOND;
+            json_object_array_add(
+                times, json_object_new_double_s(milliseconds,
+                                                weir_label_printf("%.6f", milliseconds).chars));
+        }
+        json_object_object_add(object, "steps", json_object_new_int(all->step_ns.count));
+        json_object_object_add(object, "step_ms", times);
+    } else if (all->began) {
+        print_summary(all);
+    }
+    return weir_report_diagnosis(object, &(weir_diagnosis){.findings = all->findings});
+}
+
+static int32_t ranks_to_launch(const weir_args *args, const weir_model *model) {
+    if (args->shaping.ranks || weir_under_launcher())
+        return args->shaping.ranks;
+    if (model->plan)
+        return model->plan->rank_count;
+    return weir_job_is_global(model->job) ? weir_job_rank_count(model->job) : 0;
+}
+
+static weir_error *launch(weir_args *args, run *all, int *status) {
+    const weir_model *model = all->model;
+    weir_arrays *inputs = NULL;
+    WEIR_TRY(weir_job_check_runnable(model->job));
+    WEIR_TRY(weir_read_inputs(args, model->job, &inputs));
+    if (args->output_dir)
+        WEIR_TRY(weir_make_folder(args->output_dir));
+    WEIR_EACH (const char *const, note, model->notes)
+        weir_say(stderr, "weir: %s\n", *note);
+    if (args->shaping.ranks > 1 && !args->shaping.parallel && !weir_job_is_global(model->job))
+        fprintf(stderr,
+                "weir: The job has no placements, so each rank runs all of it; see --parallel.\n");
+    all->inputs = inputs;
+    weir_context_params params = {model->job->placements.at[WEIR_SELF].device, args->trace,
+                                  args->shaping.threads, ranks_to_launch(args, model),
+                                  args->stall_after};
+    weir_error *error = weir_launch(&params, rank_main, all);
+    if (all->progress_at > 0)
+        fprintf(stderr, "\r\033[K");
+    const weir_finding *finding = weir_error_finding(error);
+    *status = error || all->findings.count > 0 ? WEIR_EXIT_FINDING : WEIR_EXIT_GOOD;
+    bool explained = finding || (all->began && all->findings.count > 0);
+    if (error && all->reports && (!explained || all->findings.count == 0))
+        return error;
+    weir_error_free(error);
+    return all->reports ? report(all) : NULL;
+}
+
+weir_error *weir_run_command(weir_args *args, int *status) {
+    weir_model *model = NULL;
+    const char *device = getenv("WEIR_DEVICE");
+    if (!args->shaping.device && device && *device)
+        args->shaping.device = device;
+    WEIR_TRY(weir_model_open(args->path, &args->shaping, WEIR_WITH_WEIGHTS, &model));
+    run all = {args, model, .reports = true, .progress_at = weir_is_terminal(stderr) ? 0 : -1};
+    weir_error *error = launch(args, &all, status);
+    weir_arena_free(&all.arena);
+    weir_model_close(model);
+    return error;
+}

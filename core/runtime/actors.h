@@ -1,0 +1,166 @@
+// The inside of a runner, shared by the runtime's files.
+#ifndef WEIR_CORE_RUNTIME_ACTORS_H
+#define WEIR_CORE_RUNTIME_ACTORS_H
+
+#include "core/plan/machine.h"
+#include "core/runtime/runner.h"
+
+typedef struct weir_worker weir_worker;
+typedef struct weir_actor weir_actor;
+typedef struct weir_boxer weir_boxer;
+
+// Where a register's slots are.
+typedef struct {
+    char *data;
+    int64_t stride;
+    int32_t slots;
+    weir_meta *headers;     // live, one for each slot
+    weir_storage *variable; // instead of the above
+} weir_cell;
+
+// A value whose meta an actor reports, and what it reported last.
+typedef struct {
+    weir_report report;
+    weir_meta last;
+} weir_watch;
+
+// A task as it runs.
+struct weir_actor {
+    const weir_task *task;
+    weir_id origin; // its id in the whole plan
+    int64_t begun;
+    _Atomic int64_t ended;
+    WEIR_VEC(weir_worker *) watchers; // other streams that may sleep until it ends
+
+    // Puts the work of firing number `begun` on the worker's queue. NULL if there is none.
+    weir_error *(*fire)(weir_worker *worker, weir_actor *actor, const weir_firing_event *firing);
+    // Its operands, inputs first, and their views for the firing in hand.
+    weir_ids operands;
+    int32_t input_count;
+    weir_view *views;
+    bool views_change; // from one firing to the next
+    WEIR_VEC(weir_watch) watches;
+
+    weir_kernel *kernel;
+    int32_t port; // of an input or output, among a call's
+    weir_boxer *boxer;
+};
+
+// A condition of the firing rule that the stream's own order does not already ensure.
+typedef struct {
+    weir_condition condition;
+    const weir_actor *other; // NULL if the condition names no task
+} weir_guard;
+
+typedef struct {
+    weir_actor *actor;
+    int32_t micro_batch;
+    WEIR_VEC(weir_guard) guards;
+} weir_turn;
+
+// Firings that were launched on a device, up to and including `firing`.
+typedef struct {
+    weir_fence fence;
+    weir_firing_event firing;
+} weir_flight;
+
+// A stream as it runs. The caller's has no thread; the rank's lock guards it.
+struct weir_worker {
+    weir_runner *runner;
+    WEIR_VEC(weir_turn) turns;
+    _Atomic int64_t begun, ended; // firings; others read them only for the watchdog
+    atomic_bool sleeping;
+    pthread_cond_t own_signal, *signal;
+    pthread_t thread;
+    bool started;
+
+    weir_lane *lane;
+    weir_queue *queue;
+    bool has_queue;
+    size_t workspace_bytes;
+    void *workspace;
+
+    weir_flight *flights; // a ring of WEIR_MAX_FENCES; NULL on a synchronous backend
+    int64_t flights_sent, flights_landed;
+    int64_t fenced;    // how many firings lie before its latest fence
+    int64_t device_ns; // when the device reached the latest fence that has landed
+};
+
+typedef struct {
+    int64_t number;  // among the rank's calls
+    int64_t after;   // it starts when this many of those have finished
+    int64_t attempt; // among the graph's calls, refused ones included
+    int64_t start_ns;
+    weir_storage **ports;
+} weir_call;
+
+// A call that some rank refused.
+typedef struct {
+    int64_t attempt;
+    bool here_too;
+    weir_finding finding;
+} weir_rejection;
+
+struct weir_runner {
+    weir_rank *rank;
+    weir_graph_key key;
+    const weir_part *part;
+    const weir_plan *plan, *whole;
+    bool shared;
+    weir_device *device;
+    weir_sink *sink;
+    int32_t first_channel;
+    weir_arena arena, staging; // `staging` holds boxing's host buffers
+    char *memory;
+    weir_cell *cells;     // for each register
+    weir_actor *actors;   // for each task
+    weir_worker *workers; // for each stream
+    weir_worker *caller;
+    WEIR_VEC(weir_storage *) variables;
+    int32_t port_count;
+    atomic_bool halted;
+
+    // Guarded by the rank's lock. A call record is also read by the firings of its step.
+    weir_runner *next;
+    weir_call *calls; // a ring
+    int32_t call_capacity;
+    int64_t attempts, called, released, finished, last_call;
+    WEIR_VEC(weir_rejection) rejections; // in the rank's arena
+};
+
+static inline weir_call *weir_call_record(const weir_runner *runner, int64_t step) {
+    return &runner->calls[step % runner->call_capacity];
+}
+
+// verify.c: whether the part's frame is one that can be run; its ring of calls needs `capacity`.
+WEIR_MUST_USE weir_error *weir_verify_frame(const weir_plan *plan, int32_t *capacity);
+// Turns the reason that a plan cannot be run into an invalid-plan finding. Passes others through.
+WEIR_MUST_USE weir_error *weir_invalid_plan(const weir_plan *plan, int32_t rank,
+                                            weir_error *reason);
+
+// tasks.c: sets the actor's `fire` and prepares what that needs.
+WEIR_MUST_USE weir_error *weir_actor_prepare(weir_worker *worker, weir_actor *actor);
+// boxer.c: the same for slices, transfers and collectives.
+WEIR_MUST_USE weir_error *weir_boxer_prepare(weir_runner *runner, weir_actor *actor);
+
+// worker.c
+void *weir_worker_main(void *worker);
+bool weir_turn_is_ready(const weir_turn *turn);
+// Counts one more firing of the actor as ended. Returns whether a watcher needs waking.
+bool weir_actor_end(weir_actor *actor);
+void weir_actor_wake_locked(const weir_actor *actor);
+// Sends the sink the metas that have changed.
+void weir_actor_report(weir_worker *worker, weir_actor *actor, const weir_firing_event *firing);
+// Returns when the device has done all that the worker has launched.
+WEIR_MUST_USE weir_error *weir_worker_drain(weir_worker *worker);
+
+// calls.c
+bool weir_runner_can_call(const weir_runner *runner);
+// What the end of a pull does.
+void weir_runner_finish_call_locked(weir_runner *runner);
+WEIR_MUST_USE weir_error *weir_hear_rejection(weir_rank *rank, const weir_letter *letter);
+
+// load.c
+void weir_runner_halt_locked(weir_runner *runner);
+
+#endif

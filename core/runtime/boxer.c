@@ -1,0 +1,272 @@
+// Works out, at load time, the regions that a slice, a transfer or a collective moves.
+#include "core/runtime/boxer.h"
+
+#include <string.h>
+
+#include "core/base/hash.h"
+
+typedef struct {
+    weir_runner *runner;
+    weir_arena *arena;
+    const weir_actor *actor;
+    weir_boxer *boxer;
+    const weir_meeting *meeting;
+    weir_ids members; // ranks, ascending
+    int32_t self;     // this rank's place among them
+} boxing;
+
+static const weir_register *operand(const boxing *work, int32_t index) {
+    return &work->runner->plan->registers.at[work->actor->operands.at[index]];
+}
+
+static int32_t result_index(const boxing *work) {
+    return work->actor->operands.count - 1;
+}
+
+// The piece that a rank holds of the tensor, as the register says that it lies.
+static weir_error *piece_on(const boxing *work, const weir_register *reg, int32_t rank,
+                            weir_region *out) {
+    const weir_job *job = work->runner->plan->job;
+    const weir_placement *placement = &job->placements.at[reg->placement];
+    const weir_meta *whole = &job->values.at[reg->value].meta;
+    int32_t index = weir_placement_index(placement, rank);
+    WEIR_TRY(weir_sbp_check(whole, placement, reg->sbp));
+    if (index == WEIR_NONE)
+        return weir_fail(WEIR_INVALID, "rank %d holds no piece of `%s`", rank, reg->name);
+    *out = weir_piece(whole, placement, reg->sbp, index);
+    return NULL;
+}
+
+static weir_error *find_region(const boxing *work, int32_t index, weir_region *out) {
+    const weir_plan *plan = work->runner->plan;
+    const weir_register *reg = operand(work, index);
+    if (reg->value == WEIR_NONE || reg->layout != WEIR_LAYOUT_PLAIN)
+        return weir_fail(WEIR_INVALID, "`%s` must hold a tensor in the plain layout", reg->name);
+    const weir_task *producer =
+        reg->producer.task == WEIR_NONE ? NULL : &plan->tasks.at[reg->producer.task];
+    if (producer && producer->kind == WEIR_TASK_RECEIVE && producer->meeting != WEIR_NONE) {
+        // The register's own extents count, so that the greeting shows if the sender's differ.
+        *out = plan->meetings.at[producer->meeting].part;
+        out->meta = reg->meta;
+        return NULL;
+    }
+    WEIR_TRY(piece_on(work, reg, reg->rank, out));
+    if (!weir_same_meta(&out->meta, &reg->meta))
+        return weir_fail(WEIR_INVALID, "`%s` holds %s, but this rank's piece is %s", reg->name,
+                         weir_meta_label(&reg->meta).chars, weir_meta_label(&out->meta).chars);
+    return NULL;
+}
+
+// In bytes, where the part starts within the region if it is one stretch there; otherwise -1.
+static int64_t stretch_offset(const weir_region *region, const weir_region *part) {
+    int64_t offset = 0;
+    bool whole_rows = false;
+    for (int32_t axis = 0; axis < part->meta.ndim; axis++) {
+        if (whole_rows && part->meta.dims[axis] != region->meta.dims[axis])
+            return -1;
+        whole_rows |= part->meta.dims[axis] > 1;
+        offset = offset * region->meta.dims[axis] + part->start[axis] - region->start[axis];
+    }
+    return offset * (int64_t)weir_dtype_size(part->meta.dtype);
+}
+
+// Adds the leg for what the operand's region shares with `other`, if they share anything.
+static weir_error *add_leg(const boxing *work, weir_legs *legs, weir_leg leg,
+                           const weir_region *other) {
+    const weir_region *own = &work->boxer->regions[leg.operand];
+    if (own->meta.dtype != other->meta.dtype || own->meta.ndim != other->meta.ndim)
+        return weir_fail(WEIR_INVALID, "its tensors differ in dtype or in their number of axes");
+    if (!weir_region_intersect(own, other, &leg.part))
+        return NULL;
+    leg.offset = leg.add ? -1 : stretch_offset(own, &leg.part);
+    if (leg.peer != WEIR_NONE && leg.offset < 0)
+        WEIR_ALLOC(&work->runner->staging, leg.staging, weir_meta_bytes(&leg.part.meta));
+    WEIR_PUSH(work->arena, *legs, leg);
+    return NULL;
+}
+
+static weir_error *add_send(const boxing *work, weir_phase *phase, int32_t peer, int32_t from,
+                            const weir_region *region) {
+    return add_leg(work, &phase->sends, (weir_leg){.peer = peer, .operand = from}, region);
+}
+
+static weir_error *add_receive(const boxing *work, weir_phase *phase, int32_t peer,
+                               const weir_region *region, bool add) {
+    return add_leg(work, &phase->terms,
+                   (weir_leg){.peer = peer, .operand = result_index(work), .add = add}, region);
+}
+
+static weir_error *add_own_term(const boxing *work, weir_phase *phase, int32_t from,
+                                const weir_region *region, bool add) {
+    return add_leg(work, &phase->terms, (weir_leg){.peer = WEIR_NONE, .operand = from, .add = add},
+                   region);
+}
+
+// Pieces of a partial tensor may overlap, and are added. Any others only need to be joined.
+static weir_error *plan_slice(const boxing *work) {
+    weir_boxer *boxer = work->boxer;
+    const weir_region *result = &boxer->regions[result_index(work)];
+    bool add = false;
+    for (int32_t i = 0; i < work->actor->input_count; i++)
+        add |= work->actor->input_count > 1 && weir_sbp_has(operand(work, i)->sbp, WEIR_PARTIAL);
+    for (int32_t i = 0; i < work->actor->input_count; i++)
+        WEIR_TRY(add_own_term(work, &boxer->phases[0], i, result, add));
+    int64_t covered = 0;
+    WEIR_EACH (const weir_leg, term, boxer->phases[0].terms)
+        covered += weir_meta_elements(&term->part.meta);
+    boxer->zero_first = add || covered != weir_meta_elements(&result->meta);
+    return NULL;
+}
+
+// A transfer, or a broadcast: the member with an input sends to those with an output.
+static weir_error *plan_one_way(const boxing *work) {
+    weir_phase *phase = &work->boxer->phases[0];
+    const weir_region *own = &work->boxer->regions[0];
+    bool transfer = strcmp(work->meeting->type, WEIR_TRANSFER) == 0;
+    if (transfer && work->members.count != 2)
+        return weir_fail(WEIR_INVALID, "a transfer has two members, not %d", work->members.count);
+    if (work->actor->input_count == 0) {
+        const weir_job *job = work->runner->plan->job;
+        const weir_ids *holders =
+            &job->placements.at[job->values.at[operand(work, 0)->value].placement].ranks;
+        int32_t sender = transfer         ? work->members.at[1 - work->self]
+                         : holders->count ? holders->at[0]
+                                          : WEIR_NONE;
+        WEIR_EACH (const int32_t, rank, work->members)
+            if (*rank == sender && sender != work->runner->rank->id)
+                return add_receive(work, phase, sender, own, false);
+        return weir_fail(WEIR_INVALID, "the rank that holds its tensor is not in its meeting");
+    }
+    weir_region part = transfer ? work->meeting->part : *own;
+    part.meta.dtype = own->meta.dtype;
+    for (int32_t i = 0; i < work->members.count; i++)
+        if (i != work->self)
+            WEIR_TRY(add_send(work, phase, work->members.at[i], 0, &part));
+    return NULL;
+}
+
+// All-gather, all-to-all and reduce-scatter: each sends each what its new piece needs.
+static weir_error *plan_exchange(const boxing *work) {
+    weir_phase *phase = &work->boxer->phases[0];
+    bool sums = strcmp(work->meeting->type, WEIR_REDUCE_SCATTER) == 0;
+    for (int32_t i = 0; i < work->members.count; i++) {
+        int32_t rank = work->members.at[i];
+        weir_region has, wants;
+        WEIR_TRY(piece_on(work, operand(work, 0), rank, &has));
+        WEIR_TRY(piece_on(work, operand(work, 1), rank, &wants));
+        if (i == work->self) {
+            WEIR_TRY(add_own_term(work, phase, 0, &wants, sums && i > 0));
+            continue;
+        }
+        WEIR_TRY(add_send(work, phase, rank, 0, &wants));
+        WEIR_TRY(add_receive(work, phase, rank, &has, sums && i > 0));
+    }
+    return NULL;
+}
+
+// Each member sums one stretch of the elements, in rank order, and hands it to the others. So all
+// get the same bits, and each sends under twice the tensor's size however many there are.
+static weir_error *plan_all_reduce(const boxing *work) {
+    weir_boxer *boxer = work->boxer;
+    if (!weir_same_meta(&boxer->regions[0].meta, &boxer->regions[1].meta))
+        return weir_fail(WEIR_INVALID, "its input and its output differ");
+    weir_meta flat = {
+        boxer->regions[0].meta.dtype, 1, {weir_meta_elements(&boxer->regions[0].meta)}};
+    boxer->regions[0] = boxer->regions[1] = weir_whole(&flat);
+    weir_placement line = {.mesh_ndim = 1, .mesh = {work->members.count}};
+    weir_region own = weir_piece(&flat, &line, WEIR_SBP(WEIR_SPLIT(0)), work->self);
+    boxer->phase_count = 2;
+    for (int32_t i = 0; i < work->members.count; i++) {
+        int32_t rank = work->members.at[i];
+        weir_region theirs = weir_piece(&flat, &line, WEIR_SBP(WEIR_SPLIT(0)), i);
+        if (i == work->self) {
+            WEIR_TRY(add_own_term(work, &boxer->phases[0], 0, &own, i > 0));
+            continue;
+        }
+        WEIR_TRY(add_send(work, &boxer->phases[0], rank, 0, &theirs));
+        WEIR_TRY(add_receive(work, &boxer->phases[0], rank, &own, i > 0));
+        WEIR_TRY(add_send(work, &boxer->phases[1], rank, 1, &own));
+        WEIR_TRY(add_receive(work, &boxer->phases[1], rank, &theirs, false));
+    }
+    return NULL;
+}
+
+// Legs are in rank order, as the peers are.
+static weir_meta part_for(const weir_legs *legs, int32_t *next, int32_t rank) {
+    while (*next < legs->count && legs->at[*next].peer < rank)
+        ++*next;
+    return *next < legs->count && legs->at[*next].peer == rank ? legs->at[*next].part.meta
+                                                               : (weir_meta){0};
+}
+
+static weir_error *list_peers(const boxing *work) {
+    weir_boxer *boxer = work->boxer;
+    int32_t send = 0, term = 0;
+    for (int32_t i = 0; i < work->members.count; i++) {
+        weir_peer peer = {.rank = work->members.at[i]};
+        if (i == work->self)
+            continue;
+        peer.said.type = weir_hash_text(0, work->meeting->type);
+        peer.said.value = operand(work, 0)->value;
+        peer.said.part = part_for(&boxer->phases[0].sends, &send, peer.rank);
+        peer.expected = part_for(&boxer->phases[0].terms, &term, peer.rank);
+        WEIR_PUSH(work->arena, boxer->peers, peer);
+    }
+    // A leg is cut into messages of a bounded size.
+    size_t largest = weir_meta_bytes(&boxer->regions[0].meta);
+    if (weir_meta_bytes(&boxer->regions[result_index(work)].meta) > largest)
+        largest = weir_meta_bytes(&boxer->regions[result_index(work)].meta);
+    WEIR_ALLOC(work->arena, boxer->ends,
+               2 * (size_t)boxer->peers.count * (largest / WEIR_MAX_MESSAGE + 1));
+    return NULL;
+}
+
+static weir_error *plan_meeting(boxing *work) {
+    weir_runner *runner = work->runner;
+    const weir_actor *actor = work->actor;
+    const weir_part_meeting *origin = &runner->part->meetings.at[actor->task->meeting];
+    work->meeting = &runner->plan->meetings.at[actor->task->meeting];
+    work->boxer->channel = runner->first_channel + origin->origin;
+    WEIR_EACH (const weir_rank_run, run, origin->ranks)
+        for (int32_t i = 0; i < run->count; i++) {
+            int32_t rank = run->first + i * run->stride;
+            work->self = rank == runner->rank->id ? work->members.count : work->self;
+            WEIR_PUSH(work->arena, work->members, rank);
+        }
+    const char *type = work->meeting->type;
+    bool one_way = strcmp(type, WEIR_TRANSFER) == 0 || strcmp(type, WEIR_BROADCAST_MEETING) == 0;
+    if (one_way ? actor->operands.count != 1
+                : actor->operands.count != 2 || actor->input_count != 1)
+        return weir_fail(WEIR_INVALID, "a %s must read %s write one tensor", type,
+                         one_way ? "or" : "and");
+    if (one_way)
+        WEIR_TRY(plan_one_way(work));
+    else if (strcmp(type, WEIR_ALL_REDUCE) == 0)
+        WEIR_TRY(plan_all_reduce(work));
+    else if (strcmp(type, WEIR_ALL_GATHER) == 0 || strcmp(type, WEIR_ALL_TO_ALL) == 0 ||
+             strcmp(type, WEIR_REDUCE_SCATTER) == 0)
+        WEIR_TRY(plan_exchange(work));
+    else
+        return weir_fail(WEIR_INVALID, "there is no meeting of the type \"%s\"", type);
+    return list_peers(work);
+}
+
+weir_error *weir_boxer_prepare(weir_runner *runner, weir_actor *actor) {
+    boxing work = {.runner = runner, .arena = &runner->arena, .actor = actor};
+    WEIR_ALLOC(work.arena, work.boxer, 1);
+    weir_boxer *boxer = actor->boxer = work.boxer;
+    boxer->phase_count = 1;
+    WEIR_ALLOC(work.arena, boxer->regions, actor->operands.count);
+    WEIR_ALLOC(work.arena, boxer->hosts, actor->operands.count);
+    for (int32_t i = 0; i < actor->operands.count; i++) {
+        WEIR_TRY(find_region(&work, i, &boxer->regions[i]));
+        if (!runner->device->backend->host_memory)
+            WEIR_ALLOC(&runner->staging, boxer->hosts[i], weir_meta_bytes(&boxer->regions[i].meta));
+    }
+    actor->fire = weir_fire_boxer;
+    if (actor->task->kind != WEIR_TASK_SLICE)
+        return plan_meeting(&work);
+    if (actor->operands.count != actor->input_count + 1)
+        return weir_fail(WEIR_INVALID, "a slice must write one tensor");
+    return plan_slice(&work);
+}

@@ -1,0 +1,196 @@
+// The caller's side of a plan. A call begins when its queues have slots, and ends, which lets the
+// streams start the step, once the rank's earlier calls of other graphs have finished.
+#include <string.h>
+
+#include "core/proto/files.h"
+#include "core/runtime/actors.h"
+
+typedef struct {
+    weir_graph_key graph;
+    int64_t attempt;
+} rejection_prefix;
+
+bool weir_runner_can_call(const weir_runner *runner) {
+    return weir_turn_is_ready(&runner->caller->turns.at[0]);
+}
+
+int64_t weir_runner_steps(const weir_runner *runner) {
+    return runner->called;
+}
+
+int64_t weir_runner_last_call(const weir_runner *runner) {
+    return runner->last_call;
+}
+
+static weir_firing_event call_event(const weir_runner *runner, int64_t step) {
+    const weir_turn *turn = &runner->caller->turns.at[0];
+    return (weir_firing_event){turn->actor->origin, turn->micro_batch, step, step,
+                               weir_call_record(runner, step)->start_ns};
+}
+
+static void release_calls_locked(weir_runner *runner) {
+    weir_worker *caller = runner->caller;
+    weir_actor *actor = caller->turns.at[0].actor;
+    while (runner->released < runner->called &&
+           weir_call_record(runner, runner->released)->after <= runner->rank->calls_finished) {
+        weir_firing_event firing = call_event(runner, runner->released++);
+        if (caller->lane)
+            runner->sink->ended(caller->lane, &firing, weir_now());
+        atomic_store(&caller->ended, runner->released);
+        if (weir_actor_end(actor))
+            weir_actor_wake_locked(actor);
+    }
+}
+
+void weir_runner_finish_call_locked(weir_runner *runner) {
+    weir_rank *rank = runner->rank;
+    weir_call *call = weir_call_record(runner, runner->finished++);
+    for (int32_t port = 0; port < runner->port_count; port++) {
+        weir_storage_release(call->ports[port]);
+        call->ports[port] = NULL;
+    }
+    rank->calls_finished++;
+    for (weir_runner *other = rank->runners; other; other = other->next)
+        release_calls_locked(other);
+    if (rank->caller == WEIR_CALLER_WAITING && rank->calls_finished >= rank->awaited_call)
+        pthread_cond_broadcast(&rank->changed);
+}
+
+static void hold_tensors(weir_runner *runner, weir_call *call, weir_storage *const *ports) {
+    for (int32_t port = 0; port < runner->port_count; port++) {
+        weir_storage *storage = call->ports[port] = weir_storage_retain(ports[port]);
+        if (storage)
+            storage->last_use = call->number;
+        if (storage && port >= runner->plan->job->inputs.count)
+            storage->last_write = call->number;
+    }
+    WEIR_EACH (weir_storage *, variable, runner->variables)
+        (*variable)->last_use = call->number;
+}
+
+static void begin_call_locked(weir_runner *runner, weir_storage *const *ports) {
+    weir_rank *rank = runner->rank;
+    weir_worker *caller = runner->caller;
+    weir_actor *actor = caller->turns.at[0].actor;
+    if (rank->last_called != runner)
+        rank->last_switch = rank->calls_made;
+    rank->last_called = runner;
+    weir_call *call = weir_call_record(runner, runner->called);
+    call->number = runner->last_call = ++rank->calls_made;
+    call->after = rank->last_switch;
+    call->attempt = runner->attempts++;
+    hold_tensors(runner, call, ports);
+    if (caller->lane) {
+        call->start_ns = weir_now();
+        weir_firing_event firing = call_event(runner, runner->called);
+        runner->sink->began(caller->lane, &firing);
+        weir_actor_report(caller, actor, &firing);
+    }
+    actor->begun++;
+    atomic_store(&caller->begun, ++runner->called);
+    release_calls_locked(runner);
+}
+
+static weir_rejection *find_rejection(const weir_runner *runner, int64_t attempt) {
+    WEIR_EACH (weir_rejection, rejection, runner->rejections)
+        if (rejection->attempt == attempt)
+            return rejection;
+    return NULL;
+}
+
+// The rank that refused the call has recorded its finding already.
+static void stop_for_locked(weir_rank *rank, const weir_finding *finding) {
+    if (!weir_rank_stop_locked(rank, weir_fail_finding(finding)))
+        return;
+    weir_rank_keep_locked(rank, finding, false);
+    weir_error_free(weir_rank_tell_all(rank, WEIR_LETTER_FAILURE, (weir_bytes){0}, finding));
+}
+
+weir_error *weir_runner_call(weir_runner *runner, weir_storage *const *ports) {
+    weir_rank *rank = runner->rank;
+    pthread_mutex_lock(&rank->lock);
+    if (!weir_runner_can_call(runner)) {
+        rank->caller = WEIR_CALLER_CALLING;
+        rank->calling = runner;
+        atomic_store(&runner->caller->sleeping, true);
+        while (!weir_runner_can_call(runner) && !rank->failure)
+            pthread_cond_wait(&rank->changed, &rank->lock);
+        atomic_store(&runner->caller->sleeping, false);
+        rank->caller = WEIR_CALLER_AWAY;
+    }
+    const weir_rejection *refused = find_rejection(runner, runner->attempts);
+    if (refused)
+        stop_for_locked(rank, &refused->finding);
+    weir_error *error = weir_error_copy(rank->failure);
+    if (!error)
+        begin_call_locked(runner, ports);
+    pthread_mutex_unlock(&rank->lock);
+    return error;
+}
+
+static weir_error *note_rejection_locked(weir_runner *runner, int64_t attempt, bool here,
+                                         const weir_finding *finding) {
+    weir_rejection *known = find_rejection(runner, attempt), added = {attempt, here};
+    if (known) {
+        known->here_too |= here;
+        return NULL;
+    }
+    WEIR_TRY(weir_finding_copy(&runner->rank->arena, finding, &added.finding));
+    WEIR_PUSH(&runner->rank->arena, runner->rejections, added);
+    return NULL;
+}
+
+weir_error *weir_runner_reject(weir_runner *runner, const weir_finding *finding,
+                               const weir_meta_event *seen) {
+    weir_rank *rank = runner->rank;
+    pthread_mutex_lock(&rank->lock);
+    rejection_prefix prefix = {runner->key, runner->attempts++};
+    if (seen && runner->caller->lane)
+        runner->sink->saw_meta(runner->caller->lane, seen);
+    // Another rank's word of the same fault does not stand for this rank's own.
+    weir_rank_keep_locked(rank, finding, false);
+    if (rank->sink)
+        rank->sink->found(rank->sink, finding);
+    weir_error *error =
+        runner->shared ? note_rejection_locked(runner, prefix.attempt, true, finding) : NULL;
+    pthread_mutex_unlock(&rank->lock);
+    if (runner->shared && !error)
+        error = weir_rank_tell_all(rank, WEIR_LETTER_REJECTION,
+                                   (weir_bytes){(const uint8_t *)&prefix, sizeof prefix}, finding);
+    if (error)
+        weir_rank_fail(rank, error);
+    return weir_fail_finding(finding);
+}
+
+static weir_error *hear_locked(weir_rank *rank, const rejection_prefix *prefix,
+                               const weir_finding *finding) {
+    weir_runner *runner = rank->runners;
+    while (runner && runner->key != prefix->graph)
+        runner = runner->next;
+    if (!runner)
+        return NULL;
+    WEIR_TRY(note_rejection_locked(runner, prefix->attempt, false, finding));
+    const weir_rejection *noted = find_rejection(runner, prefix->attempt);
+    if (runner->attempts > prefix->attempt && noted && !noted->here_too)
+        stop_for_locked(rank, finding);
+    return NULL;
+}
+
+weir_error *weir_hear_rejection(weir_rank *rank, const weir_letter *letter) {
+    rejection_prefix prefix;
+    if (letter->size < sizeof prefix)
+        return weir_fail(WEIR_CANCELLED, "rank %d refused a call", letter->from);
+    memcpy(&prefix, letter->bytes, sizeof prefix);
+    weir_arena arena = {0};
+    weir_finding finding;
+    weir_error *error = weir_finding_decode(
+        &arena, (weir_bytes){letter->bytes + sizeof prefix, letter->size - sizeof prefix},
+        &finding);
+    if (!error) {
+        pthread_mutex_lock(&rank->lock);
+        error = hear_locked(rank, &prefix, &finding);
+        pthread_mutex_unlock(&rank->lock);
+    }
+    weir_arena_free(&arena);
+    return error;
+}

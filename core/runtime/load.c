@@ -1,0 +1,322 @@
+// Builds a runner from a rank's part of a plan. All allocation and tuning happens here, so that a
+// steady step does neither.
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/runtime/actors.h"
+
+static weir_error *bind_variable(weir_runner *runner, const weir_register *reg, weir_cell *cell,
+                                 weir_storage *const *storage_of_value) {
+    weir_storage *storage = reg->value == WEIR_NONE ? NULL : storage_of_value[reg->value];
+    if (!storage || !weir_same_meta(&storage->header, &reg->meta) ||
+        reg->layout != WEIR_LAYOUT_PLAIN)
+        return weir_fail(WEIR_INVALID, "`%s` is not this rank's piece of a variable", reg->name);
+    WEIR_PUSH(&runner->arena, runner->variables, storage);
+    cell->variable = weir_storage_retain(storage);
+    return NULL;
+}
+
+static weir_error *make_cells(weir_runner *runner, weir_storage *const *variables) {
+    const weir_plan *plan = runner->plan;
+    weir_storage **storage_of_value = NULL;
+    WEIR_ALLOC(&runner->arena, storage_of_value, plan->job->values.count);
+    for (int32_t i = 0; i < plan->job->variables.count; i++)
+        storage_of_value[plan->job->variables.at[i].value] = variables[i];
+    WEIR_ALLOC(&runner->arena, runner->cells, plan->registers.count);
+    for (weir_id id = 0; id < plan->registers.count; id++) {
+        const weir_register *reg = &plan->registers.at[id];
+        weir_cell *cell = &runner->cells[id];
+        if (reg->kind == WEIR_REGISTER_VARIABLE)
+            WEIR_TRY(bind_variable(runner, reg, cell, storage_of_value));
+        if (reg->kind != WEIR_REGISTER_DATA)
+            continue;
+        if (!weir_meta_known(&reg->meta) || reg->filled > 0)
+            return weir_fail(WEIR_INVALID, "`%s` must have a meta and start empty", reg->name);
+        *cell = (weir_cell){.stride = weir_register_slot_bytes(reg), .slots = reg->slots};
+        WEIR_ALLOC(&runner->arena, cell->headers, reg->slots);
+        for (int32_t slot = 0; slot < reg->slots; slot++)
+            cell->headers[slot] = reg->meta;
+    }
+    return NULL;
+}
+
+static weir_error *add_operands(weir_runner *runner, weir_actor *actor, weir_edges edges) {
+    WEIR_EACH (const weir_edge, edge, edges) {
+        const weir_register *reg = &runner->plan->registers.at[edge->reg];
+        if (!weir_register_is_operand(reg))
+            continue;
+        if (edge->tokens != 1)
+            return weir_fail(WEIR_INVALID, "it must move one slot of `%s` at a time", reg->name);
+        WEIR_PUSH(&runner->arena, actor->operands, edge->reg);
+        actor->views_change |= reg->kind == WEIR_REGISTER_VARIABLE || reg->slots > 1;
+    }
+    return NULL;
+}
+
+static weir_error *make_actor(weir_runner *runner, weir_id id, const weir_reports *reports) {
+    weir_actor *actor = &runner->actors[id];
+    actor->task = &runner->plan->tasks.at[id];
+    actor->origin = runner->part->tasks.at[id];
+    WEIR_TRY(add_operands(runner, actor, actor->task->inputs));
+    actor->input_count = actor->operands.count;
+    WEIR_TRY(add_operands(runner, actor, actor->task->outputs));
+    WEIR_ALLOC(&runner->arena, actor->views, actor->operands.count);
+    for (int32_t i = 0; reports && i < reports[id].count; i++)
+        WEIR_PUSH(&runner->arena, actor->watches,
+                  (weir_watch){reports[id].at[i], WEIR_UNKNOWN_META});
+    return weir_actor_prepare(&runner->workers[actor->task->stream], actor);
+}
+
+static weir_error *make_actors(weir_runner *runner) {
+    weir_reports *reports = NULL;
+    if (runner->sink)
+        WEIR_TRY(weir_plan_reports(&runner->arena, runner->plan, &reports));
+    for (weir_id id = 0; id < runner->plan->tasks.count; id++)
+        WEIR_TRY(weir_wrap(make_actor(runner, id, reports), "task `%s`",
+                           runner->plan->tasks.at[id].name));
+    return NULL;
+}
+
+typedef struct {
+    weir_worker *worker;
+    weir_turn *turn;
+    const int64_t *earlier; // for each task, its firings earlier in the step
+    weir_error *error;
+} guarding;
+
+static weir_error *add_guard(const guarding *work, const weir_condition *condition) {
+    weir_runner *runner = work->worker->runner;
+    const weir_task *own = work->turn->actor->task;
+    weir_id id = condition->need.task;
+    weir_actor *other = id == WEIR_NONE ? NULL : &runner->actors[id];
+    bool same_stream = other && other->task->stream == own->stream;
+    // With equal rates, what the stream's order ensures in the first step it ensures in all.
+    if (same_stream &&
+        other->task->firings_per_step * condition->supplied ==
+            own->firings_per_step * condition->taken &&
+        weir_condition_holds(condition, work->earlier[id],
+                             work->earlier[own - runner->plan->tasks.at]))
+        return NULL;
+    WEIR_PUSH(&runner->arena, work->turn->guards, (weir_guard){*condition, other});
+    if (other && !same_stream &&
+        (other->watchers.count == 0 ||
+         other->watchers.at[other->watchers.count - 1] != work->worker))
+        WEIR_PUSH(&runner->arena, other->watchers, work->worker);
+    return NULL;
+}
+
+static bool visit_condition(const weir_condition *condition, void *data) {
+    guarding *work = data;
+    work->error = add_guard(work, condition);
+    return !work->error;
+}
+
+static weir_error *make_turns(weir_runner *runner) {
+    const weir_plan *plan = runner->plan;
+    int64_t *earlier = NULL;
+    WEIR_ALLOC(&runner->arena, earlier, plan->tasks.count);
+    for (weir_id id = 0; id < plan->streams.count; id++) {
+        weir_worker *worker = &runner->workers[id];
+        WEIR_EACH (const weir_firing, firing, plan->streams.at[id].firings) {
+            weir_turn turn = {&runner->actors[firing->task], firing->micro_batch};
+            guarding work = {worker, &turn, earlier, NULL};
+            weir_task_conditions(plan, firing->task, visit_condition, &work);
+            WEIR_TRY(work.error);
+            WEIR_PUSH(&runner->arena, worker->turns, turn);
+            earlier[firing->task]++;
+            if (turn.actor->task->kind == WEIR_TASK_CALL)
+                runner->caller = worker;
+        }
+    }
+    runner->caller->signal = &runner->rank->changed;
+    return NULL;
+}
+
+static size_t aligned(size_t bytes) {
+    return (bytes + WEIR_ALIGNMENT - 1) / WEIR_ALIGNMENT * WEIR_ALIGNMENT;
+}
+
+// One allocation holds the registers and then each stream's workspace.
+static weir_error *allocate_memory(weir_runner *runner) {
+    const weir_plan *plan = runner->plan;
+    size_t used = (size_t)plan->memory_bytes[runner->rank->id], total = used;
+    for (weir_id id = 0; id < plan->streams.count; id++)
+        total += aligned(runner->workers[id].workspace_bytes);
+    if (total == 0)
+        return NULL;
+    void *memory = NULL;
+    WEIR_TRY(weir_wrap(runner->device->backend->alloc(runner->device, total, &memory),
+                       "the memory of `%s`", plan->job->name));
+    runner->memory = memory;
+    for (weir_id id = 0; id < plan->registers.count; id++)
+        if (plan->registers.at[id].kind == WEIR_REGISTER_DATA)
+            runner->cells[id].data = runner->memory + plan->registers.at[id].offset;
+    for (weir_id id = 0; id < plan->streams.count; id++) {
+        runner->workers[id].workspace = runner->memory + used;
+        used += aligned(runner->workers[id].workspace_bytes);
+    }
+    return NULL;
+}
+
+static weir_error *make_call_ring(weir_runner *runner) {
+    const weir_job *job = runner->plan->job;
+    weir_storage **ports = NULL;
+    runner->port_count = job->inputs.count + job->outputs.count;
+    WEIR_ALLOC(&runner->arena, ports, (size_t)runner->call_capacity * (size_t)runner->port_count);
+    WEIR_ALLOC(&runner->arena, runner->calls, runner->call_capacity);
+    for (int32_t i = 0; i < runner->call_capacity; i++)
+        runner->calls[i].ports = ports + (size_t)i * (size_t)runner->port_count;
+    return NULL;
+}
+
+static weir_error *start_worker(weir_runner *runner, weir_id id) {
+    weir_worker *worker = &runner->workers[id];
+    const weir_backend *backend = runner->device->backend;
+    if (runner->sink)
+        WEIR_TRY(runner->sink->open_lane(runner->sink, runner->key, runner->rank->id,
+                                         runner->part->streams.at[id], &worker->lane));
+    if (worker == runner->caller)
+        return NULL;
+    WEIR_TRY(backend->open_queue(runner->device, &worker->queue));
+    worker->has_queue = true;
+    if (backend->fence)
+        WEIR_ALLOC(&runner->arena, worker->flights, WEIR_MAX_FENCES);
+    int problem = pthread_create(&worker->thread, NULL, weir_worker_main, worker);
+    worker->started = problem == 0;
+    return problem ? weir_fail(WEIR_NO_MEMORY, "cannot start a thread: %s", strerror(problem))
+                   : NULL;
+}
+
+// Every rank loads shared plans in the same order, so they all number the channels alike.
+static weir_error *take_channels(weir_runner *runner) {
+    weir_rank *rank = runner->rank;
+    if (runner->part->meeting_count > rank->comm->channels - rank->channels_used)
+        return weir_fail(WEIR_LIMIT, "the plans have more transfers than the transport's %d tags",
+                         rank->comm->channels);
+    runner->first_channel = rank->channels_used;
+    rank->channels_used += runner->shared ? runner->part->meeting_count : 0;
+    return NULL;
+}
+
+static weir_error *load(weir_runner *runner, weir_storage *const *variables) {
+    const weir_plan *plan = runner->plan;
+    WEIR_TRY(weir_job_check_runnable(plan->job));
+    WEIR_TRY(weir_verify_frame(plan, &runner->call_capacity));
+    WEIR_TRY(take_channels(runner));
+    WEIR_ALLOC(&runner->arena, runner->actors, plan->tasks.count);
+    WEIR_ALLOC(&runner->arena, runner->workers, plan->streams.count);
+    for (weir_worker *worker = runner->workers; worker < runner->workers + plan->streams.count;
+         worker++) {
+        worker->runner = runner;
+        worker->signal = &worker->own_signal;
+        weir_cond_init(&worker->own_signal);
+    }
+    WEIR_TRY(make_cells(runner, variables));
+    WEIR_TRY(make_actors(runner));
+    WEIR_TRY(make_turns(runner));
+    WEIR_TRY(make_call_ring(runner));
+    WEIR_TRY(allocate_memory(runner));
+    for (weir_id id = 0; id < plan->streams.count; id++)
+        WEIR_TRY(start_worker(runner, id));
+
+    weir_rank *rank = runner->rank;
+    pthread_mutex_lock(&rank->lock);
+    weir_runner **link = &rank->runners;
+    while (*link)
+        link = &(*link)->next;
+    *link = runner;
+    pthread_mutex_unlock(&rank->lock);
+    return NULL;
+}
+
+weir_error *weir_runner_load(weir_rank *rank, const weir_runner_params *params, weir_runner **out) {
+    weir_runner *runner = calloc(1, sizeof *runner);
+    WEIR_NEED(runner);
+    runner->rank = rank;
+    runner->key = params->key;
+    runner->part = params->part;
+    runner->plan = params->part->plan;
+    runner->whole = params->whole;
+    runner->shared = params->shared;
+    runner->device = params->device;
+    runner->sink = rank->sink;
+    weir_error *error = weir_invalid_plan(runner->plan, rank->id, load(runner, params->variables));
+    if (error)
+        weir_runner_destroy(runner);
+    else
+        *out = runner;
+    return error;
+}
+
+static int32_t worker_count(const weir_runner *runner) {
+    return runner->workers ? runner->plan->streams.count : 0;
+}
+
+void weir_runner_halt_locked(weir_runner *runner) {
+    atomic_store(&runner->halted, true);
+    for (weir_id id = 0; id < worker_count(runner); id++)
+        pthread_cond_broadcast(runner->workers[id].signal);
+}
+
+static void stop_workers(weir_runner *runner) {
+    pthread_mutex_lock(&runner->rank->lock);
+    weir_runner_halt_locked(runner);
+    pthread_mutex_unlock(&runner->rank->lock);
+    for (weir_id id = 0; id < worker_count(runner); id++) {
+        weir_worker *worker = &runner->workers[id];
+        if (worker->started)
+            pthread_join(worker->thread, NULL);
+        if (worker->has_queue)
+            runner->device->backend->close_queue(worker->queue);
+        worker->started = worker->has_queue = false;
+    }
+    // Another graph's pull may release a call of this one, which writes to the caller's lane.
+    pthread_mutex_lock(&runner->rank->lock);
+    for (weir_id id = 0; id < worker_count(runner); id++) {
+        if (runner->workers[id].lane)
+            runner->sink->close_lane(runner->workers[id].lane);
+        runner->workers[id].lane = NULL;
+    }
+    pthread_mutex_unlock(&runner->rank->lock);
+}
+
+void weir_runner_unload(weir_runner *runner) {
+    stop_workers(runner);
+    for (weir_id id = 0; runner->actors && id < runner->plan->tasks.count; id++) {
+        if (runner->actors[id].kernel)
+            runner->device->backend->discard(runner->device, runner->actors[id].kernel);
+        runner->actors[id].kernel = NULL;
+    }
+    for (int32_t i = 0; runner->calls && i < runner->call_capacity; i++)
+        for (int32_t port = 0; port < runner->port_count; port++) {
+            weir_storage_release(runner->calls[i].ports[port]);
+            runner->calls[i].ports[port] = NULL;
+        }
+    WEIR_EACH (weir_storage *, variable, runner->variables)
+        weir_storage_release(*variable);
+    runner->variables.count = 0;
+    if (runner->memory)
+        runner->device->backend->release(runner->device, runner->memory);
+    runner->memory = NULL;
+    weir_arena_free(&runner->staging);
+}
+
+void weir_runner_destroy(weir_runner *runner) {
+    if (!runner)
+        return;
+    weir_runner_unload(runner);
+    weir_rank *rank = runner->rank;
+    pthread_mutex_lock(&rank->lock);
+    weir_runner **link = &rank->runners;
+    while (*link && *link != runner)
+        link = &(*link)->next;
+    if (*link)
+        *link = runner->next;
+    if (rank->last_called == runner)
+        rank->last_called = NULL;
+    pthread_mutex_unlock(&rank->lock);
+    for (weir_id id = 0; id < worker_count(runner); id++)
+        pthread_cond_destroy(&runner->workers[id].own_signal);
+    weir_arena_free(&runner->arena);
+    free(runner);
+}

@@ -1,0 +1,158 @@
+// Fires a slice, a transfer or a collective.
+//
+// The members of a meeting first greet each other. That is what makes a firing end only when all
+// have begun, whatever the transport buffers, and what catches two tensors swapped for each other.
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/runtime/boxer.h"
+
+// Some rank refused a call that another accepted. Word of it is on its way, and stops the run.
+static weir_error *await_failure(weir_rank *rank) {
+    pthread_mutex_lock(&rank->lock);
+    while (!rank->failure)
+        pthread_cond_wait(&rank->changed, &rank->lock);
+    pthread_mutex_unlock(&rank->lock);
+    return weir_fail(WEIR_CANCELLED, "the run was stopped");
+}
+
+static weir_label offer_label(const weir_job *job, const weir_greeting *greeting) {
+    return weir_label_printf("`%.150s` of micro-batch %d", job->values.at[greeting->value].name,
+                             greeting->micro_batch);
+}
+
+static weir_label part_label(const weir_meta *part) {
+    return part->dtype ? weir_meta_label(part) : (weir_label){"nothing"};
+}
+
+static weir_error *mismatch(weir_arena *arena, const weir_runner *runner, const weir_actor *actor,
+                            const weir_peer *peer, int64_t step) {
+    const weir_job *job = runner->plan->job;
+    const weir_meeting *meeting = &runner->plan->meetings.at[actor->task->meeting];
+    bool transfer = actor->task->kind != WEIR_TASK_COLLECTIVE;
+    bool swapped =
+        peer->heard.value != peer->said.value || peer->heard.micro_batch != peer->said.micro_batch;
+    weir_label expected = swapped ? offer_label(job, &peer->said) : part_label(&peer->expected);
+    weir_label actual = swapped ? offer_label(job, &peer->heard) : part_label(&peer->heard.part);
+    weir_finding finding =
+        WEIR_BLANK_FINDING(swapped    ? (transfer ? "send-recv-order" : "collective-order")
+                           : transfer ? "stage-boundary-meta"
+                                      : "collective-args");
+    finding.step = step;
+    finding.graph = job->name;
+    finding.tensor = job->values.at[peer->said.value].name;
+    finding.expected = expected.chars;
+    finding.actual = actual.chars;
+    if (actor->task->nodes.count > 0) {
+        finding.op = job->nodes.at[actor->task->nodes.at[0]].name;
+        finding.source = weir_source_text(arena, job->nodes.at[actor->task->nodes.at[0]].source);
+    }
+    WEIR_NEED(finding.summary = weir_arena_printf(
+                  arena, "Step %" PRId64 ", %s `%s`: rank %d expects %s, and rank %d brings %s.",
+                  step, meeting->type, meeting->name, runner->rank->id, expected.chars, peer->rank,
+                  actual.chars));
+    return weir_fail_finding(&finding);
+}
+
+static weir_error *greet(weir_runner *runner, weir_actor *actor, const weir_firing_event *firing) {
+    weir_boxer *boxer = actor->boxer;
+    weir_comm *comm = runner->rank->comm;
+    int32_t count = 0;
+    WEIR_EACH (weir_peer, peer, boxer->peers) {
+        peer->said.attempt = weir_call_record(runner, firing->step)->attempt;
+        peer->said.micro_batch = firing->micro_batch;
+        boxer->ends[count++] =
+            (weir_message){peer->rank, boxer->channel, false, &peer->heard, sizeof peer->heard};
+        boxer->ends[count++] =
+            (weir_message){peer->rank, boxer->channel, true, &peer->said, sizeof peer->said};
+    }
+    WEIR_TRY(comm->exchange(comm, boxer->ends, count));
+    WEIR_EACH (const weir_peer, peer, boxer->peers) {
+        if (peer->heard.attempt != peer->said.attempt)
+            return await_failure(runner->rank);
+        if (peer->heard.value == peer->said.value && peer->heard.type == peer->said.type &&
+            peer->heard.micro_batch == peer->said.micro_batch &&
+            weir_same_meta(&peer->heard.part, &peer->expected))
+            continue;
+        // The receiver reports a transfer, so that the finding does not depend on who is first.
+        if (actor->task->kind == WEIR_TASK_SEND && !peer->heard.part.dtype)
+            return await_failure(runner->rank);
+        weir_arena arena = {0};
+        weir_error *error = mismatch(&arena, runner, actor, peer, firing->step);
+        weir_arena_free(&arena);
+        return error;
+    }
+    return NULL;
+}
+
+static void add_ends(weir_boxer *boxer, const weir_leg *leg, bool sending, int32_t *count) {
+    char *data = leg->staging ? leg->staging : boxer->hosts[leg->operand] + leg->offset;
+    for (size_t done = 0, total = weir_meta_bytes(&leg->part.meta); done < total;) {
+        size_t bytes = total - done < WEIR_MAX_MESSAGE ? total - done : WEIR_MAX_MESSAGE;
+        boxer->ends[(*count)++] =
+            (weir_message){leg->peer, boxer->channel, sending, data + done, bytes};
+        done += bytes;
+    }
+}
+
+static weir_error *run_phase(weir_comm *comm, weir_boxer *boxer, const weir_phase *phase,
+                             int32_t result) {
+    int32_t count = 0;
+    WEIR_EACH (const weir_leg, term, phase->terms)
+        if (term->peer != WEIR_NONE)
+            add_ends(boxer, term, false, &count);
+    WEIR_EACH (const weir_leg, send, phase->sends) {
+        if (send->staging)
+            weir_region_move(send->staging, &send->part, boxer->hosts[send->operand],
+                             &boxer->regions[send->operand], &send->part, false);
+        add_ends(boxer, send, true, &count);
+    }
+    if (count > 0)
+        WEIR_TRY(comm->exchange(comm, boxer->ends, count));
+    WEIR_EACH (const weir_leg, term, phase->terms) {
+        bool own = term->peer == WEIR_NONE;
+        if (own || term->staging)
+            weir_region_move(boxer->hosts[result], &boxer->regions[result],
+                             own ? boxer->hosts[term->operand] : term->staging,
+                             own ? &boxer->regions[term->operand] : &term->part, &term->part,
+                             term->add);
+    }
+    return NULL;
+}
+
+// Copies operands `first` to `end` - 1 between the device and their host buffers, and waits.
+static weir_error *stage(weir_worker *worker, const weir_actor *actor, int32_t first, int32_t end,
+                         weir_copy_direction direction) {
+    const weir_backend *backend = worker->runner->device->backend;
+    for (int32_t i = first; i < end; i++) {
+        size_t bytes = weir_meta_bytes(&actor->boxer->regions[i].meta);
+        void *host = actor->boxer->hosts[i], *device = actor->views[i].data;
+        if (bytes > 0)
+            WEIR_TRY(backend->copy(worker->queue, direction == WEIR_DEVICE_TO_HOST ? host : device,
+                                   direction == WEIR_DEVICE_TO_HOST ? device : host, bytes,
+                                   direction));
+    }
+    return first < end ? weir_queue_finish(backend, worker->queue) : NULL;
+}
+
+weir_error *weir_fire_boxer(weir_worker *worker, weir_actor *actor,
+                            const weir_firing_event *firing) {
+    weir_runner *runner = worker->runner;
+    weir_boxer *boxer = actor->boxer;
+    bool staged = !runner->device->backend->host_memory;
+    int32_t result = actor->operands.count - 1;
+    WEIR_TRY(weir_worker_drain(worker));
+    if (staged)
+        WEIR_TRY(stage(worker, actor, 0, actor->input_count, WEIR_DEVICE_TO_HOST));
+    for (int32_t i = 0; !staged && i < actor->operands.count; i++)
+        boxer->hosts[i] = actor->views[i].data;
+    if (boxer->peers.count > 0)
+        WEIR_TRY(greet(runner, actor, firing));
+    if (boxer->zero_first && boxer->hosts[result])
+        memset(boxer->hosts[result], 0, weir_meta_bytes(&boxer->regions[result].meta));
+    for (int32_t i = 0; i < boxer->phase_count; i++)
+        WEIR_TRY(run_phase(runner->rank->comm, boxer, &boxer->phases[i], result));
+    return staged ? stage(worker, actor, actor->input_count, actor->operands.count,
+                          WEIR_HOST_TO_DEVICE)
+                  : NULL;
+}

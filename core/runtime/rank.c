@@ -1,0 +1,185 @@
+#include "core/runtime/rank.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/proto/files.h"
+#include "core/runtime/actors.h"
+#include "core/runtime/watchdog.h"
+
+// After a failure, how long a process waits for the others to stop before it aborts the job.
+#define PATIENCE_AFTER_FAILURE (10 * WEIR_SECOND)
+
+static weir_error *start(weir_rank *rank) {
+    if (rank->id == 0) {
+        WEIR_ALLOC(&rank->arena, rank->offers, rank->count);
+        WEIR_TRY(weir_watchdog_create(rank, &rank->watchdog));
+    }
+    int problem = pthread_create(&rank->monitor, NULL, weir_monitor_main, rank);
+    return problem ? weir_fail(WEIR_NO_MEMORY, "cannot start a thread: %s", strerror(problem))
+                   : NULL;
+}
+
+weir_error *weir_rank_open(weir_comm *comm, int64_t stall_after_ns, weir_rank **out) {
+    weir_rank *rank = calloc(1, sizeof *rank);
+    if (!rank) {
+        comm->close(comm, false);
+        return weir_out_of_memory();
+    }
+    rank->comm = comm;
+    rank->id = comm->rank;
+    rank->count = comm->size;
+    rank->stall_after_ns = stall_after_ns;
+    pthread_mutex_init(&rank->lock, NULL);
+    weir_cond_init(&rank->changed);
+    weir_error *error = start(rank);
+    if (error)
+        weir_rank_close(rank, false);
+    else
+        *out = rank;
+    return error;
+}
+
+void weir_rank_set_sink(weir_rank *rank, weir_sink *sink) {
+    pthread_mutex_lock(&rank->lock);
+    rank->sink = sink;
+    pthread_mutex_unlock(&rank->lock);
+}
+
+weir_error *weir_rank_wait(weir_rank *rank, int64_t calls) {
+    pthread_mutex_lock(&rank->lock);
+    rank->caller = WEIR_CALLER_WAITING;
+    rank->awaited_call = calls;
+    while (rank->calls_finished < calls && !rank->failure)
+        pthread_cond_wait(&rank->changed, &rank->lock);
+    rank->caller = WEIR_CALLER_AWAY;
+    weir_error *error = rank->calls_finished < calls ? weir_error_copy(rank->failure) : NULL;
+    pthread_mutex_unlock(&rank->lock);
+    return error;
+}
+
+weir_error *weir_rank_status(weir_rank *rank) {
+    pthread_mutex_lock(&rank->lock);
+    weir_error *error = weir_error_copy(rank->failure);
+    pthread_mutex_unlock(&rank->lock);
+    return error;
+}
+
+void weir_rank_keep_locked(weir_rank *rank, const weir_finding *finding, bool record) {
+    WEIR_EACH (const weir_finding, known, rank->findings)
+        if (weir_same_cause(known, finding))
+            return;
+    weir_error_free(weir_findings_add(&rank->arena, &rank->findings, finding));
+    if (record && rank->sink)
+        rank->sink->found(rank->sink, finding);
+}
+
+void weir_rank_report(weir_rank *rank, const weir_finding *finding) {
+    pthread_mutex_lock(&rank->lock);
+    weir_rank_keep_locked(rank, finding, true);
+    pthread_mutex_unlock(&rank->lock);
+}
+
+weir_error *weir_rank_post(weir_rank *rank, int32_t to, weir_letter_kind kind, const void *bytes,
+                           size_t size) {
+    if (size > INT32_MAX)
+        return weir_fail(WEIR_LIMIT, "%s is past the limit of 2 GiB for a message between ranks",
+                         weir_bytes_label((int64_t)size).chars);
+    weir_letter *letter = weir_letter_new(kind, bytes, size);
+    WEIR_NEED(letter);
+    letter->to = to;
+    rank->comm->post(rank->comm, letter);
+    return NULL;
+}
+
+weir_error *weir_rank_tell_all(weir_rank *rank, weir_letter_kind kind, weir_bytes prefix,
+                               const weir_finding *finding) {
+    weir_arena arena = {0};
+    weir_bytes encoded = {0};
+    weir_text body = {0};
+    weir_error *error = weir_finding_encode(&arena, finding, &encoded);
+    weir_text_append(&body, (const char *)prefix.data, prefix.size);
+    weir_text_append(&body, (const char *)encoded.data, encoded.size);
+    // Even with no memory for the reason, the others must hear that something happened.
+    for (int32_t to = 0; to < rank->count; to++)
+        if (to != rank->id)
+            error =
+                weir_first_error(error, weir_rank_post(rank, to, kind, body.chars, body.length));
+    weir_text_free(&body);
+    weir_arena_free(&arena);
+    return error;
+}
+
+bool weir_rank_stop_locked(weir_rank *rank, weir_error *error) {
+    if (rank->failure) {
+        weir_error_free(error);
+        return false;
+    }
+    rank->failure = error;
+    for (weir_runner *runner = rank->runners; runner; runner = runner->next)
+        weir_runner_halt_locked(runner);
+    rank->comm->interrupt(rank->comm);
+    pthread_cond_broadcast(&rank->changed);
+    return true;
+}
+
+void weir_rank_fail(weir_rank *rank, weir_error *error) {
+    weir_arena arena = {0};
+    weir_finding died = WEIR_BLANK_FINDING("dead-rank");
+    const weir_finding *finding = weir_error_finding(error);
+    if (!finding) {
+        died.summary =
+            weir_arena_printf(&arena, "Rank %d failed: %s.", rank->id, weir_error_message(error));
+        died.summary = died.summary ? died.summary : "A rank ran out of memory.";
+        died.source = weir_source_text(&arena, weir_error_source(error));
+        died.culprit_ranks = (weir_ids){&rank->id, 1};
+        finding = &died;
+    }
+    pthread_mutex_lock(&rank->lock);
+    if (weir_rank_stop_locked(rank, error)) {
+        weir_rank_keep_locked(rank, finding, true);
+        weir_error_free(weir_rank_tell_all(rank, WEIR_LETTER_FAILURE, (weir_bytes){0}, finding));
+    }
+    pthread_mutex_unlock(&rank->lock);
+    weir_arena_free(&arena);
+}
+
+bool weir_rank_leave(weir_rank *rank) {
+    while (rank->count > 1) {
+        weir_error *error = weir_rank_post(rank, 0, WEIR_LETTER_LEAVING, NULL, 0);
+        if (!error)
+            break;
+        weir_rank_fail(rank, error);
+        weir_sleep(10 * WEIR_MILLISECOND);
+    }
+    int64_t deadline = WEIR_FOREVER;
+    pthread_mutex_lock(&rank->lock);
+    rank->caller = WEIR_CALLER_CLOSED;
+    rank->all_left |= rank->count == 1;
+    while (!rank->all_left && weir_now() < deadline) {
+        if (rank->failure && rank->comm->own_process && deadline == WEIR_FOREVER)
+            deadline = weir_now() + PATIENCE_AFTER_FAILURE;
+        weir_cond_wait(&rank->changed, &rank->lock, deadline);
+    }
+    bool clean = rank->all_left;
+    pthread_mutex_unlock(&rank->lock);
+    return clean;
+}
+
+void weir_rank_stop_monitor(weir_rank *rank) {
+    weir_mailbox_shut(&rank->comm->inbox);
+    pthread_join(rank->monitor, NULL);
+}
+
+void weir_rank_close(weir_rank *rank, bool clean) {
+    rank->comm->close(rank->comm, clean);
+    weir_watchdog_destroy(rank->watchdog);
+    for (int32_t i = 0; rank->offers && i < rank->count; i++)
+        free(rank->offers[i]);
+    free(rank->decision);
+    weir_error_free(rank->failure);
+    weir_arena_free(&rank->arena);
+    pthread_cond_destroy(&rank->changed);
+    pthread_mutex_destroy(&rank->lock);
+    free(rank);
+}

@@ -1,0 +1,237 @@
+// A stream's thread: a straight-line loop over its firings. Only a guard that another stream
+// decides reads an atomic, and only an actor that another stream watches may wake a thread.
+//
+// On a device a firing ends when a fence after it is reached. The thread never sleeps with work in
+// flight, so what has ended is always known to those who wait for it.
+#include <inttypes.h>
+
+#include "core/runtime/actors.h"
+
+// Fences are polled once in this many firings while the stream is busy.
+#define POLL_INTERVAL 16
+// How long one wait for the device lasts before the thread looks whether it should stop.
+#define DEVICE_WAIT (50 * WEIR_MILLISECOND)
+
+bool weir_turn_is_ready(const weir_turn *turn) {
+    WEIR_EACH (const weir_guard, guard, turn->guards)
+        if (!weir_condition_holds(&guard->condition,
+                                  guard->other ? atomic_load(&guard->other->ended) : 0,
+                                  turn->actor->begun))
+            return false;
+    return true;
+}
+
+// A sleeper sets its flag and then reads the count; this does the reverse, so one sees the other.
+bool weir_actor_end(weir_actor *actor) {
+    int64_t ended = atomic_load_explicit(&actor->ended, memory_order_relaxed) + 1;
+    if (actor->watchers.count == 0) {
+        atomic_store_explicit(&actor->ended, ended, memory_order_relaxed);
+        return false;
+    }
+    atomic_store(&actor->ended, ended);
+    WEIR_EACH (weir_worker *, watcher, actor->watchers)
+        if (atomic_load(&(*watcher)->sleeping))
+            return true;
+    return false;
+}
+
+void weir_actor_wake_locked(const weir_actor *actor) {
+    WEIR_EACH (weir_worker *, watcher, actor->watchers)
+        if (atomic_load(&(*watcher)->sleeping))
+            pthread_cond_broadcast((*watcher)->signal);
+}
+
+static weir_view view_of(const weir_cell *cell, int64_t firing) {
+    if (cell->variable)
+        return (weir_view){cell->variable->data, &cell->variable->header,
+                           atomic_load_explicit(&cell->variable->version, memory_order_relaxed)};
+    int64_t slot = cell->slots > 1 ? firing % cell->slots : 0;
+    return (weir_view){cell->data ? cell->data + slot * cell->stride : NULL, &cell->headers[slot],
+                       0};
+}
+
+void weir_actor_report(weir_worker *worker, weir_actor *actor, const weir_firing_event *firing) {
+    const weir_runner *runner = worker->runner;
+    WEIR_EACH (weir_watch, watch, actor->watches) {
+        const weir_meta *header = view_of(&runner->cells[watch->report.reg], actor->begun).header;
+        if (weir_same_meta(header, &watch->last))
+            continue;
+        watch->last = *header;
+        const weir_register *reg = &runner->plan->registers.at[watch->report.reg];
+        const weir_placement *placement = &runner->plan->job->placements.at[reg->placement];
+        weir_label where = weir_placement_label(placement);
+        weir_label sbp = weir_sbp_label(reg->sbp, placement->mesh_ndim);
+        runner->sink->saw_meta(worker->lane,
+                               &(weir_meta_event){watch->report.value, firing->micro_batch,
+                                                  firing->step, *header, where.chars, sbp.chars});
+    }
+}
+
+static void end_firing(weir_worker *worker, weir_actor *actor, int64_t sequence) {
+    weir_rank *rank = worker->runner->rank;
+    bool pulls = actor->task->kind == WEIR_TASK_PULL;
+    if (pulls) {
+        pthread_mutex_lock(&rank->lock);
+        weir_runner_finish_call_locked(worker->runner);
+    }
+    bool wakes = weir_actor_end(actor);
+    // Last, so that the watchdog never sees a firing as ended whose effects are still to come.
+    atomic_store_explicit(&worker->ended, sequence + 1, memory_order_release);
+    if (wakes && !pulls)
+        pthread_mutex_lock(&rank->lock);
+    if (wakes)
+        weir_actor_wake_locked(actor);
+    if (wakes || pulls)
+        pthread_mutex_unlock(&rank->lock);
+}
+
+static bool in_flight(const weir_worker *worker) {
+    return worker->flights_landed < worker->flights_sent;
+}
+
+static bool is_halted(const weir_worker *worker) {
+    return atomic_load_explicit(&worker->runner->halted, memory_order_relaxed);
+}
+
+static weir_error *stopped(void) {
+    return weir_fail(WEIR_CANCELLED, "the run was stopped");
+}
+
+static weir_error *blame(const weir_worker *worker, int64_t sequence, weir_error *error) {
+    if (!error || weir_error_finding(error))
+        return error;
+    const weir_job *job = worker->runner->plan->job;
+    const weir_task *task = worker->turns.at[sequence % worker->turns.count].actor->task;
+    error = weir_wrap(error, "step %" PRId64 " of `%s`, in `%s`", sequence / worker->turns.count,
+                      job->name, task->name);
+    return task->nodes.count ? weir_error_at(error, job->nodes.at[task->nodes.at[0]].source)
+                             : error;
+}
+
+// Ends the firings before the oldest fence, if the device reaches it by the deadline.
+static weir_error *land(weir_worker *worker, int64_t deadline, bool *landed) {
+    weir_runner *runner = worker->runner;
+    weir_flight *flight = &worker->flights[worker->flights_landed % WEIR_MAX_FENCES];
+    int64_t reached = -1;
+    WEIR_TRY(
+        blame(worker, flight->firing.sequence,
+              runner->device->backend->wait(worker->queue, flight->fence, deadline, &reached)));
+    *landed = reached >= 0;
+    if (!*landed)
+        return is_halted(worker) ? stopped() : NULL;
+    worker->flights_landed++;
+    if (worker->lane) {
+        // It started when it was launched, or when the device finished the firing before.
+        int64_t *start = &flight->firing.start_ns;
+        *start = *start > worker->device_ns ? *start : worker->device_ns;
+        worker->device_ns = reached > *start ? reached : *start;
+        runner->sink->ended(worker->lane, &flight->firing, worker->device_ns);
+    }
+    for (int64_t next = atomic_load_explicit(&worker->ended, memory_order_relaxed);
+         next <= flight->firing.sequence; next++)
+        end_firing(worker, worker->turns.at[next % worker->turns.count].actor, next);
+    return NULL;
+}
+
+static weir_error *land_oldest(weir_worker *worker) {
+    for (bool landed = false; !landed;)
+        WEIR_TRY(land(worker, weir_now() + DEVICE_WAIT, &landed));
+    return NULL;
+}
+
+static weir_error *send_fence(weir_worker *worker, const weir_firing_event *firing) {
+    if (worker->flights_sent - worker->flights_landed == WEIR_MAX_FENCES)
+        WEIR_TRY(land_oldest(worker));
+    weir_flight *flight = &worker->flights[worker->flights_sent % WEIR_MAX_FENCES];
+    flight->firing = *firing;
+    WEIR_TRY(worker->runner->device->backend->fence(worker->queue, &flight->fence));
+    worker->flights_sent++;
+    worker->fenced = firing->sequence + 1;
+    return NULL;
+}
+
+// Puts a fence after the first `launched` firings, unless one is there.
+static weir_error *fence_all(weir_worker *worker, int64_t launched) {
+    if (!worker->flights || worker->fenced >= launched)
+        return NULL;
+    return send_fence(worker, &(weir_firing_event){.sequence = launched - 1});
+}
+
+weir_error *weir_worker_drain(weir_worker *worker) {
+    // The firing in hand has begun, but has launched nothing yet.
+    WEIR_TRY(fence_all(worker, atomic_load_explicit(&worker->begun, memory_order_relaxed) - 1));
+    while (in_flight(worker))
+        WEIR_TRY(land_oldest(worker));
+    return NULL;
+}
+
+static weir_error *await_turn(weir_worker *worker, const weir_turn *turn, int64_t sequence) {
+    WEIR_TRY(fence_all(worker, sequence));
+    while (in_flight(worker) && !weir_turn_is_ready(turn))
+        WEIR_TRY(land_oldest(worker));
+    weir_rank *rank = worker->runner->rank;
+    pthread_mutex_lock(&rank->lock);
+    atomic_store(&worker->sleeping, true);
+    while (!weir_turn_is_ready(turn) && !is_halted(worker))
+        pthread_cond_wait(worker->signal, &rank->lock);
+    atomic_store(&worker->sleeping, false);
+    pthread_mutex_unlock(&rank->lock);
+    return NULL;
+}
+
+static weir_error *after_launch(weir_worker *worker, const weir_actor *actor,
+                                const weir_firing_event *firing) {
+    if (worker->lane || actor->watchers.count > 0 || actor->task->kind == WEIR_TASK_PULL)
+        WEIR_TRY(send_fence(worker, firing));
+    for (bool landed = firing->sequence % POLL_INTERVAL == 0; landed && in_flight(worker);)
+        WEIR_TRY(land(worker, 0, &landed));
+    return NULL;
+}
+
+static weir_error *take_turn(weir_worker *worker, const weir_turn *turn, int64_t step,
+                             int64_t sequence) {
+    const weir_runner *runner = worker->runner;
+    weir_actor *actor = turn->actor;
+    weir_firing_event firing = {actor->origin, turn->micro_batch, step, sequence, 0};
+    if (worker->lane) {
+        firing.start_ns = weir_now();
+        runner->sink->began(worker->lane, &firing);
+    }
+    atomic_store_explicit(&worker->begun, sequence + 1, memory_order_release);
+    if (actor->views_change || actor->begun == 0)
+        for (int32_t i = 0; i < actor->operands.count; i++)
+            actor->views[i] = view_of(&runner->cells[actor->operands.at[i]], actor->begun);
+    if (actor->fire)
+        WEIR_TRY(blame(worker, sequence, actor->fire(worker, actor, &firing)));
+    if (worker->lane)
+        weir_actor_report(worker, actor, &firing);
+    actor->begun++;
+    if (worker->flights)
+        return after_launch(worker, actor, &firing);
+    if (worker->lane)
+        runner->sink->ended(worker->lane, &firing, weir_now());
+    end_firing(worker, actor, sequence);
+    return NULL;
+}
+
+static weir_error *run(weir_worker *worker) {
+    for (int64_t step = 0, sequence = 0;; step++)
+        WEIR_EACH (const weir_turn, turn, worker->turns) {
+            if (!weir_turn_is_ready(turn))
+                WEIR_TRY(await_turn(worker, turn, sequence));
+            if (is_halted(worker))
+                return NULL;
+            WEIR_TRY(take_turn(worker, turn, step, sequence++));
+        }
+}
+
+void *weir_worker_main(void *data) {
+    weir_worker *worker = data;
+    pthread_setname_np(pthread_self(), "weir stream");
+    weir_error *error = run(worker);
+    if (error && !is_halted(worker))
+        weir_rank_fail(worker->runner->rank, error);
+    else
+        weir_error_free(error);
+    return NULL;
+}

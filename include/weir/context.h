@@ -1,0 +1,51 @@
+// A context is one rank: its devices, its tensors and graphs, and its link to the other ranks.
+// One thread at a time may use a context and all that belongs to it.
+#ifndef WEIR_CONTEXT_H
+#define WEIR_CONTEXT_H
+
+#include <stdint.h>
+
+#include "weir/error.h"
+
+typedef struct weir_context weir_context;
+
+// Borrowed for the call; NULL is all zeros. What is zero comes from the environment variable named
+// beside it, and failing that is the default.
+typedef struct {
+    const char *device; // WEIR_DEVICE: "cpu" (the default), "cuda" or "reference"
+    const char *trace;  // WEIR_TRACE: the file to record into; by default none
+    int32_t threads;    // WEIR_THREADS: for each rank; by default its share of the cores
+    int32_t ranks;      // WEIR_RANKS: for weir_launch; by default 1, or the launcher's processes
+    // WEIR_STALL_AFTER: report a stall after this many seconds with no progress; by default 60.
+    // Negative is never.
+    double stall_after;
+    void *reserved[8]; // leave zero
+} weir_context_params;
+
+// A run of one rank.
+WEIR_API WEIR_MUST_USE weir_error *weir_context_create(const weir_context_params *params,
+                                                       weir_context **out);
+// Waits for the queued calls, completes the trace, and frees the context with every tensor and
+// graph that it still has. Returns the error that stopped the run, if one did. Accepts NULL. A
+// trace whose context was never closed reads as that of a killed run.
+WEIR_API WEIR_MUST_USE weir_error *weir_context_close(weir_context *context);
+
+typedef weir_error *(*weir_rank_main)(weir_context *context, void *data);
+
+// Runs `body` once for each rank: in threads of this process, or, under mpirun or srun, once in
+// each process. It closes the contexts. An error from any rank stops them all, and the first is
+// returned. All the threads get the same `data`.
+WEIR_API WEIR_MUST_USE weir_error *weir_launch(const weir_context_params *params,
+                                               weir_rank_main body, void *data);
+
+WEIR_API int32_t weir_context_rank(const weir_context *context);
+WEIR_API int32_t weir_context_rank_count(const weir_context *context);
+
+// Returns when all this rank's queued calls have finished, or with the error that stopped the run.
+WEIR_API WEIR_MUST_USE weir_error *weir_context_wait(weir_context *context);
+
+// What this rank has learnt so far, in order; NULL past the last. Stalls are found by rank 0. A
+// finding lives as long as the context.
+WEIR_API const weir_finding *weir_context_finding(weir_context *context, int32_t index);
+
+#endif
