@@ -1,6 +1,7 @@
 // Turns a plan's names into ids. Whether the structure is sound is for weir_plan_link to say.
 #include <string.h>
 
+#include "core/base/limits.h"
 #include "core/proto/convert.h"
 
 typedef struct {
