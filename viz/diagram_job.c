@@ -52,7 +52,7 @@ weir_label weir_tensor_label(const weir_job *job, const weir_meta *meta, weir_id
     weir_label extents = extents_label(job, meta, placement, sbp);
     if (meta->dtype == WEIR_DTYPE_UNKNOWN)
         return extents;
-    return weir_label_printf("%s %s", weir_dtype_name(meta->dtype), extents.chars);
+    return weir_label_printf("%s  %s", weir_dtype_name(meta->dtype), extents.chars);
 }
 
 // "weight" for "layer1.0.conv1.weight".

@@ -1,5 +1,6 @@
 #include "viz/fold.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -162,6 +163,18 @@ static const char *node_caption(const weir_diagram_node *node, const char *scope
     return strcasecmp(rest, node->title) == 0 ? "" : rest;
 }
 
+// A number alone says little: the group "0" in "layer1" is titled "layer1/0".
+static const char *telling_title(const weir_item *group) {
+    if (group->kind != WEIR_ITEM_SCOPE || strlen(group->title) > strlen(group->scope))
+        return group->title;
+    const char *start = group->scope + strlen(group->scope) - strlen(group->title);
+    while (start > group->scope && isdigit((unsigned char)*start))
+        do
+            start--;
+        while (start > group->scope && start[-1] != '/');
+    return isdigit((unsigned char)*group->title) ? start : group->title;
+}
+
 static weir_error *finish(folder *f, weir_id id, int32_t depth) {
     weir_fold *fold = f->fold;
     weir_item *item = &fold->items.at[id];
@@ -173,6 +186,7 @@ static weir_error *finish(folder *f, weir_id id, int32_t depth) {
         item->node_count = 1;
         return NULL;
     }
+    item->title = telling_title(item);
     WEIR_ALLOC(f->arena, item->looks, WEIR_LOOK_COUNT);
     WEIR_EACH (const weir_id, child, item->children) {
         WEIR_TRY(finish(f, *child, depth + 1));

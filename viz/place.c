@@ -12,8 +12,10 @@ enum {
     ENTRY_INSET = 18,
     SHORTEST_GAP = 17,
     LONGEST_GAP = 64,
+    SIDEWAYS_PER_GAP = 6,
     STRAIGHT = 8, // link weights
-    BENT = 1,
+    LEAVING = 2,
+    JOINING = 1,
 };
 
 typedef struct {
@@ -28,6 +30,7 @@ typedef struct {
     weir_id cell;  // in its parent
     double anchor; // from its left side: where the cell's centre is
     double height; // with its tags
+    double spread; // how far from the anchor its edges leave
     group *inside; // if it is open
 } placing;
 
@@ -64,16 +67,25 @@ static weir_error *add_cells(placer *p) {
     return NULL;
 }
 
-static weir_error *link_cells(placer *p, weir_id box, weir_id tag, weir_id from, weir_id to) {
-    weir_arrangement *arrangement = &p->boxes[box].inside->arrangement;
-    int32_t children = p->drawing->boxes.at[box].children.count;
-    bool at_border = arrangement->cells.at[from].layer == 0 ||
-                     arrangement->cells.at[to].layer == p->layers.last[box];
+// A skip connection bends where it leaves and joins, so that both it and the main line are
+// straight. Of the edges from one place in the heading, the first is taken to be the main line.
+static int32_t link_weight(const placer *p, weir_id box, weir_id from, weir_id to) {
+    const weir_arrangement *arrangement = &p->boxes[box].inside->arrangement;
+    int32_t children = p->drawing->boxes.at[box].children.count, links = arrangement->links.count;
     bool from_child = from < children, to_child = to < children;
-    // A skip connection bends where it leaves and joins, so that it and the main line are straight.
-    bool straight = at_border ? from_child || to_child : from_child == to_child;
-    WEIR_PUSH(p->arena, arrangement->links, (weir_cell_link){from, to, straight ? STRAIGHT : BENT});
-    if (from_child && p->drawing->boxes.at[box].children.at[from] == p->drawing->tags.at[tag].box)
+    if (arrangement->cells.at[from].layer == 0)
+        return to_child && (links == 0 || arrangement->links.at[links - 1].from != from) ? STRAIGHT
+                                                                                         : JOINING;
+    if (from_child == to_child || arrangement->cells.at[to].layer == p->layers.last[box])
+        return STRAIGHT;
+    return from_child ? LEAVING : JOINING;
+}
+
+static weir_error *link_cells(placer *p, weir_id box, weir_id tag, weir_id from, weir_id to) {
+    const weir_ids *children = &p->drawing->boxes.at[box].children;
+    weir_cell_link link = {from, to, link_weight(p, box, from, to)};
+    WEIR_PUSH(p->arena, p->boxes[box].inside->arrangement.links, link);
+    if (from < children->count && children->at[from] == p->drawing->tags.at[tag].box)
         p->heads_to[tag] = to + 1;
     return NULL;
 }
@@ -143,6 +155,7 @@ static void measure_closed(placer *p, weir_id id) {
         drawing->tags.at[*tag].rect =
             weir_tag_size(p->typesetter, drawing->fold->diagram, &drawing->tags.at[*tag]);
     p->boxes[id].anchor = box->rect.width / 2;
+    p->boxes[id].spread = box->tags.count > 1 ? tags_width(drawing, box) / 2 : 0;
     p->boxes[id].height = box->rect.height + (box->tags.count ? WEIR_TAG_GAP + WEIR_TAG_HEIGHT : 0);
 }
 
@@ -160,12 +173,12 @@ static weir_error *stack_layers(placer *p, weir_id id) {
     WEIR_EACH (const weir_id, child, box->children) {
         int32_t layer = p->layers.layer[*child];
         heights[layer] = fmax(heights[layer], p->boxes[*child].height);
-        if (p->drawing->boxes.at[*child].tags.count > 1)
-            gaps[layer] = 2 * SHORTEST_GAP;
+        gaps[layer] = fmax(gaps[layer], SHORTEST_GAP + p->boxes[*child].spread / SIDEWAYS_PER_GAP);
     }
     WEIR_EACH (const weir_cell_link, link, g->arrangement.links) {
         double *gap = &gaps[cells[link->from].layer];
-        *gap = fmax(*gap, SHORTEST_GAP + fabs(cells[link->from].x - cells[link->to].x) / 7);
+        *gap = fmax(*gap, SHORTEST_GAP +
+                              fabs(cells[link->from].x - cells[link->to].x) / SIDEWAYS_PER_GAP);
     }
     heights[0] = WEIR_HEADING_HEIGHT - 8;
     double y = 0;
@@ -204,6 +217,9 @@ static void fit_frame(placer *p, weir_id id) {
     WEIR_EACH (weir_cell, cell, g->arrangement.cells)
         cell->x = round(cell->x - left);
     p->boxes[id].anchor = round(entries ? entry_sum / entries - left : box->rect.width / 2);
+    WEIR_EACH (const weir_cell, cell, g->arrangement.cells)
+        if (cell->layer == p->layers.last[id])
+            p->boxes[id].spread = fmax(p->boxes[id].spread, fabs(cell->x - p->boxes[id].anchor));
 }
 
 static weir_error *measure_open(placer *p, weir_id id, weir_arranger *arranger) {

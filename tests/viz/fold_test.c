@@ -16,6 +16,15 @@ START_TEST(a_chain_of_single_scopes_is_one_group) {
     ck_assert_str_eq(children_of(fold, fold->root), "x conv2d net/stage0/block0 y");
 }
 
+START_TEST(a_numbered_group_is_titled_with_what_it_numbers) {
+    weir_job *job = new_job("numbered");
+    weir_id x = add_input(job, "x");
+    for (int32_t i = 0; i < 4; i++)
+        x = add_op(job, "relu", i < 2 ? "net/blocks/3/0" : "net/blocks/3/1", x, WEIR_NONE);
+    const weir_fold *fold = &picture_of(job, NULL)->fold;
+    ck_assert_str_eq(children_of(fold, item_titled(fold, "net/blocks/3")), "blocks/3/0 blocks/3/1");
+}
+
 START_TEST(variables_are_lines_of_their_consumer) {
     weir_job *job = residual_job(1, 1);
     weir_picture *picture = picture_of(job, NULL);
@@ -26,7 +35,8 @@ START_TEST(variables_are_lines_of_their_consumer) {
     ck_assert_str_eq(node->lines.at[1], "bias  8");
     ck_assert_int_eq(weir_wire_owner(&picture->diagram, weir_job_find_value(job, "stem.bias")),
                      stem);
-    ck_assert_str_eq(picture->diagram.wires.at[weir_job_find_value(job, "x")].label, "f32 1×8×4×4");
+    ck_assert_str_eq(picture->diagram.wires.at[weir_job_find_value(job, "x")].label,
+                     "f32  1×8×4×4");
 }
 
 START_TEST(a_global_tensor_shows_its_sbp_and_placement) {
@@ -42,7 +52,7 @@ START_TEST(a_global_tensor_shows_its_sbp_and_placement) {
                                          .sbp = WEIR_SBP(WEIR_SPLIT(0))},
                     &node));
     const weir_diagram *diagram = &picture_of(job, NULL)->diagram;
-    ck_assert_str_eq(diagram->wires.at[0].label, "f32 4×8 · S(0)");
+    ck_assert_str_eq(diagram->wires.at[0].label, "f32  4×8 · S(0)");
     ck_assert_str_eq(diagram->nodes.at[0].lines.at[0],
                      weir_label_printf("on %s", weir_placement_label(&pair).chars).chars);
 }
@@ -96,6 +106,7 @@ void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, free_pictures);
     tcase_add_test(tests, scopes_of_one_op_and_reused_modules_are_not_groups);
     tcase_add_test(tests, a_chain_of_single_scopes_is_one_group);
+    tcase_add_test(tests, a_numbered_group_is_titled_with_what_it_numbers);
     tcase_add_test(tests, variables_are_lines_of_their_consumer);
     tcase_add_test(tests, a_global_tensor_shows_its_sbp_and_placement);
     tcase_add_test(tests, a_job_without_scopes_is_cut_into_parts);
