@@ -135,6 +135,15 @@ static weir_error *parse_slots(weir_args *args, const char *text, void *member) 
 static const flag flags[] = {
     {"output", "FILE", WEIR_FLAGS_OUTPUT, parse_text, AT(output), "the file to write; also -o"},
     {"plan", NULL, WEIR_FLAGS_CONVERT, parse_switch, AT(plan), "write the plan as well as the job"},
+    {"graph", "job|plan", WEIR_FLAGS_RENDER, parse_text, AT(graph),
+     "what to draw (the job, or the plan for a deadlock)"},
+    {"name", "GRAPH", WEIR_FLAGS_RENDER, parse_text, AT(name), "which of a trace's graphs"},
+    {"depth", "N|all", WEIR_FLAGS_RENDER, parse_text, AT(depth),
+     "how many levels of groups to open"},
+    {"theme", "light|dark", WEIR_FLAGS_RENDER, parse_text, AT(theme), "the colours (light)"},
+    {"step", "N", WEIR_FLAGS_RENDER, parse_natural, AT(step), "show the state at this step"},
+    {"event", "N", WEIR_FLAGS_RENDER, parse_natural, AT(event),
+     "after this many of the step's events (all)"},
     {"trace", "FILE", WEIR_FLAGS_RUN, parse_text, AT(trace),
      "record the run; an earlier trace is moved aside"},
     {"record", "meta", WEIR_FLAGS_RUN, parse_record, 0, "what the trace holds of each tensor"},
@@ -199,7 +208,7 @@ static weir_error *take_flag(weir_args *args, char **argv, unsigned groups, int 
 }
 
 weir_error *weir_args_parse(int argc, char **argv, unsigned groups, weir_args *out) {
-    *out = (weir_args){.steps = 1};
+    *out = (weir_args){.steps = 1, .step = -1, .event = -1};
     struct option options[WEIR_LENGTH(flags) + 1] = {0};
     for (int32_t i = 0; i < WEIR_LENGTH(flags); i++)
         options[i] = (struct option){flags[i].name, flags[i].value != NULL, NULL, FIRST_LONG + i};

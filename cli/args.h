@@ -40,6 +40,9 @@ typedef struct {
     double stall_after;
 
     bool plan;
+
+    const char *graph, *name, *depth, *theme;
+    int64_t step, event; // -1 if not given
 } weir_args;
 
 // `argv` starts with the command's name. Free out->arena, even after an error.

@@ -9,6 +9,7 @@ WEIR_MUST_USE weir_error *weir_run_command(weir_args *args, int *status);
 WEIR_MUST_USE weir_error *weir_check_command(weir_args *args, int *status);
 WEIR_MUST_USE weir_error *weir_show_command(weir_args *args, int *status);
 WEIR_MUST_USE weir_error *weir_diagnose_command(weir_args *args, int *status);
+WEIR_MUST_USE weir_error *weir_render_command(weir_args *args, int *status);
 WEIR_MUST_USE weir_error *weir_convert_command(weir_args *args, int *status);
 
 #endif

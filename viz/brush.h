@@ -23,7 +23,6 @@ static inline bool weir_brush_sees(const weir_brush *brush, weir_rect rect) {
 // Draws a line of text if it would be legible, and returns its width if so.
 double weir_brush_text(const weir_brush *brush, weir_font font, weir_colour colour,
                        const char *text, weir_point at);
-bool weir_tag_is_marked(const weir_overlay *overlay, const weir_tag *tag);
 
 void weir_paint_frame(const weir_brush *brush, const weir_box *box);
 void weir_paint_box(const weir_brush *brush, const weir_box *box);

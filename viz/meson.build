@@ -30,10 +30,10 @@ viz_lib = static_library('weir-viz',
     'place.c',
     'type.c',
   ),
-  dependencies: [core_dep, viz_needs],
+  dependencies: [analysis_dep, viz_needs],
 )
 viz_dep = declare_dependency(
   link_with: viz_lib,
   compile_args: '-DWEIR_HAS_PICTURES',
-  dependencies: [core_dep, viz_needs],
+  dependencies: [analysis_dep, viz_needs],
 )

@@ -30,10 +30,16 @@ weir_rect weir_box_size(weir_typesetter *typesetter, const weir_fold *fold, weir
     return (weir_rect){0, 0, even(fmax(width, NARROWEST_NODE)), WEIR_HEADING_HEIGHT + lines};
 }
 
+int32_t weir_tag_slots(const weir_diagram *diagram, const weir_tag *tag) {
+    const weir_wire *wire = &diagram->wires.at[tag->wires.at[0]];
+    bool roomy_control = wire->kind == WEIR_WIRE_CONTROL && wire->slots >= WEIR_CALL_QUEUE_SLOTS;
+    return tag->wires.count > 1 || roomy_control ? 0 : wire->slots;
+}
+
 weir_rect weir_tag_size(weir_typesetter *typesetter, const weir_diagram *diagram,
                         const weir_tag *tag) {
     double width = weir_type_width(typesetter, WEIR_FONT_SMALL, tag->label) + 2 * WEIR_TAG_INSET;
-    int32_t slots = tag->wires.count == 1 ? diagram->wires.at[tag->wires.at[0]].slots : 0;
+    int32_t slots = weir_tag_slots(diagram, tag);
     if (slots > WEIR_MOST_DRAWN_SLOTS)
         width += WEIR_BAR_WIDTH + 2 * WEIR_TAG_GAP +
                  weir_type_width(typesetter, WEIR_FONT_SMALL,

@@ -18,11 +18,13 @@ enum {
     WEIR_TAG_GAP = 5,
     WEIR_SLOT_PITCH = 9,
     WEIR_MOST_DRAWN_SLOTS = 6, // more are shown as a bar and a count
-    WEIR_BAR_WIDTH = 26,
+    WEIR_BAR_WIDTH = 18,
 };
 
 // Of a box's expander, title and caption.
 double weir_heading_width(weir_typesetter *typesetter, const weir_item *item);
+// How many slots the tag shows. A control edge with a slot for every queued call shows none.
+int32_t weir_tag_slots(const weir_diagram *diagram, const weir_tag *tag);
 // These give a size, at the origin. The box is not open.
 weir_rect weir_box_size(weir_typesetter *typesetter, const weir_fold *fold, weir_id item);
 weir_rect weir_tag_size(weir_typesetter *typesetter, const weir_diagram *diagram,

@@ -135,6 +135,13 @@ void weir_overlay_mark(weir_overlay *overlay, const weir_finding *finding) {
     mark_item(overlay, overlay->subject.item, WEIR_MARK_SUBJECT);
 }
 
+bool weir_tag_is_marked(const weir_overlay *overlay, const weir_tag *tag) {
+    WEIR_EACH (const weir_id, wire, tag->wires)
+        if (overlay->wire_marks[*wire])
+            return true;
+    return false;
+}
+
 void weir_overlay_reveal(const weir_overlay *overlay, bool *open) {
     for (weir_id id = overlay->fold->diagram->nodes.count; id < overlay->fold->items.count; id++)
         open[id] |= overlay->item_marks[id] != 0;

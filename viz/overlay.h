@@ -35,6 +35,7 @@ WEIR_MUST_USE weir_error *weir_overlay_init(weir_arena *arena, const weir_fold *
 void weir_overlay_show_state(weir_overlay *overlay, const weir_machine *machine, int64_t step);
 // The finding is borrowed, and must be about this graph. NULL clears the marks.
 void weir_overlay_mark(weir_overlay *overlay, const weir_finding *finding);
+bool weir_tag_is_marked(const weir_overlay *overlay, const weir_tag *tag);
 // Opens the groups that hide the marks.
 void weir_overlay_reveal(const weir_overlay *overlay, bool *open);
 

@@ -127,18 +127,20 @@ static void paint_ring(const weir_brush *brush, weir_pick pick, bool selected) {
     weir_rect rect;
     if (!weir_drawing_locate(drawing, pick, &rect))
         return;
+    weir_colour colour = brush->palette->accent;
     bool round = pick.wire != WEIR_NONE && drawing->tag_of[pick.wire] != WEIR_NONE;
     if (pick.item != WEIR_NONE) {
         const weir_box *box = &drawing->boxes.at[drawing->box_of[pick.item]];
         const weir_diagram *diagram = drawing->fold->diagram;
         rect = box->rect;
+        if (!box->open && brush->overlay->item_marks[box->item])
+            colour = brush->palette->alarm;
         round = box->item < diagram->nodes.count &&
                 (diagram->nodes.at[box->item].look == WEIR_LOOK_PORT ||
                  diagram->nodes.at[box->item].look == WEIR_LOOK_CALLER);
     }
     weir_pen_rounded(brush->cr, weir_rect_grown(rect, 2.5), round ? 16.5 : 10);
-    weir_pen_stroke(brush->cr,
-                    weir_mix(brush->palette->ground, brush->palette->accent, selected ? 1 : 0.4),
+    weir_pen_stroke(brush->cr, weir_mix(brush->palette->ground, colour, selected ? 1 : 0.4),
                     fmax(2, 1.5 / brush->painting->zoom), WEIR_SOLID);
 }
 
@@ -179,6 +181,10 @@ weir_rect weir_paint_bounds(const weir_painting *painting) {
     weir_rect bounds = painting->drawing->boxes.at[0].rect, note;
     if (weir_paint_note_area(painting, &note))
         bounds = weir_rect_union(bounds, weir_rect_grown(note, 12));
-    double sides = painting->overlay->finding ? 2 * MARGIN : MARGIN;
+    double sides = MARGIN;
+    for (int32_t i = 0; painting->overlay->finding && i < painting->overlay->finding->waits.count;
+         i++)
+        if (painting->overlay->finding->waits.at[i].awaited != WEIR_NONE)
+            sides = 2 * MARGIN; // for the arrow
     return (weir_rect){bounds.x - sides, bounds.y, bounds.width + 2 * sides, bounds.height + 12};
 }

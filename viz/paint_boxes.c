@@ -166,13 +166,6 @@ void weir_paint_box(const weir_brush *brush, const weir_box *box) {
         paint_group(brush, box);
 }
 
-bool weir_tag_is_marked(const weir_overlay *overlay, const weir_tag *tag) {
-    WEIR_EACH (const weir_id, wire, tag->wires)
-        if (overlay->wire_marks[*wire])
-            return true;
-    return false;
-}
-
 static void paint_slots(const weir_brush *brush, weir_point at, weir_id wire, weir_colour fill) {
     const weir_palette *palette = brush->palette;
     int32_t slots = brush->drawing->fold->diagram->wires.at[wire].slots;
@@ -216,7 +209,7 @@ void weir_paint_tag(const weir_brush *brush, const weir_tag *tag) {
         return;
     weir_pen_rounded(brush->cr, crisp(tag->rect), WEIR_TAG_HEIGHT / 2.0);
     weir_colour fill = marked ? weir_mix(palette->ground, palette->alarm, 0.14)
-                              : weir_mix(palette->ground, palette->text, 0.065);
+                              : weir_mix(palette->ground, palette->text, 0.085);
     weir_colour edge = marked                          ? palette->alarm
                        : wire->kind == WEIR_WIRE_QUEUE ? palette->wire
                                                        : fill;
@@ -225,6 +218,6 @@ void weir_paint_tag(const weir_brush *brush, const weir_tag *tag) {
     at.x +=
         WEIR_TAG_GAP + weir_brush_text(brush, WEIR_FONT_SMALL,
                                        marked ? palette->alarm : palette->dim_text, tag->label, at);
-    if (tag->wires.count == 1)
+    if (weir_tag_slots(brush->drawing->fold->diagram, tag) > 0)
         paint_slots(brush, at, tag->wires.at[0], marked ? palette->alarm : palette->accent);
 }

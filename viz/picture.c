@@ -32,6 +32,14 @@ int64_t weir_finding_moment(const weir_finding *finding) {
     return finding->waits.count > 0 || finding->step < 0 ? INT64_MAX : finding->step;
 }
 
+bool weir_finding_is_current(const weir_finding *finding, const weir_replay *replay) {
+    if (!replay)
+        return true;
+    weir_replay_position at = weir_replay_where(replay);
+    int64_t moment = weir_finding_moment(finding), last = weir_replay_steps(replay) - 1;
+    return moment <= last ? at.step == moment : at.step == last && at.applied == at.event_count;
+}
+
 bool weir_graph_was_run(const weir_trace_contents *contents, int32_t graph) {
     return contents->status != WEIR_RUN_NONE && contents->graphs.at[graph].plan;
 }

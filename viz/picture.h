@@ -28,6 +28,8 @@ int32_t weir_finding_graph(const weir_trace_contents *contents, const weir_findi
 weir_view weir_finding_view(const weir_trace_graph *graph, const weir_finding *finding);
 // The step to show it at, or INT64_MAX for the end of the recording, where waits are seen.
 int64_t weir_finding_moment(const weir_finding *finding);
+// Whether the cursor is where the finding's marks hold. `replay` is NULL if nothing was run.
+bool weir_finding_is_current(const weir_finding *finding, const weir_replay *replay);
 // Whether there is anything to step through.
 bool weir_graph_was_run(const weir_trace_contents *contents, int32_t graph);
 

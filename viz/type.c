@@ -69,6 +69,12 @@ static PangoLayout *new_layout(weir_typesetter *typesetter, weir_font font, cons
     PangoLayout *layout = pango_layout_new(typesetter->context);
     char *shown = weir_printable(text, limit);
     pango_layout_set_font_description(layout, typesetter->fonts[font]);
+    // Digits of one width: extents are easier to read, and a count does not outgrow its tag.
+    PangoAttrList *attributes = pango_attr_list_new();
+    pango_attr_list_insert(attributes, pango_attr_font_features_new("tnum"));
+    pango_attr_list_insert(attributes, pango_attr_insert_hyphens_new(FALSE));
+    pango_layout_set_attributes(layout, attributes);
+    pango_attr_list_unref(attributes);
     pango_layout_set_auto_dir(layout, FALSE);
     pango_layout_set_text(layout, shown, -1);
     pango_layout_set_width(layout, pango_units_from_double(width));

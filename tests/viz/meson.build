@@ -14,3 +14,15 @@ foreach name : ['fold', 'drawing', 'export']
     'viz-' + name: {'sources': files(name + '_test.c'), 'dependencies': [viz_fixture_dep]},
   }
 endforeach
+
+runs_dep = declare_dependency(
+  link_with: static_library('weir-test-runs', 'runs.c', dependencies: [api_dep, test_support_dep]),
+  dependencies: api_dep,
+)
+test_programs += {
+  'render': {
+    'sources': files('render_test.c'),
+    'dependencies': [runs_dep, viz_dep],
+    'depends': weir_cli,
+  },
+}

@@ -1,0 +1,172 @@
+#include "cli/commands.h"
+
+#ifndef WEIR_HAS_PICTURES
+
+weir_error *weir_render_command(weir_args *args, int *status) {
+    (void)args, (void)status;
+    return weir_fail(WEIR_UNSUPPORTED,
+                     "this build cannot draw: it was made with -Dpictures=disabled, or without "
+                     "cairo and Pango (on Debian and Ubuntu, libpango1.0-dev)");
+}
+
+#else
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/inspect.h"
+#include "cli/report.h"
+#include "viz/export.h"
+#include "viz/picture.h"
+
+typedef struct {
+    weir_args *args;
+    int32_t view; // or -1 to choose
+    int32_t dark;
+    int32_t depth; // or -1 to choose
+
+    weir_trace *trace;
+    int32_t graph;
+    const weir_finding *finding; // the first about the graph, or NULL
+    weir_picture *picture;
+    const char *title;
+    weir_replay *replay;
+    weir_arranger arranger;
+    weir_drawing *drawing;
+} rendering;
+
+// 0 for the first word and 1 for the second. With no text it leaves `out` alone.
+static weir_error *either(const char *flag, const char *text, const char *first, const char *second,
+                          int32_t *out) {
+    if (text && strcmp(text, first) != 0 && strcmp(text, second) != 0)
+        return weir_fail(WEIR_INVALID, "%s: \"%s\" is neither %s nor %s", flag, text, first,
+                         second);
+    if (text)
+        *out = strcmp(text, second) == 0;
+    return NULL;
+}
+
+static weir_error *read_flags(rendering *work) {
+    const weir_args *args = work->args;
+    WEIR_TRY(weir_export_check(args->output));
+    WEIR_TRY(either("--graph", args->graph, "job", "plan", &work->view));
+    WEIR_TRY(either("--theme", args->theme, "light", "dark", &work->dark));
+    if (args->event >= 0 && args->step < 0)
+        return weir_fail(WEIR_INVALID, "--event needs --step");
+    if (!args->depth)
+        return NULL;
+    char *end = "";
+    long depth = strcmp(args->depth, "all") == 0 ? INT32_MAX : strtol(args->depth, &end, 10);
+    if (*end || depth < 0)
+        return weir_fail(WEIR_INVALID, "--depth: \"%s\" is neither a whole number nor all",
+                         args->depth);
+    work->depth = depth < INT32_MAX ? (int32_t)depth : INT32_MAX;
+    return NULL;
+}
+
+static weir_error *find_graph(rendering *work, const weir_trace_contents *contents) {
+    weir_text names = {0};
+    for (work->graph = 0; work->graph < contents->graphs.count; work->graph++) {
+        const char *name = contents->graphs.at[work->graph].job->name;
+        if (strcmp(name, work->args->name) == 0)
+            break;
+        weir_text_printf(&names, "%s%s", names.length ? ", " : "", name);
+    }
+    const char *list = weir_text_finish(&names, &work->args->arena);
+    WEIR_NEED(list);
+    if (work->graph < contents->graphs.count)
+        return NULL;
+    return weir_fail(WEIR_INVALID, "there is no graph \"%s\", only %s", work->args->name, list);
+}
+
+static weir_error *make_picture(rendering *work, const weir_findings *findings) {
+    const weir_trace_contents *contents = weir_trace_describe(work->trace);
+    if (contents->graphs.count == 0)
+        return weir_fail(WEIR_UNSUPPORTED, "%s has no graph to draw", work->args->path);
+    if (work->args->name)
+        WEIR_TRY(find_graph(work, contents));
+    else if (findings->count > 0)
+        work->graph = weir_finding_graph(contents, &findings->at[0]);
+    WEIR_EACH (const weir_finding, finding, *findings)
+        if (!work->finding && weir_finding_graph(contents, finding) == work->graph)
+            work->finding = finding;
+    const weir_trace_graph *graph = &contents->graphs.at[work->graph];
+    if (work->view < 0)
+        work->view =
+            (int32_t)(work->finding ? weir_finding_view(graph, work->finding) : WEIR_VIEW_JOB);
+    if (work->view == WEIR_VIEW_PLAN && !graph->plan) {
+        const char *reason = weir_trace_note(work->trace, "no_plan");
+        return weir_fail(WEIR_UNSUPPORTED, "there is no plan to draw: %s",
+                         reason ? reason : "the job was not compiled");
+    }
+    WEIR_NEED(work->title = weir_arena_printf(&work->args->arena, "%s · %s", graph->job->name,
+                                              work->view == WEIR_VIEW_PLAN ? "plan" : "job"));
+    return weir_picture_create(&work->args->arena, graph, (weir_view)work->view, &work->picture);
+}
+
+static weir_error *show_state(rendering *work) {
+    weir_args *args = work->args;
+    bool was_run = weir_graph_was_run(weir_trace_describe(work->trace), work->graph);
+    if (args->step >= 0 && !was_run)
+        return weir_fail(WEIR_INVALID, "--step needs a run, and %s holds none", args->path);
+    if (!was_run || (args->step < 0 && !work->finding))
+        return NULL;
+    WEIR_TRY(weir_replay_open(work->trace, work->graph, &work->replay));
+    if (args->step >= weir_replay_steps(work->replay))
+        return weir_fail(WEIR_INVALID, "--step: the last step is %" PRId64,
+                         weir_replay_steps(work->replay) - 1);
+    WEIR_TRY(weir_replay_seek(
+        work->replay, args->step >= 0 ? args->step : weir_finding_moment(work->finding),
+        args->event < 0 || args->event > INT32_MAX ? INT32_MAX : (int32_t)args->event));
+    weir_replay_position at = weir_replay_where(work->replay);
+    if (args->event > at.event_count)
+        return weir_fail(WEIR_INVALID, "--event: step %" PRId64 " has %d events", at.step,
+                         at.event_count);
+    weir_overlay_show_state(&work->picture->overlay, weir_replay_machine(work->replay), at.step);
+    WEIR_NEED(work->title = weir_arena_printf(&args->arena, "%s · step %" PRId64 ", event %d of %d",
+                                              work->title, at.step, at.applied, at.event_count));
+    return NULL;
+}
+
+static weir_error *render(rendering *work, int *status) {
+    weir_args *args = work->args;
+    weir_diagnosis diagnosis = {0};
+    WEIR_TRY(read_flags(work));
+    WEIR_TRY(weir_inspect(args->path, &args->shaping, &work->trace));
+    WEIR_TRY(weir_diagnose(work->trace, &args->arena, &diagnosis));
+    WEIR_TRY(make_picture(work, &diagnosis.findings));
+    WEIR_TRY(show_state(work));
+    weir_picture *picture = work->picture;
+    if (work->finding && weir_finding_is_current(work->finding, work->replay))
+        weir_overlay_mark(&picture->overlay, work->finding);
+    if (work->depth < 0)
+        weir_overlay_reveal(&picture->overlay, picture->open);
+    else
+        weir_fold_open_to(&picture->fold, work->depth, picture->open);
+    WEIR_TRY(weir_drawing_create(&picture->fold, picture->open, &work->arranger, &work->drawing));
+    if (work->drawing->trouble)
+        weir_say(stderr, "weir: using a simpler layout: %s\n", work->drawing->trouble);
+    WEIR_TRY(weir_export(&(weir_export_params){work->drawing, &picture->overlay,
+                                               weir_palette_of(work->dark), work->title},
+                         args->output));
+    WEIR_EACH (const weir_finding, finding, diagnosis.findings) {
+        weir_say(stderr, "weir: %s: %s\n", finding->kind, finding->summary);
+        *status = WEIR_EXIT_FINDING;
+    }
+    return NULL;
+}
+
+weir_error *weir_render_command(weir_args *args, int *status) {
+    rendering work = {.args = args, .view = -1, .depth = -1};
+    weir_error *error = render(&work, status);
+    weir_drawing_destroy(work.drawing);
+    weir_arranger_free(&work.arranger);
+    if (work.replay)
+        weir_replay_close(work.replay);
+    if (work.trace)
+        weir_trace_close(work.trace);
+    return error;
+}
+
+#endif

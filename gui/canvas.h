@@ -1,0 +1,33 @@
+// Shows one view of the state's graph, and has it laid out when its folds change.
+//
+//   "changed": its drawing, its zoom or whether it is busy has changed
+#ifndef WEIR_GUI_CANVAS_H
+#define WEIR_GUI_CANVAS_H
+
+#include <adwaita.h>
+
+#include "gui/camera.h"
+#include "gui/state.h"
+
+#define WEIR_TYPE_CANVAS (weir_canvas_get_type())
+G_DECLARE_FINAL_TYPE(WeirCanvas, weir_canvas, WEIR, CANVAS, GtkDrawingArea)
+
+WeirCanvas *weir_canvas_new(WeirState *state, weir_view view);
+
+// NULL until the first layout is ready.
+const weir_drawing *weir_canvas_drawing(WeirCanvas *canvas);
+bool weir_canvas_is_busy(WeirCanvas *canvas);
+weir_camera weir_canvas_camera(WeirCanvas *canvas);
+
+// These glide there. Zooming is about the centre.
+void weir_canvas_zoom_by(WeirCanvas *canvas, double factor);
+void weir_canvas_zoom_to(WeirCanvas *canvas, double zoom);
+void weir_canvas_pan(WeirCanvas *canvas, weir_point pixels);
+void weir_canvas_fit(WeirCanvas *canvas);
+
+// For canvas_input.c, which turns gestures into these.
+void weir_canvas_add_input(WeirCanvas *canvas, WeirState *state);
+void weir_canvas_jump(WeirCanvas *canvas, weir_camera to);
+void weir_canvas_hover(WeirCanvas *canvas, weir_pick pick);
+
+#endif

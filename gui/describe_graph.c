@@ -1,0 +1,144 @@
+// The inspector for the whole graph, and for a group.
+#include <inttypes.h>
+
+#include "gui/sheet.h"
+
+enum {
+    COSTLIEST_LISTED = 5,
+};
+
+static const char *const look_names[WEIR_LOOK_COUNT] = {
+    [WEIR_LOOK_PORT] = "Inputs and outputs",
+    [WEIR_LOOK_VARIABLE] = "Variables",
+    [WEIR_LOOK_LINEAR] = "Convolutions and products",
+    [WEIR_LOOK_ACTIVATION] = "Activations",
+    [WEIR_LOOK_ARITHMETIC] = "Arithmetic",
+    [WEIR_LOOK_NORMALIZATION] = "Normalization",
+    [WEIR_LOOK_REDUCTION] = "Pooling and reductions",
+    [WEIR_LOOK_MOVEMENT] = "Shapes and copies",
+    [WEIR_LOOK_OPAQUE] = "Unknown to Weir",
+    [WEIR_LOOK_CALLER] = "The caller",
+    [WEIR_LOOK_RELAYOUT] = "Changes of layout",
+    [WEIR_LOOK_BOXING] = "Boxing between ranks",
+};
+
+// It doubles as the legend of the graph's colours and shapes.
+static void add_contents(weir_sheet *sheet, const weir_picture *picture, weir_id id) {
+    weir_sheet_section(sheet, "States");
+    for (weir_task_state state = 0; picture->overlay.has_state && state < WEIR_STATE_COUNT;
+         state++) {
+        int32_t count = picture->overlay.tallies[id].in[state];
+        if (count > 0)
+            weir_sheet_state(sheet, state,
+                             weir_label_printf("%d %s", count, weir_state_name(state)).chars, NULL);
+    }
+    weir_sheet_section(sheet, "Contents");
+    for (weir_look look = 0; look < WEIR_LOOK_COUNT; look++) {
+        int32_t count = picture->fold.items.at[id].looks[look];
+        if (count == 0)
+            continue;
+        GtkWidget *row = weir_box_new(GTK_ORIENTATION_HORIZONTAL, 6, "fact");
+        weir_append(row, weir_swatch_new(look));
+        gtk_widget_set_hexpand(weir_append(row, weir_line_new(look_names[look], "detail")), TRUE);
+        weir_append(
+            row, weir_line_new(weir_label_printf("%d", count).chars, "detail dim-label numeric"));
+        weir_sheet_add(sheet, row);
+    }
+}
+
+static bool is_inside(const weir_fold *fold, weir_id item, weir_id group) {
+    while (item != WEIR_NONE && item != group)
+        item = fold->items.at[item].parent;
+    return item == group;
+}
+
+// Calls and pulls are left out: their time is the caller's, waiting.
+static bool counts_towards(const weir_sheet *sheet, const weir_picture *picture, weir_id id,
+                           weir_id group) {
+    const weir_task *task = &sheet->plan->tasks.at[id];
+    return task->nodes.count > 0 && sheet->state->graph->times[id].firings > 0 &&
+           is_inside(&picture->fold, picture->diagram.plan ? id : task->nodes.at[0], group);
+}
+
+static int by_time(gconstpointer left, gconstpointer right, gpointer data) {
+    const weir_task_time *times = data;
+    int64_t a = times[*(const weir_id *)left].total_ns, b = times[*(const weir_id *)right].total_ns;
+    return (a < b) - (a > b);
+}
+
+static void add_costliest(weir_sheet *sheet, const weir_picture *picture, weir_id group) {
+    weir_task_time *times = sheet->state->graph->times;
+    g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(weir_id));
+    double total = 1;
+    for (weir_id id = 0; times && id < sheet->plan->tasks.count; id++) {
+        total += sheet->plan->tasks.at[id].nodes.count > 0 ? (double)times[id].total_ns : 0;
+        if (counts_towards(sheet, picture, id, group))
+            g_array_append_val(tasks, id);
+    }
+    g_array_sort_with_data(tasks, by_time, times);
+    weir_sheet_section(sheet, "Costliest Tasks");
+    for (guint i = 0; times && i < MIN(tasks->len, COSTLIEST_LISTED); i++) {
+        weir_id id = g_array_index(tasks, weir_id, i);
+        weir_sheet_task_link(
+            sheet, id,
+            weir_label_printf("%s a firing · %.1f%% of all task time",
+                              weir_duration_label(times[id].total_ns / times[id].firings).chars,
+                              100 * (double)times[id].total_ns / total)
+                .chars);
+    }
+}
+
+static void add_sizes(weir_sheet *sheet) {
+    const weir_job *job = sheet->job;
+    int64_t bytes = 0;
+    WEIR_EACH (const weir_port, port, job->variables)
+        if (weir_meta_known(&job->values.at[port->value].meta))
+            bytes += (int64_t)weir_meta_bytes(&job->values.at[port->value].meta);
+    weir_sheet_fact(sheet, "Ops", "%d", job->nodes.count - job->variables.count);
+    weir_sheet_fact(sheet, "Variables", "%d, of %s", job->variables.count,
+                    weir_bytes_label(bytes).chars);
+    if (!sheet->plan)
+        return;
+    int64_t memory = 0;
+    for (int32_t rank = 0; rank < sheet->plan->rank_count; rank++)
+        memory = MAX(memory, sheet->plan->memory_bytes[rank]);
+    weir_sheet_fact(sheet, "Plan", "%d tasks, %d registers", sheet->plan->tasks.count,
+                    sheet->plan->registers.count);
+    weir_sheet_fact(sheet, "Device", "%s, %d rank%s", sheet->plan->device, sheet->plan->rank_count,
+                    weir_plural(sheet->plan->rank_count));
+    weir_sheet_fact(sheet, "Memory", "%s%s", weir_bytes_label(memory).chars,
+                    sheet->plan->rank_count > 1 ? " on the fullest rank" : "");
+}
+
+void weir_sheet_of_graph(weir_sheet *sheet) {
+    const WeirState *state = sheet->state;
+    weir_sheet_heading(sheet, NULL, sheet->job->name, NULL,
+                       "Select something in the graph to inspect it");
+    weir_sheet_section(sheet, "Summary");
+    add_sizes(sheet);
+    if (sheet->replay) {
+        const weir_trace_graph *graph = &state->document->contents->graphs.at[state->graph_index];
+        weir_sheet_fact(sheet, "Steps", "%" PRId64 " begun, %" PRId64 " completed",
+                        graph->steps_begun, graph->steps_completed);
+    }
+    const weir_picture *picture = weir_state_picture(state);
+    if (picture) {
+        add_contents(sheet, picture, picture->fold.root);
+        add_costliest(sheet, picture, picture->fold.root);
+    }
+    weir_sheet_section(sheet, "Inputs");
+    WEIR_EACH (const weir_port, port, sheet->job->inputs)
+        weir_sheet_value_link(sheet, port->value, port->name);
+    weir_sheet_section(sheet, "Outputs");
+    WEIR_EACH (const weir_port, port, sheet->job->outputs)
+        weir_sheet_value_link(sheet, port->value, port->name);
+}
+
+void weir_sheet_of_group(weir_sheet *sheet, weir_id item) {
+    const weir_picture *picture = weir_state_picture(sheet->state);
+    const weir_item *group = &picture->fold.items.at[item];
+    weir_sheet_heading(sheet, NULL, group->title, *group->scope ? group->scope : NULL,
+                       weir_label_printf("A group of %s", group->caption).chars);
+    add_contents(sheet, picture, item);
+    add_costliest(sheet, picture, item);
+}

@@ -1,0 +1,128 @@
+// A tensor's meta as it was compiled, beside the meta that was seen.
+#include <inttypes.h>
+
+#include "gui/sheet.h"
+
+enum {
+    MOST_TABLES = 4,
+};
+
+typedef enum {
+    DTYPE,
+    SHAPE,
+    HEADER,
+    PLACEMENT,
+    SBP,
+    FIELD_COUNT,
+} field;
+
+typedef struct {
+    weir_label at[FIELD_COUNT];
+} fields;
+
+static fields fields_of(const weir_meta *meta, const char *placement, const char *sbp) {
+    return (fields){{
+        [DTYPE] = weir_label_printf("%s", weir_dtype_name(meta->dtype)),
+        [SHAPE] = weir_shape_label(meta),
+        [HEADER] = meta->ndim < 0 ? weir_label_printf("?")
+                                  : weir_label_printf("%d bytes", weir_header_bytes(meta)),
+        [PLACEMENT] = weir_label_printf("%s", placement ? placement : "?"),
+        [SBP] = weir_label_printf("%s", sbp ? sbp : "?"),
+    }};
+}
+
+// What was recorded is one rank's piece, so that is what it is compared with. A piece of a global
+// tensor that was fused away has no register, and then no shape was compiled.
+static const weir_meta *compiled_piece(const weir_sheet *sheet, weir_id id, int32_t rank) {
+    const weir_value *value = &sheet->job->values.at[id];
+    if (sheet->job->placements.at[value->placement].self)
+        return &value->meta;
+    WEIR_EACH (const weir_register, reg, sheet->plan->registers)
+        if (reg->value == id && reg->rank == rank && weir_register_is_operand(reg) &&
+            reg->placement == value->placement && weir_same_sbp(reg->sbp, value->sbp))
+            return &reg->meta;
+    return NULL;
+}
+
+static GtkWidget *put(GtkWidget *grid, int column, int row, const char *text, const char *classes) {
+    GtkWidget *label = column ? weir_paragraph_new(text, classes) : weir_line_new(text, classes);
+    gtk_widget_set_hexpand(label, column > 0);
+    gtk_widget_set_valign(label, GTK_ALIGN_START);
+    if (column == 0)
+        gtk_label_set_ellipsize(GTK_LABEL(label), PANGO_ELLIPSIZE_NONE);
+    gtk_grid_attach(GTK_GRID(grid), label, column, row, 1, 1);
+    return label;
+}
+
+static void put_seen(GtkWidget *grid, int row, const char *compiled, const char *seen) {
+    if (g_str_equal(compiled, seen) || g_str_equal(compiled, "–"))
+        put(grid, 2, row, seen, "detail numeric");
+    else
+        put(grid, 2, row, weir_label_printf("≠\u00a0%s", seen).chars, "detail numeric differs");
+}
+
+// `seen` may be NULL.
+static void add_table(weir_sheet *sheet, weir_id id, const weir_recorded_meta *seen) {
+    static const char *const names[] = {"Dtype", "Shape", "Header", "Place", "SBP"};
+    const weir_value *value = &sheet->job->values.at[id];
+    const weir_placement *placement = &sheet->job->placements.at[value->placement];
+    const weir_meta *piece = seen ? compiled_piece(sheet, id, seen->rank) : &value->meta;
+    fields compiled = fields_of(piece ? piece : &value->meta, weir_placement_label(placement).chars,
+                                weir_sbp_label(value->sbp, placement->mesh_ndim).chars);
+    if (!piece)
+        compiled.at[SHAPE] = weir_label_printf("–");
+    fields actual = seen ? fields_of(&seen->meta, seen->placement, seen->sbp) : compiled;
+    GtkWidget *grid = g_object_new(GTK_TYPE_GRID, "column-spacing", 10, "row-spacing", 4, NULL);
+    if (seen) {
+        weir_label when = weir_label_printf("Step %" PRId64, sheet->step);
+        if (sheet->plan->rank_count > 1)
+            put(grid, 0, 0, weir_label_printf("Rank %d", seen->rank).chars, "caption-heading");
+        put(grid, 1, 0, "Compiled", "caption-heading");
+        put(grid, 2, 0,
+            weir_label_printf("%s%s", when.chars,
+                              seen->rejected  ? ", refused"
+                              : seen->derived ? ", derived"
+                                              : "")
+                .chars,
+            seen->rejected ? "caption-heading error" : "caption-heading");
+    }
+    for (int row = 0; row < FIELD_COUNT; row++) {
+        if (row == SBP && placement->self &&
+            g_str_equal(compiled.at[SBP].chars, actual.at[SBP].chars))
+            continue;
+        put(grid, 0, row + 1, names[row], "detail dim-label");
+        put(grid, 1, row + 1, compiled.at[row].chars, "detail numeric");
+        if (seen)
+            put_seen(grid, row + 1, compiled.at[row].chars, actual.at[row].chars);
+    }
+    weir_sheet_add(sheet, weir_styled(grid, "fact metas"));
+}
+
+void weir_sheet_metas(weir_sheet *sheet, weir_id value, int32_t rank) {
+    weir_recorded_metas metas = {0};
+    if (!weir_sheet_has_room(sheet))
+        return;
+    weir_error *error =
+        sheet->replay ? weir_trace_metas(sheet->state->document->trace, &sheet->arena,
+                                         sheet->state->graph_index, value, sheet->step, &metas)
+                      : NULL;
+    int32_t count = 0;
+    // The refused come first, whatever their rank.
+    for (int rejected = 1; rejected >= 0; rejected--)
+        WEIR_EACH (const weir_recorded_meta, seen, metas)
+            if (seen->rejected == rejected && (rank < 0 || seen->rank == rank) &&
+                count++ < MOST_TABLES)
+                add_table(sheet, value, seen);
+    if (count == 0)
+        add_table(sheet, value, NULL);
+    weir_label note = {{0}};
+    if (error)
+        note = weir_label_printf("%s", weir_error_message(error));
+    else if (count > MOST_TABLES)
+        note = weir_label_printf("and %d more", count - MOST_TABLES);
+    else if (count == 0 && sheet->replay)
+        note = weir_label_printf("Not seen at step %" PRId64, sheet->step);
+    if (*note.chars)
+        weir_sheet_add(sheet, weir_paragraph_new(note.chars, "caption dim-label fact"));
+    weir_error_free(error);
+}

@@ -1,0 +1,43 @@
+// An opened file, with all that the window shows of it. It is loaded on another thread; after that
+// the trace, the replays and the overlays belong to the main thread.
+#ifndef WEIR_GUI_DOCUMENT_H
+#define WEIR_GUI_DOCUMENT_H
+
+#include <gio/gio.h>
+
+#include "viz/picture.h"
+
+typedef struct {
+    const weir_job *job;
+    const weir_plan *plan;                   // or NULL
+    weir_picture *pictures[WEIR_VIEW_COUNT]; // the plan's is NULL without one
+    weir_replay *replay;                     // NULL if it was not run
+    weir_task_time *times;                   // likewise
+} weir_document_graph;
+
+typedef struct {
+    weir_arena arena;
+    const char *path;
+    weir_trace *trace;
+    const weir_trace_contents *contents;
+    weir_findings findings; // root causes, and then warnings
+    weir_document_graph *graphs;
+
+    GMutex arranging;
+    weir_arranger arranger;
+} weir_document;
+
+weir_document *weir_document_ref(weir_document *document);
+void weir_document_unref(weir_document *document);
+
+// The callbacks run on the main loop, with `source` kept alive until then.
+void weir_document_load(gpointer source, const char *path, GCancellable *cancellable,
+                        GAsyncReadyCallback done);
+weir_document *weir_document_load_finish(GAsyncResult *result, GError **error);
+
+// Lays out one of the document's pictures, with the groups that are open now.
+void weir_document_lay_out(gpointer source, weir_document *document, const weir_picture *picture,
+                           GCancellable *cancellable, GAsyncReadyCallback done);
+weir_drawing *weir_document_lay_out_finish(GAsyncResult *result, GError **error);
+
+#endif

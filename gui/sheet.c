@@ -1,0 +1,97 @@
+#include "gui/sheet.h"
+
+enum {
+    MOST_ROWS = 32,
+};
+
+static GtkWidget *selectable(GtkWidget *label) {
+    g_object_set(label, "selectable", TRUE, "focusable", FALSE, NULL);
+    return label;
+}
+
+void weir_sheet_heading(weir_sheet *sheet, GtkWidget *swatch, const char *title,
+                        const char *subtitle, const char *about) {
+    GtkWidget *box = weir_append(sheet->page, weir_box_new(GTK_ORIENTATION_VERTICAL, 3, "lead"));
+    GtkWidget *row = weir_append(box, weir_box_new(GTK_ORIENTATION_HORIZONTAL, 8, ""));
+    if (swatch)
+        weir_append(row, swatch);
+    weir_append(row, weir_paragraph_new(title, "title-4"));
+    if (subtitle && !weir_same_text(subtitle, title))
+        weir_append(box, selectable(weir_paragraph_new(subtitle, "detail")));
+    if (about) {
+        g_autofree char *sentence = weir_capitalized(about);
+        weir_append(box, weir_paragraph_new(sentence, "detail dim-label"));
+    }
+}
+
+void weir_sheet_finish(weir_sheet *sheet) {
+    if (sheet->rows > MOST_ROWS)
+        weir_append(sheet->section,
+                    weir_line_new(weir_label_printf("and %d more", sheet->rows - MOST_ROWS).chars,
+                                  "dim-label detail fact"));
+    sheet->section = NULL;
+    sheet->rows = 0;
+}
+
+void weir_sheet_section(weir_sheet *sheet, const char *title) {
+    weir_sheet_finish(sheet);
+    sheet->next_title = title;
+}
+
+bool weir_sheet_has_room(weir_sheet *sheet) {
+    sheet->rows += sheet->rows >= MOST_ROWS;
+    return sheet->rows < MOST_ROWS;
+}
+
+void weir_sheet_add(weir_sheet *sheet, GtkWidget *row) {
+    if (!sheet->section) {
+        weir_append(sheet->page, weir_line_new(sheet->next_title, "section-title"));
+        sheet->section =
+            weir_append(sheet->page, weir_box_new(GTK_ORIENTATION_VERTICAL, 0, "card"));
+    }
+    weir_append(sheet->section, row);
+    sheet->rows++;
+}
+
+void weir_sheet_fact(weir_sheet *sheet, const char *key, const char *format, ...) {
+    if (!weir_sheet_has_room(sheet))
+        return;
+    va_list values;
+    va_start(values, format);
+    g_autofree char *value = g_strdup_vprintf(format, values);
+    va_end(values);
+    GtkWidget *row = weir_box_new(GTK_ORIENTATION_HORIZONTAL, 10, "fact");
+    GtkWidget *name = weir_append(row, weir_line_new(key, "detail dim-label"));
+    g_object_set(name, "valign", GTK_ALIGN_START, "width-chars", 10, "max-width-chars", 14, NULL);
+    gtk_size_group_add_widget(sheet->keys, name);
+    gtk_widget_set_hexpand(
+        weir_append(row, selectable(weir_paragraph_new(value, "detail numeric"))), TRUE);
+    weir_sheet_add(sheet, row);
+}
+
+void weir_sheet_link(weir_sheet *sheet, weir_view view, weir_pick pick, const char *title,
+                     const char *detail) {
+    if (!weir_sheet_has_room(sheet))
+        return;
+    GtkWidget *row = weir_box_new(GTK_ORIENTATION_HORIZONTAL, 6, "");
+    GtkWidget *words = weir_append(row, weir_box_new(GTK_ORIENTATION_VERTICAL, 0, ""));
+    gtk_widget_set_hexpand(words, TRUE);
+    weir_append(words, weir_line_new(title, "detail"));
+    weir_append(words, weir_line_new(detail, "caption dim-label numeric"));
+    weir_append(row, weir_styled(gtk_image_new_from_icon_name("go-next-symbolic"), "dim-label"));
+    weir_sheet_add(sheet, weir_link_new(row, view, pick));
+}
+
+void weir_sheet_state(weir_sheet *sheet, weir_task_state state, const char *title,
+                      const char *detail) {
+    if (!weir_sheet_has_room(sheet))
+        return;
+    GtkWidget *box = weir_box_new(GTK_ORIENTATION_VERTICAL, 2, "fact");
+    GtkWidget *row = weir_append(box, weir_box_new(GTK_ORIENTATION_HORIZONTAL, 6, ""));
+    g_autofree char *shown = weir_capitalized(title);
+    weir_append(row, weir_state_icon_new(state));
+    weir_append(row, weir_line_new(shown, detail ? "detail heading" : "detail"));
+    if (detail && *detail)
+        weir_append(box, selectable(weir_sentence_new(detail, "detail")));
+    weir_sheet_add(sheet, box);
+}

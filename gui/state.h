@@ -1,0 +1,70 @@
+// What every part of a window shares: the document, the graph and view on show, the selection and
+// the time cursor. Widgets read its members, change it through these functions, and follow its
+// signals. None of them knows another.
+//
+//   "changed" (guint changes): a set of the flags below
+//   "failed" (const char *message): something could not be done; the state is as it was
+#ifndef WEIR_GUI_STATE_H
+#define WEIR_GUI_STATE_H
+
+#include "gui/document.h"
+
+enum {
+    WEIR_CHANGED_DOCUMENT = 1 << 0,
+    WEIR_CHANGED_GRAPH = 1 << 1,
+    WEIR_CHANGED_VIEW = 1 << 2,
+    WEIR_CHANGED_SELECTION = 1 << 3,
+    WEIR_CHANGED_CURSOR = 1 << 4,
+    WEIR_CHANGED_FOLDS = 1 << 5, // of the view on show
+    WEIR_CHANGED_FINDING = 1 << 6,
+    WEIR_CHANGED_PLAYING = 1 << 7,
+    // Asks for something to be brought into sight.
+    WEIR_SHOW_SELECTION = 1 << 8,
+    WEIR_SHOW_EVENT = 1 << 9,
+};
+
+#define WEIR_TYPE_STATE (weir_state_get_type())
+G_DECLARE_FINAL_TYPE(WeirState, weir_state, WEIR, STATE, GObject)
+
+struct _WeirState { // NOLINT(bugprone-reserved-identifier): GObject's macros choose the name
+    GObject parent;
+    weir_document *document;    // or NULL
+    weir_document_graph *graph; // NULL if the document has none
+    int32_t graph_index;
+    weir_view view;
+    weir_pick selection[WEIR_VIEW_COUNT];
+    weir_id toggled;             // the group last opened or closed, or WEIR_NONE
+    const weir_finding *finding; // or NULL; it is marked while the cursor is at it
+    guint player;                // a timer, while playing
+};
+
+// Goes to its first finding, if it has one. Takes a reference of its own; NULL closes.
+void weir_state_set_document(WeirState *state, weir_document *document);
+void weir_state_set_graph(WeirState *state, int32_t index);
+void weir_state_set_view(WeirState *state, weir_view view);
+void weir_state_show_finding(WeirState *state, int32_t index);
+
+// Of the view on show; NULL if there is none.
+weir_picture *weir_state_picture(const WeirState *state);
+// NULL if the graph was not run.
+weir_replay *weir_state_replay(const WeirState *state);
+// The event just before the cursor; NULL at the start of a step.
+const weir_replay_event *weir_state_event(const WeirState *state);
+
+void weir_state_select(WeirState *state, weir_pick pick);
+// Also changes the view, opens what hides the pick and scrolls to it.
+void weir_state_go_to(WeirState *state, weir_view view, weir_pick pick);
+// From an op to its task, from a tensor to its register, and back.
+void weir_state_go_to_twin(WeirState *state);
+
+void weir_state_set_open(WeirState *state, weir_id group, bool open);
+// Opens the shallowest groups that are closed, or closes the deepest that are open.
+void weir_state_open_level(WeirState *state, bool open);
+
+void weir_state_seek(WeirState *state, int64_t step, int32_t applied);
+void weir_state_move_by_event(WeirState *state, bool forwards);
+void weir_state_move_by_step(WeirState *state, bool forwards);
+bool weir_state_can_move(const WeirState *state, bool forwards);
+void weir_state_set_playing(WeirState *state, bool playing);
+
+#endif

@@ -1,0 +1,137 @@
+#include "gui/widgets.h"
+
+#include "gui/commands.h"
+#include "viz/pen.h"
+#include "viz/type.h"
+
+enum {
+    LONGEST_TEXT = 2000,
+    ICON_SIZE = 14,
+};
+
+GtkWidget *weir_styled(GtkWidget *widget, const char *classes) {
+    g_auto(GStrv) names = g_strsplit(classes, " ", -1);
+    for (char **name = names; *name; name++)
+        gtk_widget_add_css_class(widget, *name);
+    return widget;
+}
+
+void weir_label_show(GtkWidget *label, const char *text) {
+    g_autofree char *shown = weir_printable(text ? text : "", LONGEST_TEXT);
+    gtk_label_set_text(GTK_LABEL(label), shown);
+}
+
+GtkWidget *weir_line_new(const char *text, const char *classes) {
+    GtkWidget *label =
+        g_object_new(GTK_TYPE_LABEL, "xalign", 0.0, "ellipsize", PANGO_ELLIPSIZE_MIDDLE, NULL);
+    weir_label_show(label, text);
+    return weir_styled(label, classes);
+}
+
+GtkWidget *weir_paragraph_new(const char *text, const char *classes) {
+    GtkWidget *label = g_object_new(GTK_TYPE_LABEL, "xalign", 0.0, "yalign", 0.0, "wrap", TRUE,
+                                    "wrap-mode", PANGO_WRAP_WORD_CHAR, NULL);
+    // A hyphen at a break would look like a part of a name.
+    g_autoptr(PangoAttrList) attributes = pango_attr_list_new();
+    pango_attr_list_insert(attributes, pango_attr_insert_hyphens_new(FALSE));
+    gtk_label_set_attributes(GTK_LABEL(label), attributes);
+    weir_label_show(label, text);
+    return weir_styled(label, classes);
+}
+
+GtkWidget *weir_sentence_new(const char *text, const char *classes) {
+    GtkWidget *label = weir_paragraph_new(text, classes);
+    g_auto(GStrv) parts = g_strsplit(gtk_label_get_text(GTK_LABEL(label)), "`", -1);
+    if (g_strv_length(parts) % 2 == 0)
+        return label;
+    g_autoptr(PangoAttrList) attributes =
+        pango_attr_list_copy(gtk_label_get_attributes(GTK_LABEL(label)));
+    g_autoptr(GString) plain = g_string_new(NULL);
+    for (int i = 0; parts[i]; i++) {
+        PangoAttribute *weight =
+            pango_attr_weight_new(i % 2 ? PANGO_WEIGHT_BOLD : PANGO_WEIGHT_NORMAL);
+        weight->start_index = (guint)plain->len;
+        weight->end_index = (guint)g_string_append(plain, parts[i])->len;
+        pango_attr_list_insert(attributes, weight);
+    }
+    gtk_label_set_text(GTK_LABEL(label), plain->str);
+    gtk_label_set_attributes(GTK_LABEL(label), attributes);
+    return label;
+}
+
+GtkWidget *weir_box_new(GtkOrientation orientation, int spacing, const char *classes) {
+    return weir_styled(gtk_box_new(orientation, spacing), classes);
+}
+
+GtkWidget *weir_append(GtkWidget *box, GtkWidget *child) {
+    gtk_box_append(GTK_BOX(box), child);
+    return child;
+}
+
+GtkWidget *weir_icon_button_new(const char *icon, const char *action) {
+    GtkWidget *button = g_object_new(GTK_TYPE_BUTTON, "icon-name", icon, "focus-on-click", FALSE,
+                                     "valign", GTK_ALIGN_CENTER, NULL);
+    weir_command_attach(button, action);
+    return weir_styled(button, "flat");
+}
+
+GtkWidget *weir_link_new(GtkWidget *child, weir_view view, weir_pick pick) {
+    GtkWidget *button =
+        g_object_new(GTK_TYPE_BUTTON, "child", child, "focus-on-click", FALSE, NULL);
+    gtk_actionable_set_action_target(GTK_ACTIONABLE(button), "(iii)", view, pick.item, pick.wire);
+    gtk_actionable_set_action_name(GTK_ACTIONABLE(button), "win.go-to");
+    return weir_styled(button, "flat jump");
+}
+
+static void draw_swatch(G_GNUC_UNUSED GtkDrawingArea *area, cairo_t *cr, int width, int height,
+                        gpointer data) {
+    const weir_palette *palette = weir_palette_of(weir_is_dark());
+    weir_colour colour = palette->looks[GPOINTER_TO_INT(data)];
+    weir_pen_rounded(cr, (weir_rect){width / 2.0 - 5.5, round(height / 2.0) - 5.5, 11, 11}, 3);
+    weir_pen_plate(cr, weir_mix(palette->card, colour, 0.5), colour, WEIR_SOLID);
+}
+
+static void draw_state(G_GNUC_UNUSED GtkDrawingArea *area, cairo_t *cr, int width, int height,
+                       gpointer data) {
+    weir_task_state state = GPOINTER_TO_INT(data);
+    weir_pen_state(cr, (weir_point){width / 2.0, round(height / 2.0)}, state,
+                   weir_palette_of(weir_is_dark())->states[state]);
+}
+
+static GtkWidget *icon_new(GtkDrawingAreaDrawFunc draw, int which) {
+    GtkWidget *area =
+        g_object_new(GTK_TYPE_DRAWING_AREA, "content-width", ICON_SIZE, "content-height", ICON_SIZE,
+                     "accessible-role", GTK_ACCESSIBLE_ROLE_PRESENTATION, NULL);
+    gtk_drawing_area_set_draw_func(GTK_DRAWING_AREA(area), draw, GINT_TO_POINTER(which), NULL);
+    g_signal_connect_object(adw_style_manager_get_default(), "notify::dark",
+                            G_CALLBACK(gtk_widget_queue_draw), area, G_CONNECT_SWAPPED);
+    return area;
+}
+
+GtkWidget *weir_swatch_new(weir_look look) {
+    return icon_new(draw_swatch, look);
+}
+
+void weir_swatch_set_look(GtkWidget *swatch, weir_look look) {
+    gtk_drawing_area_set_draw_func(GTK_DRAWING_AREA(swatch), draw_swatch, GINT_TO_POINTER(look),
+                                   NULL);
+}
+
+GtkWidget *weir_state_icon_new(weir_task_state state) {
+    return icon_new(draw_state, state);
+}
+
+void weir_follow_state(gpointer widget, WeirState *state, GCallback changed) {
+    g_object_set_data_full(widget, "weir-state", g_object_ref(state), g_object_unref);
+    g_signal_connect_object(state, "changed", changed, widget, G_CONNECT_SWAPPED);
+}
+
+char *weir_capitalized(const char *text) {
+    char *copy = weir_printable(text, LONGEST_TEXT);
+    copy[0] = g_ascii_toupper(copy[0]);
+    return copy;
+}
+
+bool weir_is_dark(void) {
+    return adw_style_manager_get_dark(adw_style_manager_get_default());
+}

@@ -1,0 +1,38 @@
+// Small pieces that the panes are built from. Text given to these may hold any bytes, and is never
+// read as markup.
+#ifndef WEIR_GUI_WIDGETS_H
+#define WEIR_GUI_WIDGETS_H
+
+#include <adwaita.h>
+
+#include "gui/state.h"
+
+// `classes` are CSS classes, with spaces between them.
+GtkWidget *weir_styled(GtkWidget *widget, const char *classes);
+// One line, shortened to fit.
+GtkWidget *weir_line_new(const char *text, const char *classes);
+// Wrapped to fit.
+GtkWidget *weir_paragraph_new(const char *text, const char *classes);
+// The same for one of Weir's sentences, with the names that it has in `backquotes` in bold.
+GtkWidget *weir_sentence_new(const char *text, const char *classes);
+void weir_label_show(GtkWidget *label, const char *text);
+
+GtkWidget *weir_box_new(GtkOrientation orientation, int spacing, const char *classes);
+// Returns the child.
+GtkWidget *weir_append(GtkWidget *box, GtkWidget *child);
+GtkWidget *weir_icon_button_new(const char *icon, const char *action);
+// A flat button that goes to the pick.
+GtkWidget *weir_link_new(GtkWidget *child, weir_view view, weir_pick pick);
+// A small shape in a look's colour.
+GtkWidget *weir_swatch_new(weir_look look);
+void weir_swatch_set_look(GtkWidget *swatch, weir_look look);
+// The shape that stands for the state in the graph.
+GtkWidget *weir_state_icon_new(weir_task_state state);
+
+// Keeps the state alive with the widget, and calls `changed(widget, changes)` while it lives.
+void weir_follow_state(gpointer widget, WeirState *state, GCallback changed);
+// The text with a capital first letter. Free it with g_free.
+char *weir_capitalized(const char *text);
+bool weir_is_dark(void);
+
+#endif
