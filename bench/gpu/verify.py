@@ -1,0 +1,249 @@
+#!/usr/bin/env python3
+"""Verifies and measures Weir on this machine's GPU. scripts/gpu-bundle packs it as `verify`.
+
+It runs the kernel tests, the same under compute-sanitizer, ResNet-50 and MobileNetV2 against ONNX
+Runtime, and ResNet-50's speed beside PyTorch eager. The weights are seeded, so it needs no network.
+"""
+
+import argparse
+import importlib.util
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import onnxruntime  # type: ignore[import-not-found, import-untyped, unused-ignore]
+import timm  # type: ignore[import-not-found, unused-ignore]
+import torch  # type: ignore[import-not-found, unused-ignore]
+from numpy.typing import NDArray
+
+Tensor = NDArray[np.float32]
+
+BUNDLE = Path(__file__).resolve().parent
+PARTS = ("kernels", "sanitizer", "logits", "speed")
+MODELS = ("resnet50", "mobilenetv2")
+# The largest relative error of the logits. TF32 keeps 10 bits of each factor, through 50 layers.
+TOLERANCES = {"f32": 1e-4, "tf32": 5e-2, "deterministic": 1e-4}
+PATIENCE_SECONDS = 300
+
+
+class CheckError(Exception):
+    """A check did not pass; the others still run."""
+
+
+def library_path() -> str:
+    """The bundle's libraries, then PyTorch's CUDA wheels so that both use the same cuDNN."""
+    folders = [BUNDLE / "lib"]
+    wheels = importlib.util.find_spec("nvidia")
+    for root in (wheels.submodule_search_locations or []) if wheels else []:
+        folders += sorted(Path(root).glob("*/lib"))
+    folders.append(toolkit() / "lib64")
+    return os.pathsep.join(filter(None, [*map(str, folders), os.getenv("LD_LIBRARY_PATH")]))
+
+
+def toolkit() -> Path:
+    return Path(os.getenv("CUDA_HOME", "/usr/local/cuda"))
+
+
+def execute(command: Iterable[object], **variables: str) -> str:
+    words = [str(word) for word in command]
+    try:
+        done = subprocess.run(
+            words,
+            env=os.environ | {"LD_LIBRARY_PATH": library_path()} | variables,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE_SECONDS,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise CheckError(str(error)) from error
+    if done.returncode != 0:
+        output = (done.stdout + done.stderr)[-2000:]
+        raise CheckError(f"{' '.join(words)} exited with {done.returncode}\n{output}")
+    return done.stdout
+
+
+def images(batch: int) -> Tensor:
+    return np.random.default_rng(0).standard_normal((batch, 3, 224, 224), dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class Session:
+    device: str
+    folder: Path
+    steps: int
+    rounds: int
+
+    def model(self, name: str) -> Path:
+        return self.folder / f"{name}.onnx"
+
+    def export(self, name: str) -> str:
+        options = ["--seed", "0", "--batch", "0", "--exporter", "torchscript"]
+        execute([sys.executable, BUNDLE / "export_onnx.py", name, "-o", self.model(name), *options])
+        return "seeded weights"
+
+    def test(self, program: str) -> str:
+        output = execute([BUNDLE / "tests" / program], WEIR_TEST_DEVICES=self.device)
+        return output.splitlines()[-1]
+
+    def sanitize(self, program: str) -> str:
+        if self.device != "cuda":
+            return "skipped: it needs the cuda device"
+        tool = shutil.which("compute-sanitizer") or toolkit() / "bin" / "compute-sanitizer"
+        # Failed calls are left to the tests, some of which provoke them.
+        options = ["--tool", "memcheck", "--error-exitcode", "1", "--report-api-errors", "no"]
+        output = execute(
+            [tool, *options, BUNDLE / "tests" / program], WEIR_TEST_DEVICES="cuda", CK_FORK="no"
+        )
+        return output.splitlines()[-1].strip("= ")
+
+    def weir(
+        self, name: str, batch: int, mode: str, steps: int, trace: bool
+    ) -> tuple[Tensor, list[float]]:
+        """The logits, and each step's milliseconds."""
+        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            np.save(f"{scratch}/image.npy", images(batch))
+            command = [BUNDLE / "cli" / "weir", "run", self.model(name), "--json"]
+            command += ["--device", self.device, "--steps", str(steps), "--output-dir", scratch]
+            command += ["--input", f"image={scratch}/image.npy"]
+            command += ["--trace", f"{scratch}/run.weir"] if trace else []
+            output = execute(
+                command,
+                WEIR_CUDA_TF32=str(int(mode == "tf32")),
+                WEIR_CUDA_DETERMINISTIC=str(int(mode == "deterministic")),
+            )
+            return np.load(f"{scratch}/logits.npy"), json.loads(output)["step_ms"]
+
+    def logits(self, name: str, mode: str) -> str:
+        peer = onnxruntime.InferenceSession(self.model(name), providers=["CPUExecutionProvider"])
+        (expected,) = peer.run(["logits"], {"image": images(2)})
+        actual, _ = self.weir(name, 2, mode, steps=3, trace=True)
+        error = np.linalg.norm(actual - expected) / np.linalg.norm(expected)
+        if not error <= TOLERANCES[mode]:
+            raise CheckError(f"relative error {error:.1e}, above {TOLERANCES[mode]:.0e}")
+        if mode != "deterministic":
+            return f"relative error {error:.1e}"
+        if not np.array_equal(actual, self.weir(name, 2, mode, steps=1, trace=False)[0]):
+            raise CheckError("two runs differ")
+        return f"relative error {error:.1e}, and a second run is identical"
+
+    def torch_steps(
+        self, model: torch.nn.Module, batch: int, layout: torch.memory_format
+    ) -> list[float]:
+        """As in `weir run`, the images are on the device already, and each step is waited for."""
+        model.to(self.device, memory_format=layout)  # type: ignore[call-overload, unused-ignore]
+        source = torch.from_numpy(images(batch)).to(self.device, memory_format=layout)
+        milliseconds = []
+        with torch.inference_mode():
+            for _ in range(self.steps):
+                start = time.perf_counter()
+                model(source)
+                if source.is_cuda:
+                    torch.cuda.synchronize()
+                milliseconds.append((time.perf_counter() - start) * 1000)
+        return milliseconds
+
+    def speed(self, model: torch.nn.Module, batch: int, mode: str) -> str:
+        torch.backends.cudnn.benchmark = True
+        torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = mode == "tf32"
+        layouts = (torch.contiguous_format, torch.channels_last)
+        peer, plain, traced = [], [], []
+        for _ in range(self.rounds):
+            peer.append(min(steady(self.torch_steps(model, batch, each)) for each in layouts))
+            plain.append(steady(self.weir("resnet50", batch, mode, self.steps, trace=False)[1]))
+            traced.append(steady(self.weir("resnet50", batch, mode, self.steps, trace=True)[1]))
+        ratio = statistics.median(a / b for a, b in zip(peer, plain, strict=True))
+        return (
+            f"PyTorch {spread(peer)}, Weir {spread(plain)}, traced {spread(traced)}; "
+            f"Weir is {ratio:.2f} times as fast"
+        )
+
+
+def steady(milliseconds: list[float]) -> float:
+    """The median step, leaving out the first quarter."""
+    return statistics.median(milliseconds[len(milliseconds) // 4 :])
+
+
+def spread(rounds: list[float]) -> str:
+    extremes = f" ({min(rounds):.2f}-{max(rounds):.2f})" if len(rounds) > 1 else ""
+    return f"{statistics.median(rounds):.2f} ms{extremes}"
+
+
+def report(title: str, check: Callable[[], str]) -> bool:
+    start, passed = time.perf_counter(), True
+    try:
+        outcome = check()
+    except CheckError as error:
+        outcome, passed = f"FAILED: {error}", False
+    print(f"{title}: {outcome} [{time.perf_counter() - start:.0f} s]\n", end="", flush=True)
+    return passed
+
+
+def verify(session: Session, parts: list[str], workers: int) -> bool:
+    """Checks run side by side. Timings come last, alone."""
+    on_gpu = session.device == "cuda"
+    programs = ["test-kernels", "test-cuda-gpu"]
+    with ThreadPoolExecutor(workers) as pool:
+
+        def start(title: str, check: Callable[..., str], *arguments: str) -> Callable[[], bool]:
+            return pool.submit(report, title, partial(check, *arguments)).result
+
+        needed = MODELS if "logits" in parts else MODELS[:1] if "speed" in parts else ()
+        exports = [start(f"export {name}", session.export, name) for name in needed]
+        checks = []
+        if "sanitizer" in parts:
+            checks += [start(f"memcheck {each}", session.sanitize, each) for each in programs]
+        if "kernels" in parts:
+            checks += [start(each, session.test, each) for each in [*programs, "test-cuda-host"]]
+        exported = all(result() for result in exports)
+        for mode in TOLERANCES if exported and "logits" in parts else ():
+            if on_gpu or mode == "f32":
+                checks += [start(f"{name} {mode}", session.logits, name, mode) for name in MODELS]
+    outcomes = [exported, *(result() for result in checks)]
+    if exported and "speed" in parts:
+        model = timm.create_model("resnet50").eval()
+        for mode in ("f32", "tf32") if on_gpu else ("f32",):
+            for batch in (1, 16):
+                title = f"resnet50 {mode}, batch {batch}"
+                outcomes.append(report(title, partial(session.speed, model, batch, mode)))
+    return all(outcomes)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda", help="cpu rehearses")
+    parser.add_argument("--steps", type=int, default=200, help="in each timing; default 200")
+    parser.add_argument("--rounds", type=int, default=3, help="of each timing; default 3")
+    arguments = parser.parse_args()
+    if arguments.steps < 1 or arguments.rounds < 1:
+        parser.error("--steps and --rounds must be positive")
+    if arguments.device == "cpu":
+        print("A rehearsal on the CPU: no figure below says anything about a GPU.")
+    elif torch.cuda.is_available():
+        print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}", end=", ")
+        print(f"cuDNN {torch.backends.cudnn.version()}")  # type: ignore[no-untyped-call, unused-ignore]
+    else:
+        parser.error("PyTorch finds no GPU here; --device cpu rehearses without one")
+    with tempfile.TemporaryDirectory(prefix="weir-verify-") as folder:
+        session = Session(arguments.device, Path(folder), arguments.steps, arguments.rounds)
+        passed = verify(session, arguments.only, max(1, len(os.sched_getaffinity(0)) // 2))
+    print("all passed" if passed else "FAILED")
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
