@@ -38,6 +38,10 @@ static void add_origin(weir_sheet *sheet, const weir_node *node) {
         weir_sheet_fact(sheet, "Scope", "%s", node->scope);
     const char *source = weir_source_text(&sheet->arena, node->source);
     weir_sheet_fact(sheet, "Source", "%s", source ? weir_path_name(source) : "not recorded");
+    // Where Python keeps its packages says nothing about the line.
+    const char *package = source ? strstr(source, "-packages/") : NULL;
+    if (package)
+        source = strchr(package, '/') + 1;
     if (source && weir_path_name(source) != source)
         weir_sheet_fact(sheet, "Folder", "%.*s", (int)(weir_path_name(source) - source), source);
     weir_sheet_fact(sheet, "Placement", "%s",

@@ -15,7 +15,8 @@ void weir_sheet_task_link(weir_sheet *sheet, weir_id id, const char *detail) {
                                                   : weir_task_kind_name(task->kind));
     if (sheet->plan->rank_count > 1)
         what = weir_label_printf("rank %d · %s", task->rank, what.chars);
-    weir_sheet_link(sheet, WEIR_VIEW_PLAN, (weir_pick){id, WEIR_NONE}, task->name, what.chars);
+    g_autofree char *title = weir_task_title(sheet->state->graph, id);
+    weir_sheet_link(sheet, WEIR_VIEW_PLAN, (weir_pick){id, WEIR_NONE}, title, what.chars);
 }
 
 static weir_task_state state_of(const weir_sheet *sheet, weir_id id, weir_need *need) {

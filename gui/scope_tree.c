@@ -72,6 +72,11 @@ static gboolean follow_state(gpointer data) {
     tree->follower = 0;
     if (!tree->rows)
         return G_SOURCE_REMOVE;
+    // Scrolling to a row goes wrong until the list has a size.
+    if (gtk_widget_get_mapped(tree->list) && gtk_widget_get_height(tree->list) == 0) {
+        tree->follower = g_timeout_add(10, follow_state, tree);
+        return G_SOURCE_REMOVE;
+    }
     tree->following = true;
     guint selected = GTK_INVALID_LIST_POSITION;
     for (guint i = 0; i < g_list_model_get_n_items(G_LIST_MODEL(tree->rows)); i++) {

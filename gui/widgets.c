@@ -126,6 +126,13 @@ void weir_follow_state(gpointer widget, WeirState *state, GCallback changed) {
     g_signal_connect_object(state, "changed", changed, widget, G_CONNECT_SWAPPED);
 }
 
+char *weir_task_title(const weir_document_graph *graph, weir_id task) {
+    const weir_diagram_node *node = &graph->pictures[WEIR_VIEW_PLAN]->diagram.nodes.at[task];
+    if (!*node->home || strchr(node->name, '/'))
+        return g_strdup(node->name);
+    return g_strdup_printf("%s · %s", node->home, node->name);
+}
+
 char *weir_capitalized(const char *text) {
     char *copy = weir_printable(text, LONGEST_TEXT);
     copy[0] = g_ascii_toupper(copy[0]);

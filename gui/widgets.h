@@ -31,6 +31,8 @@ GtkWidget *weir_state_icon_new(weir_task_state state);
 
 // Keeps the state alive with the widget, and calls `changed(widget, changes)` while it lives.
 void weir_follow_state(gpointer widget, WeirState *state, GCallback changed);
+// Its name, after its scope where an exporter's name does not say where it is. Free it with g_free.
+char *weir_task_title(const weir_document_graph *graph, weir_id task);
 // The text with a capital first letter. Free it with g_free.
 char *weir_capitalized(const char *text);
 bool weir_is_dark(void);

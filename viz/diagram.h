@@ -30,6 +30,7 @@ typedef struct {
     const char *home;    // the scope of its first op, which lies within `scope`
     int32_t rank;        // -1 in a job
     weir_look look;
+    bool comes_last;              // below its siblings, though no wire says so
     WEIR_VEC(const char *) lines; // its variables and its placement
     weir_ids wires;               // those that leave it
     weir_id host;                 // the node that it is shown in: itself, unless it is a line there

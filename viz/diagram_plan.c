@@ -128,6 +128,7 @@ weir_error *weir_diagram_of_plan(weir_arena *arena, const weir_plan *plan, weir_
                                   .home = "",
                                   .rank = task->rank,
                                   .look = WEIR_LOOK_OPAQUE,
+                                  .comes_last = task->kind == WEIR_TASK_PULL,
                                   .host = out->nodes.count};
         WEIR_TRY(describe_task(arena, plan, task, &node));
         WEIR_EACH (const weir_edge, edge, task->outputs)

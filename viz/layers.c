@@ -8,6 +8,7 @@ typedef struct {
     weir_ids next;   // the siblings that it feeds
     int32_t waiting; // edges from siblings that have no layer yet
     bool fed;        // by anything, sibling or not
+    bool comes_last;
     bool settled;
 } vertex;
 
@@ -71,8 +72,15 @@ static int32_t layer_group(const weir_ids *children, vertex *vertices, int32_t *
         layer_by_longest_path(children, vertices, layer);
     int32_t last = 1;
     WEIR_EACH (const weir_id, child, *children)
-        last = layer[*child] >= last ? layer[*child] + 1 : last;
-    return last;
+        if (!vertices[*child].comes_last && layer[*child] >= last)
+            last = layer[*child] + 1;
+    int32_t foot = last;
+    WEIR_EACH (const weir_id, child, *children)
+        if (vertices[*child].comes_last) {
+            layer[*child] = last;
+            foot = last + 1;
+        }
+    return foot;
 }
 
 static bool can_be_routed(const weir_drawing *drawing, const weir_layers *layers,
@@ -105,6 +113,13 @@ weir_error *weir_layers_assign(weir_arena *arena, weir_drawing *drawing, weir_la
         vertices[to].fed = true;
         for (weir_id box = flow->target; box != to; box = drawing->boxes.at[box].parent)
             vertices[box].fed = true;
+    }
+    const weir_diagram *diagram = drawing->fold->diagram;
+    for (weir_id id = 0; id < drawing->boxes.count; id++) {
+        weir_id item = drawing->boxes.at[id].item;
+        vertices[id].comes_last = item < diagram->nodes.count &&
+                                  diagram->nodes.at[item].comes_last &&
+                                  vertices[id].next.count == 0;
     }
     for (weir_id id = 0; id < drawing->boxes.count; id++)
         if (drawing->boxes.at[id].open)

@@ -1,0 +1,27 @@
+if not gui_dep.found()
+  subdir_done()
+endif
+
+test_programs += {
+  'camera': {
+    'sources': files('../../gui/camera.c', 'camera_test.c'),
+    'dependencies': [],
+  },
+}
+
+foreach tool : ['xvfb-run', 'xauth', 'xdotool']
+  if not find_program(tool, required: false).found()
+    test('window', find_program('sh'),
+      args: ['-c', 'echo "SKIPPED: the window: @0@ is not installed"; exit 77'.format(tool)],
+    )
+    subdir_done()
+  endif
+endforeach
+
+test_programs += {
+  'window': {
+    'sources': files('driver.c', 'window_test.c'),
+    'dependencies': [gui_dep, runs_dep, viz_fixture_dep],
+    'wrapper': find_program('with-display'),
+  },
+}
