@@ -124,8 +124,9 @@ static weir_error *show_state(rendering *work) {
         return weir_fail(WEIR_INVALID, "--event: step %" PRId64 " has %d events", at.step,
                          at.event_count);
     weir_overlay_show_state(&work->picture->overlay, weir_replay_machine(work->replay), at.step);
-    WEIR_NEED(work->title = weir_arena_printf(&args->arena, "%s · step %" PRId64 ", event %d of %d",
-                                              work->title, at.step, at.applied, at.event_count));
+    weir_label event = weir_label_printf(", event %d of %d", at.applied, at.event_count);
+    WEIR_NEED(work->title = weir_arena_printf(&args->arena, "%s · step %" PRId64 "%s", work->title,
+                                              at.step, at.event_count ? event.chars : ""));
     return NULL;
 }
 

@@ -65,6 +65,7 @@ AdwApplication *weir_application_new(void) {
         {NULL},
     };
     static const GActionEntry actions[] = {{"theme", .parameter_type = "s", .state = "'system'"}};
+    g_set_application_name("Weir");
     AdwApplication *self =
         adw_application_new("app.weir.Weir", G_APPLICATION_HANDLES_OPEN | G_APPLICATION_NON_UNIQUE);
     g_action_map_add_action_entries(G_ACTION_MAP(self), actions, WEIR_LENGTH(actions), NULL);

@@ -1,6 +1,7 @@
 // A tensor's meta as it was compiled, beside the meta that was seen.
 #include <inttypes.h>
 
+#include "core/job/piece.h"
 #include "gui/sheet.h"
 
 enum {
@@ -31,17 +32,13 @@ static fields fields_of(const weir_meta *meta, const char *placement, const char
     }};
 }
 
-// What was recorded is one rank's piece, so that is what it is compared with. A piece of a global
-// tensor that was fused away has no register, and then no shape was compiled.
-static const weir_meta *compiled_piece(const weir_sheet *sheet, weir_id id, int32_t rank) {
-    const weir_value *value = &sheet->job->values.at[id];
-    if (sheet->job->placements.at[value->placement].self)
-        return &value->meta;
-    WEIR_EACH (const weir_register, reg, sheet->plan->registers)
-        if (reg->value == id && reg->rank == rank && weir_register_is_operand(reg) &&
-            reg->placement == value->placement && weir_same_sbp(reg->sbp, value->sbp))
-            return &reg->meta;
-    return NULL;
+// What was recorded is one rank's piece, so that is what it is compared with.
+static weir_meta compiled_piece(const weir_value *value, const weir_placement *placement,
+                                int32_t rank) {
+    int32_t index = weir_placement_index(placement, rank);
+    if (index == WEIR_NONE || !weir_meta_known(&value->meta))
+        return value->meta;
+    return weir_piece(&value->meta, placement, value->sbp, index).meta;
 }
 
 static GtkWidget *put(GtkWidget *grid, int column, int row, const char *text, const char *classes) {
@@ -55,7 +52,7 @@ static GtkWidget *put(GtkWidget *grid, int column, int row, const char *text, co
 }
 
 static void put_seen(GtkWidget *grid, int row, const char *compiled, const char *seen) {
-    if (g_str_equal(compiled, seen) || g_str_equal(compiled, "–"))
+    if (g_str_equal(compiled, seen))
         put(grid, 2, row, seen, "detail numeric");
     else
         put(grid, 2, row, weir_label_printf("≠\u00a0%s", seen).chars, "detail numeric differs");
@@ -66,11 +63,10 @@ static void add_table(weir_sheet *sheet, weir_id id, const weir_recorded_meta *s
     static const char *const names[] = {"Dtype", "Shape", "Header", "Place", "SBP"};
     const weir_value *value = &sheet->job->values.at[id];
     const weir_placement *placement = &sheet->job->placements.at[value->placement];
-    const weir_meta *piece = seen ? compiled_piece(sheet, id, seen->rank) : &value->meta;
-    fields compiled = fields_of(piece ? piece : &value->meta, weir_placement_label(placement).chars,
+    weir_meta piece = seen ? compiled_piece(value, placement, seen->rank) : value->meta;
+    fields compiled = fields_of(&piece, weir_placement_label(placement).chars,
                                 weir_sbp_label(value->sbp, placement->mesh_ndim).chars);
-    if (!piece)
-        compiled.at[SHAPE] = weir_label_printf("–");
+
     fields actual = seen ? fields_of(&seen->meta, seen->placement, seen->sbp) : compiled;
     GtkWidget *grid = g_object_new(GTK_TYPE_GRID, "column-spacing", 10, "row-spacing", 4, NULL);
     if (seen) {

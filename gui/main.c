@@ -1,7 +1,6 @@
 #include "gui/application.h"
 
 int main(int argc, char **argv) {
-    g_set_application_name("Weir");
     g_autoptr(AdwApplication) application = weir_application_new();
     return g_application_run(G_APPLICATION(application), argc, argv);
 }

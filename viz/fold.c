@@ -160,7 +160,10 @@ static const char *node_caption(const weir_diagram_node *node, const char *scope
         rest = node->caption;
     else if (!*rest)
         rest = strrchr(node->name, '/') ? strrchr(node->name, '/') + 1 : node->name;
-    return strcasecmp(rest, node->title) == 0 ? "" : rest;
+    length = strlen(rest);
+    bool repeats = strncasecmp(rest, node->title, length) == 0 &&
+                   (node->title[length] == '\0' || node->title[length] == ' ');
+    return repeats ? "" : rest;
 }
 
 // A number alone says little: the group "0" in "layer1" is titled "layer1/0".

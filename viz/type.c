@@ -15,6 +15,14 @@ struct weir_typesetter {
     GHashTable *lines[WEIR_FONT_COUNT]; // from text to its PangoLayout
 };
 
+#ifdef __SANITIZE_ADDRESS__
+// Fontconfig keeps its data behind offsets rather than pointers, so to the checker it looks lost.
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void) {
+    return "leak:libfontconfig.so\n";
+}
+#endif
+
 char *weir_printable(const char *text, long limit) {
     GString *shown = g_string_new(NULL);
     for (; *text && limit > 0; limit--) {

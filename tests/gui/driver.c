@@ -108,6 +108,16 @@ void press(const char *keys) {
     xdotool("key %s", keys);
 }
 
+void choose(const char *action, const char *path) {
+    act(action);
+    SHOWS("Cancel");
+    xdotool("mousemove 300 20 key ctrl+l ctrl+a");
+    g_autofree char *quoted = g_shell_quote(path);
+    xdotool("type --delay 0 %s", quoted);
+    press("Return");
+    EVENTUALLY(!strstr(shown(), "Cancel"));
+}
+
 void click(weir_point at, const char *options) {
     xdotool("mousemove %d %d click %s", (int)at.x, (int)at.y, options);
 }

@@ -22,6 +22,8 @@ void act(const char *action);
 
 // These go through the X server. The keys are as xdotool names them, with spaces between.
 void press(const char *keys);
+// Activates an action that opens a file chooser, and types the path into that.
+void choose(const char *action, const char *path);
 // In the window's coordinates. `options` are for xdotool's click.
 void click(weir_point at, const char *options);
 void drag(weir_point from, weir_point to);
