@@ -18,6 +18,7 @@ enum {
 typedef struct {
     weir_arena *arena;
     weir_fold *fold;
+    int32_t finished_nodes;
     weir_map scopes; // by "ROOT:PATH", where ROOT is the item of the rank
 } folder;
 
@@ -98,15 +99,6 @@ static bool dissolves(const weir_fold *fold, weir_id group) {
     return true;
 }
 
-static const char *part_title(folder *f, const weir_id *children, int32_t first, int32_t end,
-                              int32_t size) {
-    const weir_item *low = &f->fold->items.at[children[first]];
-    if (low->kind != WEIR_ITEM_RANK)
-        return weir_arena_printf(f->arena, "part %d", first / size + 1);
-    return weir_arena_printf(f->arena, "%s to %s", low->title,
-                             f->fold->items.at[children[end - 1]].title);
-}
-
 static weir_error *cut(folder *f, weir_id group) {
     while (f->fold->items.at[group].children.count > WEIR_MOST_CHILDREN) {
         weir_ids children = f->fold->items.at[group].children;
@@ -116,8 +108,8 @@ static weir_error *cut(folder *f, weir_id group) {
         for (int32_t first = 0; first < children.count; first += size) {
             int32_t end = first + size < children.count ? first + size : children.count;
             weir_id part = WEIR_NONE;
-            WEIR_TRY(add_group(f, WEIR_ITEM_PART, part_title(f, children.at, first, end, size),
-                               f->fold->items.at[group].scope, group, &part));
+            WEIR_TRY(
+                add_group(f, WEIR_ITEM_PART, "", f->fold->items.at[group].scope, group, &part));
             for (int32_t i = first; i < end; i++)
                 WEIR_TRY(adopt(f, part, children.at[i]));
         }
@@ -178,6 +170,16 @@ static const char *telling_title(const weir_item *group) {
     return isdigit((unsigned char)*group->title) ? start : group->title;
 }
 
+// A part is known by the ranks in it, or by its nodes' places in the whole. It was just finished.
+static const char *part_title(folder *f, const weir_item *part) {
+    const weir_item *first = &f->fold->items.at[part->children.at[0]];
+    const weir_item *last = &f->fold->items.at[part->children.at[part->children.count - 1]];
+    if (first->kind == WEIR_ITEM_RANK)
+        return weir_arena_printf(f->arena, "%s to %s", first->title, last->title);
+    return weir_arena_printf(f->arena, "%d to %d", f->finished_nodes - part->node_count + 1,
+                             f->finished_nodes);
+}
+
 static weir_error *finish(folder *f, weir_id id, int32_t depth) {
     weir_fold *fold = f->fold;
     weir_item *item = &fold->items.at[id];
@@ -187,6 +189,7 @@ static weir_error *finish(folder *f, weir_id id, int32_t depth) {
         item->caption =
             node_caption(&fold->diagram->nodes.at[id], fold->items.at[item->parent].scope);
         item->node_count = 1;
+        f->finished_nodes++;
         return NULL;
     }
     item->title = telling_title(item);
@@ -200,6 +203,8 @@ static weir_error *finish(folder *f, weir_id id, int32_t depth) {
         for (int32_t look = 0; inner->looks && look < WEIR_LOOK_COUNT; look++)
             item->looks[look] += inner->looks[look];
     }
+    if (item->kind == WEIR_ITEM_PART)
+        WEIR_NEED(item->title = part_title(f, item));
     WEIR_NEED(item->caption = weir_arena_printf(f->arena, "%d %s%s", item->node_count,
                                                 weir_diagram_noun(fold->diagram),
                                                 weir_plural(item->node_count)));

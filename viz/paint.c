@@ -7,6 +7,7 @@
 enum {
     ARROW_LENGTH = 6,
     STUB_LENGTH = 9,
+    STUB_BOW = 150,
     // Strokes, rings and badges reach this far beyond the rectangles that are tested against the
     // clip.
     OVERHANG = 24,
@@ -21,22 +22,26 @@ double weir_brush_text(const weir_brush *brush, weir_font font, weir_colour colo
     return weir_type_line(brush->painting->typesetter, brush->cr, font, text, at);
 }
 
-static void curve_between(cairo_t *cr, weir_point from, weir_point to, double reach) {
-    if (from.x == to.x && to.y >= from.y)
-        cairo_line_to(cr, to.x, to.y);
-    else
-        cairo_curve_to(cr, from.x, from.y + reach, to.x, to.y - reach, to.x, to.y);
-}
-
+// A stub that is drawn whole has no lane, so it bows out to the side of the boxes between its ends.
 static void trace_line(const weir_brush *brush, const weir_flow *flow) {
-    weir_point at = flow->points.at[0];
-    cairo_move_to(brush->cr, at.x + 0.5, at.y);
+    cairo_t *cr = brush->cr;
+    weir_point at = {flow->points.at[0].x + 0.5, flow->points.at[0].y};
+    cairo_move_to(cr, at.x, at.y);
     for (int32_t i = 1; i < flow->points.count; i++) {
-        weir_point to = flow->points.at[i];
+        weir_point to = {flow->points.at[i].x + 0.5, flow->points.at[i].y};
         if (i + 1 == flow->points.count)
             to.y -= ARROW_LENGTH;
-        curve_between(brush->cr, (weir_point){at.x + 0.5, at.y}, (weir_point){to.x + 0.5, to.y},
-                      flow->stub ? 60 : (to.y - at.y) * 0.6);
+        double reach = (to.y - at.y) * 0.6, side = fmax(at.x, to.x) + STUB_BOW;
+        if (flow->stub) {
+            double turn = to.y > at.y ? 1 : -1;
+            cairo_curve_to(cr, at.x, at.y + 18, side, at.y, side, at.y + turn * 40);
+            cairo_line_to(cr, side, to.y - turn * 40);
+            cairo_curve_to(cr, side, to.y, to.x, to.y - 24, to.x, to.y);
+        } else if (at.x == to.x) {
+            cairo_line_to(cr, to.x, to.y);
+        } else {
+            cairo_curve_to(cr, at.x, at.y + reach, to.x, to.y - reach, to.x, to.y);
+        }
         at = to;
     }
 }
@@ -96,7 +101,8 @@ static void paint_flow(const weir_brush *brush, const weir_flow *flow, bool lit)
 
 static void paint_flows(const weir_brush *brush, bool lit) {
     WEIR_EACH (const weir_flow, flow, brush->drawing->flows)
-        if (weir_brush_sees(brush, weir_rect_grown(flow->bounds, 1)) && is_lit(brush, flow) == lit)
+        if (weir_brush_sees(brush, weir_rect_grown(flow->bounds, flow->stub ? STUB_BOW : 1)) &&
+            is_lit(brush, flow) == lit)
             paint_flow(brush, flow, lit);
 }
 

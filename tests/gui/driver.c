@@ -69,6 +69,7 @@ WEIR_PRINTF(1, 2) static void xdotool(const char *format, ...) {
 
 void start_window(void) {
     g_log_set_always_fatal(G_LOG_LEVEL_WARNING | G_LOG_LEVEL_CRITICAL);
+    g_set_prgname("weir-gui"); // as g_application_run would
     application = weir_application_new();
     REQUIRE(g_application_register(G_APPLICATION(application), NULL, NULL));
     g_object_set(gtk_settings_get_default(), "gtk-enable-animations", FALSE,

@@ -66,6 +66,7 @@ START_TEST(a_job_without_scopes_is_cut_into_parts) {
     WEIR_EACH (const weir_id, id, picture->fold.order)
         REQUIRE(picture->fold.items.at[*id].children.count <= WEIR_MOST_CHILDREN);
     ck_assert_int_eq(picture->fold.items.at[picture->fold.root].node_count, 50001);
+    CONTAINS(children_of(&picture->fold, picture->fold.root), "1 to 7200 7201 to 14400");
     ck_assert_int_le(draw(picture, NULL)->boxes.count, 2 * WEIR_MOST_CHILDREN + 8);
 }
 
