@@ -95,16 +95,20 @@ static void free_request(gpointer data) {
     g_free(request);
 }
 
+static bool is_cancelled(void *cancellable) {
+    return g_cancellable_is_cancelled(cancellable);
+}
+
 static void lay_out_in_thread(GTask *task, G_GNUC_UNUSED gpointer source, gpointer data,
-                              G_GNUC_UNUSED GCancellable *cancellable) {
+                              GCancellable *cancellable) {
     layout_request *request = data;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&request->document->arranging);
-    (void)locker;
-    if (g_task_return_error_if_cancelled(task))
-        return;
+    weir_arranger *arranger = &request->document->arranger;
     weir_drawing *drawing = NULL;
-    weir_error *error =
-        weir_drawing_create(request->fold, request->open, &request->document->arranger, &drawing);
+    g_mutex_lock(&request->document->arranging);
+    arranger->is_unwanted = is_cancelled;
+    arranger->asker = cancellable;
+    weir_error *error = weir_drawing_create(request->fold, request->open, arranger, &drawing);
+    g_mutex_unlock(&request->document->arranging);
     if (error)
         return_error(task, error);
     else

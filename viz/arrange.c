@@ -198,6 +198,8 @@ static weir_error *arrange(weir_arena *scratch, weir_arranger *arranger,
 
 weir_error *weir_arrange(weir_arranger *arranger, weir_arrangement *arrangement,
                          const char **trouble) {
+    if (arranger->is_unwanted && arranger->is_unwanted(arranger->asker))
+        return weir_fail(WEIR_CANCELLED, "the layout was cancelled");
     weir_arena scratch = {0};
     weir_error *error = arrange(&scratch, arranger, arrangement, trouble);
     weir_arena_free(&scratch);

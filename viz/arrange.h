@@ -33,6 +33,10 @@ typedef struct {
     int64_t patience_ns; // for one group; 0 is 3 seconds
     int32_t launches;    // of the program, so far
 
+    // Asked before each group; true ends the layout with WEIR_CANCELLED. May be NULL.
+    bool (*is_unwanted)(void *asker);
+    void *asker;
+
     weir_arena arena;
     weir_map known;
     WEIR_VEC(struct weir_known_arrangement) results;

@@ -130,6 +130,21 @@ START_TEST(a_graphviz_that_fails_gives_the_simpler_layout) {
     }
 }
 
+static bool gives_up(void *groups_left) {
+    return --*(int *)groups_left < 0;
+}
+
+START_TEST(a_layout_stops_when_it_is_no_longer_wanted) {
+    weir_picture *picture = opened(residual_job(3, 4), NULL);
+    int groups_left = 2;
+    weir_arranger arranger = {.is_unwanted = gives_up, .asker = &groups_left};
+    weir_drawing *drawing = NULL;
+    FAILS(weir_drawing_create(&picture->fold, picture->open, &arranger, &drawing), WEIR_CANCELLED,
+          "cancelled");
+    REQUIRE(!drawing && groups_left == -1);
+    weir_arranger_free(&arranger);
+}
+
 START_TEST(only_a_long_edge_becomes_a_stub) {
     for (int32_t span = WEIR_LONGEST_EDGE; span <= WEIR_LONGEST_EDGE + 1; span++) {
         weir_job *job = new_job("skip");
@@ -193,6 +208,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, random_graphs_are_drawn_soundly_with_and_without_graphviz);
     tcase_add_test(tests, groups_that_are_alike_are_arranged_once);
     tcase_add_test(tests, a_graphviz_that_fails_gives_the_simpler_layout);
+    tcase_add_test(tests, a_layout_stops_when_it_is_no_longer_wanted);
     tcase_add_test(tests, only_a_long_edge_becomes_a_stub);
     tcase_add_test(tests, meetings_join_ranks_that_stand_side_by_side);
     tcase_add_test(tests, a_queue_that_nothing_pops_is_seen_even_on_a_closed_rank);
