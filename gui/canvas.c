@@ -234,8 +234,8 @@ static void replace_drawing(WeirCanvas *self, weir_drawing *drawing) {
     weir_drawing_destroy(before);
 }
 
-static void on_laid_out(GObject *source, GAsyncResult *result, G_GNUC_UNUSED gpointer data) {
-    WeirCanvas *self = WEIR_CANVAS(source);
+static void on_laid_out(G_GNUC_UNUSED GObject *source, GAsyncResult *result, gpointer data) {
+    WeirCanvas *self = data;
     g_autoptr(GError) error = NULL;
     weir_drawing *drawing = weir_document_lay_out_finish(result, &error);
     if (g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
@@ -272,8 +272,8 @@ static void on_state_changed(WeirCanvas *self, guint changes) {
         self->stale = false;
         self->anchor = self->state->toggled;
         self->layout = g_cancellable_new();
-        weir_document_lay_out(self, self->state->document, picture_of(self), self->layout,
-                              on_laid_out);
+        weir_document_lay_out(self->state->document, picture_of(self), self->layout, on_laid_out,
+                              self);
     }
     if (on_show && (changes & WEIR_SHOW_SELECTION))
         show_selection(self);

@@ -71,9 +71,9 @@ static void load_in_thread(GTask *task, G_GNUC_UNUSED gpointer source, gpointer 
     }
 }
 
-void weir_document_load(gpointer source, const char *path, GCancellable *cancellable,
-                        GAsyncReadyCallback done) {
-    g_autoptr(GTask) task = g_task_new(source, cancellable, done, NULL);
+void weir_document_load(const char *path, GCancellable *cancellable, GAsyncReadyCallback done,
+                        gpointer data) {
+    g_autoptr(GTask) task = g_task_new(NULL, cancellable, done, data);
     g_task_set_task_data(task, g_strdup(path), g_free);
     g_task_run_in_thread(task, load_in_thread);
 }
@@ -115,13 +115,13 @@ static void lay_out_in_thread(GTask *task, G_GNUC_UNUSED gpointer source, gpoint
         g_task_return_pointer(task, drawing, (GDestroyNotify)weir_drawing_destroy);
 }
 
-void weir_document_lay_out(gpointer source, weir_document *document, const weir_picture *picture,
-                           GCancellable *cancellable, GAsyncReadyCallback done) {
+void weir_document_lay_out(weir_document *document, const weir_picture *picture,
+                           GCancellable *cancellable, GAsyncReadyCallback done, gpointer data) {
     layout_request *request = g_new(layout_request, 1);
     *request = (layout_request){
         weir_document_ref(document), &picture->fold,
         g_memdup2(picture->open, (gsize)picture->fold.items.count * sizeof *picture->open)};
-    g_autoptr(GTask) task = g_task_new(source, cancellable, done, NULL);
+    g_autoptr(GTask) task = g_task_new(NULL, cancellable, done, data);
     g_task_set_task_data(task, request, free_request);
     g_task_run_in_thread(task, lay_out_in_thread);
 }

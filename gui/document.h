@@ -30,14 +30,15 @@ typedef struct {
 weir_document *weir_document_ref(weir_document *document);
 void weir_document_unref(weir_document *document);
 
-// The callbacks run on the main loop, with `source` kept alive until then.
-void weir_document_load(gpointer source, const char *path, GCancellable *cancellable,
-                        GAsyncReadyCallback done);
+// The callbacks run on the main loop. A task holds no widget, since it may drop its references on
+// its own thread: a widget cancels when it goes, and the callback then must not touch `data`.
+void weir_document_load(const char *path, GCancellable *cancellable, GAsyncReadyCallback done,
+                        gpointer data);
 weir_document *weir_document_load_finish(GAsyncResult *result, GError **error);
 
 // Lays out one of the document's pictures, with the groups that are open now.
-void weir_document_lay_out(gpointer source, weir_document *document, const weir_picture *picture,
-                           GCancellable *cancellable, GAsyncReadyCallback done);
+void weir_document_lay_out(weir_document *document, const weir_picture *picture,
+                           GCancellable *cancellable, GAsyncReadyCallback done, gpointer data);
 weir_drawing *weir_document_lay_out_finish(GAsyncResult *result, GError **error);
 
 #endif

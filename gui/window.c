@@ -67,8 +67,8 @@ static weir_label describe_run(const weir_trace_contents *contents) {
                              weir_plural(contents->rank_count));
 }
 
-static void on_loaded(GObject *source, GAsyncResult *result, G_GNUC_UNUSED gpointer data) {
-    WeirWindow *self = WEIR_WINDOW(source);
+static void on_loaded(G_GNUC_UNUSED GObject *source, GAsyncResult *result, gpointer data) {
+    WeirWindow *self = data;
     g_autoptr(GError) error = NULL;
     weir_document *document = weir_document_load_finish(result, &error);
     if (g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
@@ -97,7 +97,7 @@ void weir_window_open(WeirWindow *window, const char *path) {
     weir_state_set_document(window->state, NULL);
     show_page(window, "loading", "Opening…");
     window->loading = g_cancellable_new();
-    weir_document_load(window, window->path, window->loading, on_loaded);
+    weir_document_load(window->path, window->loading, on_loaded, window);
 }
 
 static void list_graphs(WeirWindow *self) {
@@ -196,12 +196,6 @@ static void weir_window_init(WeirWindow *self) {
     weir_state_set_document(self->state, NULL);
 }
 
-// A load may keep the window alive after it is closed; it must not show anything then.
-static void weir_window_unrealize(GtkWidget *widget) {
-    stop_loading(WEIR_WINDOW(widget));
-    GTK_WIDGET_CLASS(weir_window_parent_class)->unrealize(widget);
-}
-
 static void weir_window_dispose(GObject *object) {
     WeirWindow *self = WEIR_WINDOW(object);
     stop_loading(self);
@@ -218,7 +212,6 @@ static void weir_window_dispose(GObject *object) {
 static void weir_window_class_init(WeirWindowClass *klass) {
     GtkWidgetClass *widget = GTK_WIDGET_CLASS(klass);
     G_OBJECT_CLASS(klass)->dispose = weir_window_dispose;
-    widget->unrealize = weir_window_unrealize;
     gtk_widget_class_set_template_from_resource(widget, "/app/weir/Weir/window.ui");
     gtk_widget_class_bind_template_child(widget, WeirWindow, toasts);
     gtk_widget_class_bind_template_child(widget, WeirWindow, pages);

@@ -172,9 +172,12 @@ static const char *telling_title(const weir_item *group) {
 
 // A part is known by the ranks in it, or by its nodes' places in the whole. It was just finished.
 static const char *part_title(folder *f, const weir_item *part) {
-    const weir_item *first = &f->fold->items.at[part->children.at[0]];
-    const weir_item *last = &f->fold->items.at[part->children.at[part->children.count - 1]];
-    if (first->kind == WEIR_ITEM_RANK)
+    const weir_item *first = NULL, *last = NULL;
+    WEIR_EACH (const weir_id, child, part->children) {
+        last = &f->fold->items.at[*child];
+        first = first ? first : last;
+    }
+    if (first && first->kind == WEIR_ITEM_RANK)
         return weir_arena_printf(f->arena, "%s to %s", first->title, last->title);
     return weir_arena_printf(f->arena, "%d to %d", f->finished_nodes - part->node_count + 1,
                              f->finished_nodes);

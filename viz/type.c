@@ -17,9 +17,10 @@ struct weir_typesetter {
 
 #ifdef __SANITIZE_ADDRESS__
 // Fontconfig keeps its data behind offsets rather than pointers, so to the checker it looks lost.
+// GLib makes a table of names as it is loaded, and abandons it on purpose when it outgrows it.
 __attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
 const char *__lsan_default_suppressions(void) {
-    return "leak:libfontconfig.so\n";
+    return "leak:libfontconfig.so\nleak:/ld-linux\n";
 }
 #endif
 

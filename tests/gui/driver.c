@@ -5,6 +5,7 @@
 enum {
     MOST_TRIES = 3000,
     TRY_MS = 10,
+    LAST_TRIES = 20,
 };
 
 static AdwApplication *application;
@@ -83,12 +84,17 @@ void start_window(void) {
 }
 
 void close_window(void) {
+    if (!the_window)
+        return;
     g_object_add_weak_pointer(G_OBJECT(the_window), (gpointer *)&the_window);
     gtk_window_destroy(GTK_WINDOW(the_window));
     for (int tries = 0; the_window; tries++) {
         REQUIRE(tries < MOST_TRIES);
         run_briefly();
     }
+    // Cancelled work still reports back, to a window that is gone.
+    for (int i = 0; i < LAST_TRIES; i++)
+        run_briefly();
     g_clear_object(&application);
 }
 

@@ -9,7 +9,7 @@
 void start_window(void);
 void close_window(void);
 
-WeirWindow *window(void);
+WeirWindow *window(void); // NULL once it is closed
 WeirState *state(void);
 const weir_drawing *drawing(void);
 

@@ -18,10 +18,12 @@ foreach tool : ['xvfb-run', 'xauth', 'xdotool']
   endif
 endforeach
 
-test_programs += {
-  'window': {
-    'sources': files('driver.c', 'window_test.c'),
-    'dependencies': [gui_dep, runs_dep, viz_fixture_dep],
-    'wrapper': find_program('with-display'),
-  },
-}
+foreach name : ['window', 'dialogs']
+  test_programs += {
+    name: {
+      'sources': files('driver.c', name + '_test.c'),
+      'dependencies': [gui_dep, runs_dep, viz_fixture_dep],
+      'wrapper': find_program('with-display'),
+    },
+  }
+endforeach

@@ -166,16 +166,6 @@ START_TEST(a_deadlock_opens_on_the_plan_with_the_full_queue) {
     SHOWS("Slots\n0 of 128 slots in use");
 }
 
-START_TEST(a_file_is_chosen_and_a_picture_exported) {
-    const char *path = saved(residual_job(1, 1)), *picture = scratch_path("out.dot");
-    choose("win.open", path);
-    SHOWS("net/stage0/block0");
-    choose("win.export", picture);
-    EVENTUALLY(g_file_test(picture, G_FILE_TEST_EXISTS));
-    act("win.about");
-    SHOWS(weir_version());
-}
-
 START_TEST(each_of_several_graphs_can_be_chosen) {
     open_file(record_two_graphs());
     SHOWS("2 begun, 2 completed");
@@ -212,6 +202,8 @@ START_TEST(a_window_can_be_closed_while_it_loads) {
     weir_state_open_level(state(), true);
     weir_window_open(window(), path);
     ck_assert_ptr_null(state()->document);
+    close_window();
+    ck_assert_ptr_null(window());
 }
 
 void add_tests(TCase *tests) {
@@ -223,7 +215,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_trace_is_stepped_forwards_and_backwards);
     tcase_add_test(tests, a_wrong_fourth_input_opens_on_the_difference);
     tcase_add_test(tests, a_deadlock_opens_on_the_plan_with_the_full_queue);
-    tcase_add_test(tests, a_file_is_chosen_and_a_picture_exported);
     tcase_add_test(tests, each_of_several_graphs_can_be_chosen);
     tcase_add_test(tests, names_stay_text_and_a_job_with_no_plan_says_why);
     tcase_add_test(tests, without_graphviz_it_still_draws_and_says_so);
