@@ -10,10 +10,13 @@
 static weir_finder *const finders[] = {weir_find_dead_rank, weir_find_unfinished_run};
 
 // Equal for findings that make the same complaint, whichever ranks they blame. Source paths may
-// differ between machines. NULL when memory runs out.
+// differ between machines, and a summary that sets expected against actual may name the rank that
+// saw it. NULL when memory runs out.
 static const char *complaint(weir_arena *arena, const weir_finding *finding) {
-    const char *parts[] = {finding->kind,   finding->summary,  finding->graph,  finding->op,
-                           finding->tensor, finding->expected, finding->actual, finding->group};
+    const char *parts[] = {finding->kind,   finding->expected ? NULL : finding->summary,
+                           finding->graph,  finding->op,
+                           finding->tensor, finding->expected,
+                           finding->actual, finding->group};
     weir_text text = {0};
     weir_text_printf(&text, "%d %" PRId64 " %" PRId64, finding->warning, finding->step,
                      finding->sequence);
@@ -43,11 +46,19 @@ typedef struct {
     weir_finding finding;
     weir_map consequences; // those that it has
     int32_t order;         // of first appearance
+    int32_t speaker;       // the rank whose summary it has
+    bool reworded;         // other ranks had their own
 } folded;
 
 typedef WEIR_VEC(folded) foldeds;
 
 static weir_error *fold_into(weir_arena *arena, const weir_finding *finding, folded *into) {
+    into->reworded |= strcmp(finding->summary, into->finding.summary) != 0;
+    // The lowest rank speaks for all, whichever was first to record.
+    if (finding->culprit_ranks.count > 0 && finding->culprit_ranks.at[0] < into->speaker) {
+        into->speaker = finding->culprit_ranks.at[0];
+        WEIR_NEED(into->finding.summary = weir_arena_strdup(arena, finding->summary));
+    }
     WEIR_EACH (const int32_t, rank, finding->culprit_ranks)
         WEIR_PUSH(arena, into->finding.culprit_ranks, *rank);
     WEIR_EACH (const char *, consequence, finding->consequences) {
@@ -68,7 +79,7 @@ static weir_error *fold(weir_arena *arena, const weir_findings *recorded, folded
         WEIR_NEED(key);
         weir_id id = weir_map_get(&seen, key);
         if (id < 0 || id >= out->count) {
-            folded first = {.order = id = out->count};
+            folded first = {.order = id = out->count, .speaker = INT32_MAX};
             WEIR_TRY(weir_finding_copy(arena, finding, &first.finding));
             first.finding.culprit_ranks.count = first.finding.consequences.count = 0;
             WEIR_PUSH(arena, *out, first);
@@ -76,6 +87,17 @@ static weir_error *fold(weir_arena *arena, const weir_findings *recorded, folded
         }
         WEIR_TRY(fold_into(arena, finding, &out->at[id]));
     }
+    return NULL;
+}
+
+static weir_error *name_the_others(weir_arena *arena, weir_finding *finding) {
+    weir_text text = {0};
+    weir_text_printf(&text, "The same happened on ");
+    weir_text_ranks(&text, finding->culprit_ranks.at + 1, finding->culprit_ranks.count - 1);
+    weir_text_printf(&text, ".");
+    const char *sentence = weir_text_finish(&text, arena);
+    WEIR_NEED(sentence);
+    WEIR_PUSH(arena, finding->consequences, sentence);
     return NULL;
 }
 
@@ -95,6 +117,8 @@ weir_error *weir_diagnose(weir_trace *trace, weir_arena *arena, weir_diagnosis *
         qsort(recorded.at, (size_t)recorded.count, sizeof *recorded.at, compare_steps);
     WEIR_EACH (folded, each, recorded) {
         sort_uniquely(&each->finding.culprit_ranks);
+        if (each->reworded && each->finding.culprit_ranks.count > 1)
+            WEIR_TRY(name_the_others(arena, &each->finding));
         WEIR_PUSH(arena, *(each->finding.warning ? &out->warnings : &out->findings), each->finding);
     }
     for (int32_t i = 0; i < WEIR_LENGTH(finders); i++)

@@ -12,8 +12,9 @@ test_support_dep = declare_dependency(
 )
 
 # Each folder adds entries: 'name': {'sources', 'dependencies', and optionally 'depends' (targets
-# that the test runs), 'env', and 'wrapper' (a program that runs the test)}. The programs are all
-# made here, one folder below the build root, from where they find the modules.
+# that the test runs), 'env', 'wrapper' (a program that runs the test) and 'many_ranks' (it also runs
+# under mpirun)}. The programs are all made here, one folder below the build root, from where they
+# find the modules.
 test_programs = {}
 foreach layer : ['core', 'core/proto', 'kernels', 'store', 'formats', 'analysis', 'api', 'viz',
                  'cli', 'gui']
@@ -27,6 +28,8 @@ sanitizer_env = environment()
 sanitizer_env.append('ASAN_OPTIONS', 'intercept_tls_get_addr=0', separator: ':')
 add_test_setup('default', env: sanitizer_env, is_default: true)
 
+mpirun = find_program(mpi.found() ? 'mpirun' : '', required: false)
+
 foreach name, entry : test_programs
   program = executable('test-' + name, entry['sources'],
     dependencies: [test_support_dep, entry['dependencies']],
@@ -36,5 +39,14 @@ foreach name, entry : test_programs
     depends: [modules, entry.get('depends', [])],
     env: entry.get('env', {}),
     timeout: 600,
+    suite: entry.get('many_ranks', false) ? 'threads' : [],
   )
+  foreach processes : entry.get('many_ranks', false) and mpirun.found() ? ['2', '4'] : []
+    test('@0@-mpi-@1@'.format(name, processes), files('api/under-mpirun')[0],
+      args: [processes, program],
+      depends: modules,
+      timeout: 600,
+      suite: 'mpi',
+    )
+  endforeach
 endforeach

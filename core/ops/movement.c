@@ -195,7 +195,7 @@ static const weir_op_example cast_examples[] = {
     {{WEIR_OF(WEIR_I64, 4, 9)}, WEIR_ATTRS(WEIR_TEXT("dtype", "bool"))},
 };
 static const weir_op_example pad_examples[] = {
-    {{WEIR_FLOATS(2, 3, 4, 5)},
+    {{WEIR_FLOATS(4, 3, 4, 5)},
      WEIR_ATTRS(WEIR_INTS("pads", 0, 0, 1, 0, 0, 0, 2, 1), WEIR_REAL("value", 1.5))},
 };
 static const weir_op_example slice_examples[] = {

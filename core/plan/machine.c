@@ -174,7 +174,8 @@ void weir_need_explain(weir_text *text, const weir_machine *machine, weir_id tas
     const weir_plan *plan = machine->plan;
     const weir_task *waiter = &plan->tasks.at[task];
     const char *other = need->task == WEIR_NONE ? "" : plan->tasks.at[need->task].name;
-    weir_text_printf(text, "`%s` ", waiter->name);
+    if (need->kind != WEIR_NEEDS_PEER)
+        weir_text_printf(text, "`%s` ", waiter->name);
     if (need->kind == WEIR_NEEDS_TURN) {
         weir_text_printf(text, "is behind `%s` in the stream `%s`", other,
                          plan->streams.at[waiter->stream].name);
@@ -182,7 +183,7 @@ void weir_need_explain(weir_text *text, const weir_machine *machine, weir_id tas
     }
     if (need->kind == WEIR_NEEDS_PEER) {
         const weir_meeting *meeting = &plan->meetings.at[waiter->meeting];
-        weir_text_printf(text, "waits in the %s `%s` for rank %d to enter it", meeting->type,
+        weir_text_printf(text, "the %s `%s` waits for rank %d to enter it", meeting->type,
                          meeting->name, plan->tasks.at[need->task].rank);
         return;
     }

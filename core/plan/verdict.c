@@ -122,7 +122,13 @@ static void point_at_register(judge *work, const weir_link *link) {
     if (reg->value == WEIR_NONE)
         return;
     work->finding->tensor = plan->job->values.at[reg->value].name;
-    point_at_node(work, plan->job, plan->job->values.at[reg->value].producer);
+    weir_id node = plan->job->values.at[reg->value].producer;
+    WEIR_EACH (const weir_port, output, plan->job->outputs)
+        if (reg->kind == WEIR_REGISTER_CALL_QUEUE && output->value == reg->value) {
+            work->finding->tensor = output->name;
+            node = output->node;
+        }
+    point_at_node(work, plan->job, node);
 }
 
 static weir_error *blame(judge *work, int32_t rank) {
@@ -255,10 +261,28 @@ static weir_error *judge_closed_rank(judge *work, const weir_chain *chain) {
     return NULL;
 }
 
+// A device may have many firings launched and not yet known to be done. Gives the oldest of them,
+// and returns how many follow it.
+static int64_t oldest_unfinished(const judge *work, weir_link *link) {
+    const weir_machine *machine = &work->scene->machines[link->graph];
+    weir_id stream = task_of(work, link)->stream;
+    int64_t unfinished = 0;
+    for (weir_id id = 0; id < machine->plan->tasks.count; id++)
+        if (machine->plan->tasks.at[id].stream == stream)
+            unfinished += machine->begun[id] - machine->ended[id];
+    if (unfinished < 2)
+        return 0;
+    link->task = weir_stream_firing(&machine->plan->streams.at[stream],
+                                    machine->position[stream] - unfinished)
+                     .task;
+    return unfinished - 1;
+}
+
 static weir_error *judge_slow_rank(judge *work, const weir_chain *chain, int64_t stalled_ns) {
     bool awaited = false;
     WEIR_TRY(blame_ends(work, chain, &awaited));
-    const weir_link *link = last_link(chain);
+    weir_link busy = *last_link(chain), *link = &busy;
+    int64_t later = link->task == WEIR_NONE ? 0 : oldest_unfinished(work, link);
     const weir_task *task = task_of(work, link);
     bool absent = chain->end == WEIR_ENDS_IN_ABSENT_RANK;
     work->finding->kind = absent ? "stuck-rank" : "straggler";
@@ -271,6 +295,9 @@ static weir_error *judge_slow_rank(judge *work, const weir_chain *chain, int64_t
         weir_text_printf(&work->summary, "in %s%s%s", task ? "`" : "",
                          task ? task->name : "work of its own", task ? "`" : "");
     }
+    if (later > 0)
+        weir_text_printf(&work->summary, " or the %" PRId64 " firing%s launched after it", later,
+                         weir_plural(later));
     weir_text_printf(&work->summary, "; whether it is slow or stuck cannot be told yet");
     work->finding->fix = "Look at what that rank is doing. If it is only slow, allow longer with "
                          "--stall-after or WEIR_STALL_AFTER.";

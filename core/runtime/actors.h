@@ -151,8 +151,6 @@ bool weir_actor_end(weir_actor *actor);
 void weir_actor_wake_locked(const weir_actor *actor);
 // Sends the sink the metas that have changed.
 void weir_actor_report(weir_worker *worker, weir_actor *actor, const weir_firing_event *firing);
-// Returns when the device has done all that the worker has launched.
-WEIR_MUST_USE weir_error *weir_worker_drain(weir_worker *worker);
 
 // calls.c
 bool weir_runner_can_call(const weir_runner *runner);

@@ -141,7 +141,6 @@ weir_error *weir_fire_boxer(weir_worker *worker, weir_actor *actor,
     weir_boxer *boxer = actor->boxer;
     bool staged = !runner->device->backend->host_memory;
     int32_t result = actor->operands.count - 1;
-    WEIR_TRY(weir_worker_drain(worker));
     if (staged)
         WEIR_TRY(stage(worker, actor, 0, actor->input_count, WEIR_DEVICE_TO_HOST));
     for (int32_t i = 0; !staged && i < actor->operands.count; i++)

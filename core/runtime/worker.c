@@ -157,9 +157,8 @@ static weir_error *fence_all(weir_worker *worker, int64_t launched) {
     return send_fence(worker, &(weir_firing_event){.sequence = launched - 1});
 }
 
-weir_error *weir_worker_drain(weir_worker *worker) {
-    // The firing in hand has begun, but has launched nothing yet.
-    WEIR_TRY(fence_all(worker, atomic_load_explicit(&worker->begun, memory_order_relaxed) - 1));
+static weir_error *drain(weir_worker *worker, int64_t launched) {
+    WEIR_TRY(fence_all(worker, launched));
     while (in_flight(worker))
         WEIR_TRY(land_oldest(worker));
     return NULL;
@@ -219,6 +218,9 @@ static weir_error *run(weir_worker *worker) {
         WEIR_EACH (const weir_turn, turn, worker->turns) {
             if (!weir_turn_is_ready(turn))
                 WEIR_TRY(await_turn(worker, turn, sequence));
+            // Boxing is done by the host, so it begins only when the device has caught up.
+            if (turn->actor->boxer)
+                WEIR_TRY(drain(worker, sequence));
             if (is_halted(worker))
                 return NULL;
             WEIR_TRY(take_turn(worker, turn, step, sequence++));

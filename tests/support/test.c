@@ -15,6 +15,11 @@ void fail_at(const char *file, int line, const char *format, ...) {
     va_start(values, format);
     const char *message = weir_arena_vprintf(&arena, format, values);
     va_end(values);
+    // A process that went on to its next test would leave the others of its MPI job waiting.
+    if (getenv("OMPI_COMM_WORLD_SIZE")) {
+        fprintf(stderr, "%s:%d: %s\n", file, line, message);
+        _Exit(EXIT_FAILURE);
+    }
     ck_abort_msg("%s:%d: %.3000s", file, line, message);
     abort();
 }

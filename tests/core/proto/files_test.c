@@ -26,8 +26,10 @@ static const char canonical[] = //
     "    input: [\"x\"]\n"
     "    attr { name: \"max\" real: 0.1 }\n"
     "    output { name: \"y\" }  # f32 [4,8,2,2]\n"
+    "    sbp: \"S(1),B\"\n"
     "    scope: \"layer1/0\"\n"
     "    source: \"C:/my net.py:12\"\n"
+    "    input_sbp: [\"S(1),B\"]\n"
     "  }\n"
     "  node {\n"
     "    name: \"odd\"\n"
@@ -56,7 +58,7 @@ static const char canonical[] = //
     "  register { name: \"y\" rank: 1 slots: 1 value: \"y\" dtype: \"f32\" shape: [2] sbp: \"B\" "
     "}\n"
     "  register { name: \"go\" kind: \"control\" slots: 4 filled: 2 placement: \"p1\" }\n"
-    "  meeting { name: \"move\" type: \"transfer\" }\n"
+    "  meeting { name: \"move\" type: \"transfer\" start: [2] shape: [2] }\n"
     "  task {\n"
     "    name: \"act\"\n"
     "    node: [\"act\"]\n"
@@ -135,7 +137,7 @@ START_TEST(names_become_ids_and_the_plan_is_linked) {
     REQUIRE(plan->tasks.at[2].outputs.at[0].reg == 1 && plan->registers.at[1].producer.task == 2);
     REQUIRE(plan->meetings.at[0].members.count == 2);
     ck_assert_str_eq(weir_meta_label(&plan->registers.at[0].meta).chars, "f32 [4,8,2,2]");
-    ck_assert_str_eq(weir_sbp_label(plan->registers.at[0].sbp, 2).chars, "S(0),B");
+    ck_assert_str_eq(weir_sbp_label(plan->registers.at[0].sbp, 2).chars, "S(1),B");
     weir_plan_destroy(plan);
     weir_job_destroy(job);
 }
@@ -156,23 +158,23 @@ START_TEST(a_job_written_by_hand_needs_little) {
 
 START_TEST(a_bad_edit_is_found_on_its_line) {
     const char *const cases[][3] = {
-        {"scope:", "scop:", "line 21: Node has no field `scop`"},
+        {"scope:", "scop:", "line 22: Node has no field `scop`"},
         {"[\"x\"]", "[\"y\"]", "line 15: node `act`: there is no earlier value `y`"},
         {"\"max\"", "\"most\"", "line 15: C:/my net.py:12: clip `act` of f32 [4,8,2,2]"},
         {"real: 0.1", "real: 0.1 int: 1", "two kinds"},
         {"name: \"y\" }", "name: \"y\" dtype: \"f32\" }", "`y` is stated to be f32 [], but clip"},
         {"name: \"y\" }", "name: \"x\" }", "already has a tensor named `x`"},
-        {"name: \"odd\"", "name: \"act\"", "line 24: node `act`: an earlier node"},
+        {"name: \"odd\"", "name: \"act\"", "line 26: node `act`: an earlier node"},
         {"\"f32\"", "\"float\"", "there is no dtype `float`"},
         {"dtype: \"f32\" shape: [4, 8, 2, 2]", "", "needs a dtype and a shape"},
         {"[4, 8,", "[-4, 8,", "negative"},
         {"placement: \"p1\"", "placement: \"p2\"", "there is no placement `p2`"},
         {"[2, 2] }", "[2, 3] }", "line 7: "},
-        {"rank: 1 slots", "slots", "line 47: register `y` of rank 0: there is already"},
+        {"rank: 1 slots", "slots", "line 49: register `y` of rank 0: there is already"},
         {"rank: 1 slots", "rank: 2 slots", "there is no rank 2"},
         {"\"control\"", "\"ctrl\"", "the choices are data, control"},
         {"register: \"go\"", "register: \"og\"", "task `act` of rank 0: there is no register `og`"},
-        {"task: \"act\"", "task: \"cat\"", "line 74: stream `compute` of rank 0: there is no task"},
+        {"task: \"act\"", "task: \"cat\"", "line 76: stream `compute` of rank 0: there is no task"},
         {"slots: 2", "slots: 0", "register `y` of rank 0: it must have 1 to"},
         {"version: 1", "", "needs a format version"},
         {"\"weir\"", "\"other\"", "not a job or a plan"},
