@@ -2,7 +2,8 @@
 """Verifies and measures Weir on this machine's GPU. scripts/gpu-bundle packs it as `verify`.
 
 It runs the kernel tests, the same under compute-sanitizer, ResNet-50 and MobileNetV2 against ONNX
-Runtime, and ResNet-50's speed beside PyTorch eager. The weights are seeded, so it needs no network.
+Runtime, ranks that share the GPU, and ResNet-50's speed beside PyTorch eager. The weights are
+seeded, so it needs no network.
 """
 
 import argparse
@@ -30,7 +31,7 @@ from numpy.typing import NDArray
 Tensor = NDArray[np.float32]
 
 BUNDLE = Path(__file__).resolve().parent
-PARTS = ("kernels", "sanitizer", "logits", "speed")
+PARTS = ("kernels", "sanitizer", "logits", "ranks", "speed")
 MODELS = ("resnet50", "mobilenetv2")
 # The largest relative error of the logits. TF32 keeps 10 bits of each factor, through 50 layers.
 TOLERANCES = {"f32": 1e-4, "tf32": 5e-2, "deterministic": 1e-4}
@@ -55,7 +56,8 @@ def toolkit() -> Path:
     return Path(os.getenv("CUDA_HOME", "/usr/local/cuda"))
 
 
-def execute(command: Iterable[object], **variables: str) -> str:
+def execute(command: Iterable[object], status: int = 0, /, **variables: str) -> str:
+    """What the command prints; if it is meant to fail with `status`, to standard error."""
     words = [str(word) for word in command]
     try:
         done = subprocess.run(
@@ -68,10 +70,19 @@ def execute(command: Iterable[object], **variables: str) -> str:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise CheckError(str(error)) from error
-    if done.returncode != 0:
+    if done.returncode != status:
         output = (done.stdout + done.stderr)[-2000:]
         raise CheckError(f"{' '.join(words)} exited with {done.returncode}\n{output}")
-    return done.stdout
+    return done.stderr if status else done.stdout
+
+
+def compare(actual: Tensor, expected: Tensor, tolerance: float) -> str:
+    if actual.shape != expected.shape:
+        raise CheckError(f"the shape is {actual.shape}, not {expected.shape}")
+    error = np.linalg.norm(actual - expected) / np.linalg.norm(expected)
+    if not error <= tolerance:
+        raise CheckError(f"relative error {error:.1e}, above {tolerance:.0e}")
+    return f"relative error {error:.1e}"
 
 
 def images(batch: int) -> Tensor:
@@ -109,14 +120,14 @@ class Session:
         return output.splitlines()[-1].strip("= ")
 
     def weir(
-        self, name: str, batch: int, mode: str, steps: int, trace: bool
+        self, name: str, batch: int, mode: str, *flags: str, steps: int, trace: bool
     ) -> tuple[Tensor, list[float]]:
         """The logits, and each step's milliseconds."""
         with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
             np.save(f"{scratch}/image.npy", images(batch))
             command = [BUNDLE / "cli" / "weir", "run", self.model(name), "--json"]
             command += ["--device", self.device, "--steps", str(steps), "--output-dir", scratch]
-            command += ["--input", f"image={scratch}/image.npy"]
+            command += ["--input", f"image={scratch}/image.npy", *flags]
             command += ["--trace", f"{scratch}/run.weir"] if trace else []
             output = execute(
                 command,
@@ -129,14 +140,31 @@ class Session:
         peer = onnxruntime.InferenceSession(self.model(name), providers=["CPUExecutionProvider"])
         (expected,) = peer.run(["logits"], {"image": images(2)})
         actual, _ = self.weir(name, 2, mode, steps=3, trace=True)
-        error = np.linalg.norm(actual - expected) / np.linalg.norm(expected)
-        if not error <= TOLERANCES[mode]:
-            raise CheckError(f"relative error {error:.1e}, above {TOLERANCES[mode]:.0e}")
+        outcome = compare(actual, expected, TOLERANCES[mode])
         if mode != "deterministic":
-            return f"relative error {error:.1e}"
+            return outcome
         if not np.array_equal(actual, self.weir(name, 2, mode, steps=1, trace=False)[0]):
             raise CheckError("two runs differ")
-        return f"relative error {error:.1e}, and a second run is identical"
+        return f"{outcome}, and a second run is identical"
+
+    def two_ranks(self, parallel: str) -> str:
+        run = partial(self.weir, "resnet50", 4, "f32", steps=3, trace=True)
+        actual, _ = run("--ranks", "2", "--parallel", parallel)
+        return compare(actual, run()[0], TOLERANCES["f32"])
+
+    def pipeline_sample(self) -> str:
+        """It gives the reference backend's sums, and with its mistake the same deadlock."""
+        sample = BUNDLE / "samples" / "pipeline_deadlock"
+        sums, reports = [], []
+        for device in (self.device, "reference"):
+            lines = execute([sample], WEIR_DEVICE=device).splitlines()
+            sums.append(np.array([line.split()[-1] for line in lines], dtype=np.float32))
+            mistake = ["--queue-everywhere", "--no-check", "--trace", self.folder / "stuck.weir"]
+            reports.append(execute([sample, *mistake], 1, WEIR_DEVICE=device).splitlines()[-1])
+        if reports[0] != reports[1]:
+            raise CheckError(f"it reports\n{reports[0]}\ninstead of\n{reports[1]}")
+        outcome = compare(sums[0], sums[1], TOLERANCES["f32"])
+        return f"{outcome}; {reports[0].removeprefix('error: ').partition(':')[0]}"
 
     def torch_steps(
         self, model: torch.nn.Module, batch: int, layout: torch.memory_format
@@ -158,11 +186,12 @@ class Session:
         torch.backends.cudnn.benchmark = True
         torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = mode == "tf32"
         layouts = (torch.contiguous_format, torch.channels_last)
+        run = partial(self.weir, "resnet50", batch, mode, steps=self.steps)
         peer, plain, traced = [], [], []
         for _ in range(self.rounds):
             peer.append(min(steady(self.torch_steps(model, batch, each)) for each in layouts))
-            plain.append(steady(self.weir("resnet50", batch, mode, self.steps, trace=False)[1]))
-            traced.append(steady(self.weir("resnet50", batch, mode, self.steps, trace=True)[1]))
+            plain.append(steady(run(trace=False)[1]))
+            traced.append(steady(run(trace=True)[1]))
         ratio = statistics.median(a / b for a, b in zip(peer, plain, strict=True))
         return (
             f"PyTorch {spread(peer)}, Weir {spread(plain)}, traced {spread(traced)}; "
@@ -199,17 +228,24 @@ def verify(session: Session, parts: list[str], workers: int) -> bool:
         def start(title: str, check: Callable[..., str], *arguments: str) -> Callable[[], bool]:
             return pool.submit(report, title, partial(check, *arguments)).result
 
-        needed = MODELS if "logits" in parts else MODELS[:1] if "speed" in parts else ()
+        needed = (
+            MODELS if "logits" in parts else MODELS[:1] if {"ranks", "speed"} & {*parts} else ()
+        )
         exports = [start(f"export {name}", session.export, name) for name in needed]
         checks = []
         if "sanitizer" in parts:
             checks += [start(f"memcheck {each}", session.sanitize, each) for each in programs]
         if "kernels" in parts:
             checks += [start(each, session.test, each) for each in [*programs, "test-cuda-host"]]
+        if "ranks" in parts:
+            checks.append(start("test-layouts", session.test, "test-layouts"))
+            checks.append(start("pipeline_deadlock", session.pipeline_sample))
         exported = all(result() for result in exports)
         for mode in TOLERANCES if exported and "logits" in parts else ():
             if on_gpu or mode == "f32":
                 checks += [start(f"{name} {mode}", session.logits, name, mode) for name in MODELS]
+        for parallel in ("data", "pipeline") if exported and "ranks" in parts else ():
+            checks.append(start(f"resnet50 on two ranks, {parallel}", session.two_ranks, parallel))
     outcomes = [exported, *(result() for result in checks)]
     if exported and "speed" in parts:
         model = timm.create_model("resnet50").eval()
