@@ -21,12 +21,12 @@ typedef struct {
     weir_machine *machine;
     const weir_replay_events *firings;
     heap offered;
-    heap refused; // each event that was ever parked, for when nothing is allowed
+    heap refused;           // each event that was ever parked, for when nothing is allowed
     event_id *first_parked; // for each task; plus one, so that 0 ends a list
     struct {
         event_id next_parked;
         bool was_refused, happened;
-    } *events;
+    } * events;
     weir_replay_events *out;
 } orderer;
 
@@ -109,8 +109,9 @@ static void take(orderer *self, event_id id, bool breaks_rule) {
 static void consider(orderer *self, event_id id) {
     weir_replay_event event = event_at(self, id);
     weir_need need;
-    if (event.ends ? weir_machine_can_end(self->machine, event.task, &need)
-                   : weir_machine_can_begin(self->machine, stream_of(self->machine, &event), &need)) {
+    if (event.ends
+            ? weir_machine_can_end(self->machine, event.task, &need)
+            : weir_machine_can_begin(self->machine, stream_of(self->machine, &event), &need)) {
         take(self, id, false);
         return;
     }

@@ -109,8 +109,8 @@ static weir_bytes with_nul(const char *text) {
 static void saw_meta(weir_lane *lane, const weir_meta_event *meta) {
     weir_label placement = weir_label_printf("%s", meta->placement ? meta->placement : "");
     weir_label sbp = weir_label_printf("%s", meta->sbp ? meta->sbp : "");
-    weir_meta_record record = {
-        {WEIR_RECORD_META}, meta->value, meta->micro_batch, meta->step, meta->rejected, meta->meta};
+    weir_meta_record record = {{WEIR_RECORD_META}, meta->value,    meta->micro_batch,
+                               meta->step,         meta->rejected, meta->meta};
     weir_bytes parts[] = {
         {(const uint8_t *)&record, sizeof record}, with_nul(placement.chars), with_nul(sbp.chars)};
     record.header.size = (uint32_t)(parts[0].size + parts[1].size + parts[2].size);

@@ -81,13 +81,13 @@ static const char *const tables[] = {
 // not have looked at its header yet, so only a meta that it sent itself counts for it.
 #define FROM_SEEN_METAS                                                                            \
     FROM_STEPS                                                                                     \
-        " CROSS JOIN graph_values v ON v.graph = g.id"                                             \
-        " CROSS JOIN graph_reports p ON p.graph = g.id AND p.value = v.value" JOIN_FIRING          \
-        " CROSS JOIN meta_log x ON x.id = (SELECT y.id FROM meta_log y INDEXED BY meta_history"    \
-        "  WHERE y.rejected = 0 AND y.graph = g.id AND y.value = p.value AND y.rank = l.rank"      \
-        "  AND (y.step, y.micro_batch) <= (s.step, p.micro_batch)"                                 \
-        "  ORDER BY y.step DESC, y.micro_batch DESC, y.id DESC LIMIT 1)"                           \
-        " AND (f.duration_ns IS NOT NULL OR (x.step = s.step AND x.micro_batch = p.micro_batch))"
+    " CROSS JOIN graph_values v ON v.graph = g.id"                                                 \
+    " CROSS JOIN graph_reports p ON p.graph = g.id AND p.value = v.value" JOIN_FIRING              \
+    " CROSS JOIN meta_log x ON x.id = (SELECT y.id FROM meta_log y INDEXED BY meta_history"        \
+    "  WHERE y.rejected = 0 AND y.graph = g.id AND y.value = p.value AND y.rank = l.rank"          \
+    "  AND (y.step, y.micro_batch) <= (s.step, p.micro_batch)"                                     \
+    "  ORDER BY y.step DESC, y.micro_batch DESC, y.id DESC LIMIT 1)"                               \
+    " AND (f.duration_ns IS NOT NULL OR (x.step = s.step AND x.micro_batch = p.micro_batch))"
 
 #define META_TEXTS " x.shape, x.dtype, x.placement, x.sbp, "
 

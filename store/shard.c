@@ -49,11 +49,11 @@ static weir_error *copy_lane(const weir_query *row, weir_rows *rows) {
         return weir_out_of_range("a lane");
     weir_lane_name name = {graph_key(row), small_int(row, 1), small_int(row, 2)};
     WEIR_TRY(weir_rows_lane(rows, name, &to));
-    weir_query firing = WEIR_QUERY(
-        row->db,
-        "SELECT key & (?2 - 1), start_ns, duration_ns FROM firing_log"
-        " WHERE key >= ?1 AND key < ?1 + ?2",
-        weir_int_cell(weir_firing_key(from, 0)), weir_int_cell(WEIR_SEQUENCE_END));
+    weir_query firing =
+        WEIR_QUERY(row->db,
+                   "SELECT key & (?2 - 1), start_ns, duration_ns FROM firing_log"
+                   " WHERE key >= ?1 AND key < ?1 + ?2",
+                   weir_int_cell(weir_firing_key(from, 0)), weir_int_cell(WEIR_SEQUENCE_END));
     while (weir_query_next(&firing))
         WEIR_TRY(weir_rows_firing(rows, to, weir_query_int(&firing, 0), weir_query_int(&firing, 1),
                                   weir_query_optional(&firing, 2)));

@@ -34,7 +34,8 @@ WEIR_MUST_USE weir_error *weir_writer_lend(weir_writer *writer, weir_lane_name n
                                            weir_channel **out);
 void weir_writer_take_back(weir_writer *writer, weir_channel *channel);
 
-// Waits until the ring's tail has reached `position`. False if it has not and the writer is failing.
+// Waits until the ring's tail has reached `position`. False if it has not and the writer is
+// failing.
 bool weir_writer_await(weir_writer *writer, const weir_ring *ring, int64_t position);
 
 // Drains the rings, and then has the writer do `work`, unless that is NULL, in one transaction.
