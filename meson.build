@@ -21,10 +21,21 @@ module_dir = get_option('libdir') / 'weir'
 # Backends and transports that are loaded at run time; the folders below add to it.
 modules = []
 
-fs = import('fs')
-foreach layer : ['include', 'core', 'kernels', 'store', 'formats', 'analysis', 'api', 'viz', 'cli',
-                 'gui', 'samples', 'bench', 'tests']
-  if fs.exists(layer / 'meson.build')
-    subdir(layer)
-  endif
-endforeach
+subdir('include')
+subdir('core')
+subdir('kernels')
+subdir('store')
+subdir('formats')
+subdir('analysis')
+subdir('api')
+subdir('viz')
+subdir('cli')
+subdir('gui')
+subdir('samples')
+if import('fs').exists('bench/meson.build')
+  subdir('bench')
+endif
+subdir('tests')
+
+# What a user runs, without the tests.
+alias_target('programs', [weir_cli, samples, modules, gui_dep.found() ? weir_gui : []])

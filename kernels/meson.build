@@ -16,8 +16,5 @@ kernels_dep = declare_dependency(
   dependencies: reference_dep,
 )
 
-foreach backend : ['cpu', 'cuda']
-  if fs.exists(backend / 'meson.build')
-    subdir(backend)
-  endif
-endforeach
+subdir('cpu')
+subdir('cuda')

@@ -18,7 +18,7 @@ test_support_dep = declare_dependency(
 test_programs = {}
 foreach layer : ['core', 'core/proto', 'kernels', 'store', 'formats', 'analysis', 'api', 'viz',
                  'cli', 'gui']
-  if fs.exists(layer / 'meson.build')
+  if import('fs').exists(layer / 'meson.build')
     subdir(layer)
   endif
 endforeach

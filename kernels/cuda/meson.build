@@ -4,6 +4,7 @@ if not nvcc.found()
   subdir_done()
 endif
 
+fs = import('fs')
 toolkit = fs.parent(fs.parent(nvcc.full_path()))
 cuda_includes = []
 if toolkit != '/usr' and fs.is_dir(toolkit / 'include')
