@@ -1,0 +1,1 @@
+executable('scale', 'scale.c', dependencies: kernels_dep)
