@@ -56,6 +56,8 @@ typedef struct {
     // The progress thread's own:
     parcel_queue sending, receiving;
     parcel *spare;
+    bool parting;
+    MPI_Request farewell;
 } process;
 
 static weir_error *mpi_error(const char *doing, int code) {
@@ -216,12 +218,23 @@ static bool receive_letters(process *self) {
     return moved;
 }
 
+// A long letter is not sent until it is received, so a process whose own letters have gone goes on
+// receiving until that is true of all.
+static bool all_have_closed(process *self) {
+    int complete = 0;
+    if (!self->parting)
+        need_letters(self, MPI_Ibarrier(self->letters, &self->farewell));
+    self->parting = true;
+    need_letters(self, MPI_Test(&self->farewell, &complete, MPI_STATUS_IGNORE));
+    return complete;
+}
+
 // Returns false once it is closing and has nothing left to do.
 static bool rest(process *self, int64_t idle_for) {
     pthread_mutex_lock(&self->lock);
     bool fresh = self->first_unsent || (self->batches && !self->batches->posted);
     bool carrying = self->sending.first || self->receiving.first;
-    bool goes_on = !self->closing || (self->clean && (fresh || carrying));
+    bool goes_on = !self->closing || (self->clean && (fresh || carrying || !all_have_closed(self)));
     bool eager = idle_for < EAGER_POLLING && (self->batches || carrying);
     int64_t nap =
         (self->batches || carrying) && idle_for / 10 < LONGEST_NAP ? idle_for / 10 : LONGEST_NAP;
