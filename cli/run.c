@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "api/handles.h"
 #include "cli/commands.h"
@@ -9,7 +10,7 @@
 
 #define PROGRESS_INTERVAL (100 * WEIR_MILLISECOND)
 
-// The ranks share the first part, and only rank 0 writes the second.
+// The ranks share the first part, and only a process's first rank writes the second.
 typedef struct {
     const weir_args *args;
     const weir_model *model;
@@ -28,6 +29,7 @@ typedef struct {
 typedef struct {
     run *all;
     weir_context *context;
+    bool leads; // it is its process's first rank
     weir_arena arena;
     weir_graph *graph;
     weir_tensor ***choices; // for each input, a tensor for each of its arrays
@@ -69,16 +71,22 @@ static weir_error *run_steps(rank_run *own) {
         WEIR_TRY(weir_graph_call(own->graph, own->inputs, input_count, own->outputs,
                                  weir_graph_output_count(own->graph)));
         WEIR_TRY(weir_context_wait(own->context));
-        if (weir_context_rank(own->context) == 0)
+        if (own->leads)
             WEIR_TRY(note_step(all, started));
     }
     return NULL;
 }
 
 // Returns once every rank has done its steps, so that what rank 0 reports is true of them all.
+// The wait counts as part of the last step: rank 0 may be only the first stage of a pipeline.
 static weir_error *meet(const rank_run *own) {
-    return weir_rank_confer(own->context->rank, "ending the run", (weir_bytes){0}, NULL, NULL,
-                            NULL);
+    run *all = own->all;
+    weir_rank *rank = own->context->rank;
+    int64_t started = weir_now();
+    WEIR_TRY(weir_rank_confer(rank, "ending the run", (weir_bytes){0}, NULL, NULL, NULL));
+    if (own->leads && rank->count > 1 && all->step_ns.count > 0)
+        all->step_ns.at[all->step_ns.count - 1] += weir_now() - started;
+    return NULL;
 }
 
 static weir_error *run_graph(rank_run *own) {
@@ -87,7 +95,7 @@ static weir_error *run_graph(rank_run *own) {
     WEIR_TRY(weir_graph_adopt(own->context, all->model, &args->shaping, &own->graph));
     WEIR_TRY(weir_graph_compile(own->graph, &args->shaping.options));
     WEIR_TRY(make_tensors(own));
-    if (weir_context_rank(own->context) == 0) {
+    if (own->leads) {
         all->began = true;
         all->device = weir_label_printf("%s (%s)", own->graph->device->device->backend->name,
                                         own->graph->device->device->description);
@@ -103,14 +111,13 @@ static weir_error *run_graph(rank_run *own) {
 }
 
 static weir_error *rank_main(weir_context *context, void *data) {
-    rank_run own = {.all = data, .context = context};
+    rank_run own = {.all = data,
+                    .context = context,
+                    .leads = weir_context_rank(context) == 0 || weir_under_launcher()};
     weir_error *error = run_graph(&own);
     weir_arena_free(&own.arena);
-    if (weir_context_rank(context) != 0) {
-        if (weir_under_launcher())
-            own.all->reports = false;
+    if (!own.leads)
         return error;
-    }
     if (error)
         weir_rank_fail(context->rank, weir_error_copy(error));
     own.all->rank_count = weir_context_rank_count(context);
@@ -166,18 +173,24 @@ static int32_t ranks_to_launch(const weir_args *args, const weir_model *model) {
     return weir_job_is_global(model->job) ? weir_job_rank_count(model->job) : 0;
 }
 
-static weir_error *launch(weir_args *args, run *all, int *status) {
+static void print_notes(const weir_args *args, const weir_model *model) {
+    WEIR_EACH (const char *const, note, model->notes)
+        weir_say(stderr, "weir: %s\n", *note);
+    if ((args->shaping.ranks > 1 || weir_under_launcher()) && !args->shaping.parallel &&
+        !model->plan && !weir_job_is_global(model->job))
+        fprintf(stderr,
+                "weir: The job has no placements, so each rank runs all of it; see --parallel.\n");
+}
+
+static weir_error *launch(weir_args *args, run *all) {
     const weir_model *model = all->model;
     weir_arrays *inputs = NULL;
     WEIR_TRY(weir_job_check_runnable(model->job));
     WEIR_TRY(weir_read_inputs(args, model->job, &inputs));
     if (args->output_dir)
         WEIR_TRY(weir_make_folder(args->output_dir));
-    WEIR_EACH (const char *const, note, model->notes)
-        weir_say(stderr, "weir: %s\n", *note);
-    if (args->shaping.ranks > 1 && !args->shaping.parallel && !weir_job_is_global(model->job))
-        fprintf(stderr,
-                "weir: The job has no placements, so each rank runs all of it; see --parallel.\n");
+    if (all->reports)
+        print_notes(args, model);
     all->inputs = inputs;
     weir_context_params params = {model->job->placements.at[WEIR_SELF].device, args->trace,
                                   args->shaping.threads, ranks_to_launch(args, model),
@@ -185,13 +198,26 @@ static weir_error *launch(weir_args *args, run *all, int *status) {
     weir_error *error = weir_launch(&params, rank_main, all);
     if (all->progress_at > 0)
         fprintf(stderr, "\r\033[K");
+    return error;
+}
+
+// Takes the error over. Every process comes to the same status, since a launcher may pass on any.
+static weir_error *conclude(run *all, weir_error *error, int *status) {
     const weir_finding *finding = weir_error_finding(error);
-    *status = error || all->findings.count > 0 ? WEIR_EXIT_FINDING : WEIR_EXIT_GOOD;
-    bool explained = finding || (all->began && all->findings.count > 0);
-    if (error && all->reports && (!explained || all->findings.count == 0))
+    if (error && !finding && (!all->began || all->findings.count == 0))
         return error;
+    weir_error *failure = NULL;
+    if (finding && !all->began && strcmp(finding->kind, "dead-rank") == 0) {
+        // Another process could not load the job, and says why itself.
+        *status = WEIR_EXIT_UNUSABLE;
+    } else {
+        if (finding && all->findings.count == 0)
+            failure = weir_findings_add(&all->arena, &all->findings, finding);
+        *status = all->findings.count > 0 ? WEIR_EXIT_FINDING : WEIR_EXIT_GOOD;
+        failure = failure || !all->reports ? failure : report(all);
+    }
     weir_error_free(error);
-    return all->reports ? report(all) : NULL;
+    return failure;
 }
 
 weir_error *weir_run_command(weir_args *args, int *status) {
@@ -199,9 +225,10 @@ weir_error *weir_run_command(weir_args *args, int *status) {
     const char *device = getenv("WEIR_DEVICE");
     if (!args->shaping.device && device && *device)
         args->shaping.device = device;
-    WEIR_TRY(weir_model_open(args->path, &args->shaping, WEIR_WITH_WEIGHTS, &model));
-    run all = {args, model, .reports = true, .progress_at = weir_is_terminal(stderr) ? 0 : -1};
-    weir_error *error = launch(args, &all, status);
+    weir_error *error = weir_model_open(args->path, &args->shaping, WEIR_WITH_WEIGHTS, &model);
+    run all = {args, model, .reports = weir_launcher_rank() == 0};
+    all.progress_at = all.reports && weir_is_terminal(stderr) ? 0 : -1;
+    error = conclude(&all, error ? error : launch(args, &all), status);
     weir_arena_free(&all.arena);
     weir_model_close(model);
     return error;

@@ -42,7 +42,7 @@ struct weir_comm {
     void (*interrupt)(weir_comm *comm);
     // Takes the letter over and delivers it to letter->to, after earlier ones. It does not wait.
     void (*post)(weir_comm *comm, weir_letter *letter);
-    // With `clean` false the other ranks cannot be waited for; an MPI job is aborted.
+    // A process waits for the others to close. With `clean` false it aborts the MPI job instead.
     void (*close)(weir_comm *comm, bool clean);
 };
 
@@ -59,6 +59,8 @@ typedef struct {
 
 // Whether mpirun or srun started this process as one of several.
 bool weir_under_launcher(void);
+// This process's rank as the launcher gave it, known before MPI starts; 0 without a launcher.
+int32_t weir_launcher_rank(void);
 WEIR_MUST_USE weir_error *weir_mpi_comm(weir_comm **out);
 
 #endif

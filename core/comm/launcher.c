@@ -4,15 +4,35 @@
 #include "core/base/module.h"
 #include "core/comm/comm.h"
 
-bool weir_under_launcher(void) {
+// The environment variables that a launcher sets.
+typedef struct {
+    const char *size, *rank;
+} launcher;
+
+static int32_t number_in(const char *variable) {
+    const char *text = getenv(variable);
+    return text ? (int32_t)strtol(text, NULL, 10) : 0;
+}
+
+// NULL unless this process is one of several.
+static const launcher *find_launcher(void) {
     // Open MPI; MPICH and its kin; a step of srun, as opposed to a batch script.
-    static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
-    for (int32_t i = 0; i < WEIR_LENGTH(sizes); i++) {
-        const char *size = getenv(sizes[i]);
-        if (size)
-            return strtol(size, NULL, 10) > 1;
-    }
-    return false;
+    static const launcher known[] = {{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
+                                     {"PMI_SIZE", "PMI_RANK"},
+                                     {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"}};
+    for (const launcher *each = known; each < known + WEIR_LENGTH(known); each++)
+        if (getenv(each->size))
+            return number_in(each->size) > 1 ? each : NULL;
+    return NULL;
+}
+
+bool weir_under_launcher(void) {
+    return find_launcher() != NULL;
+}
+
+int32_t weir_launcher_rank(void) {
+    const launcher *found = find_launcher();
+    return found ? number_in(found->rank) : 0;
 }
 
 weir_error *weir_mpi_comm(weir_comm **out) {
