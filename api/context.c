@@ -1,4 +1,5 @@
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -150,6 +151,10 @@ weir_error *weir_context_end(weir_context *context, weir_error *error) {
     weir_rank_stop_monitor(rank);
     trace_error = weir_first_error(trace_error, close_trace(context));
     error = weir_first_error(weir_rank_status(rank), trace_error);
+    // The abort leaves the program no chance to print its error.
+    if (!clean)
+        fprintf(stderr, "weir: %s\nweir: Some rank has not stopped, so rank %d aborts the job.\n",
+                weir_error_message(error), rank->id);
     free_contents(context);
     weir_rank_close(rank, clean);
     free(context);

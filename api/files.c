@@ -51,11 +51,11 @@ static weir_error *gather_weights(weir_arena *arena, weir_graph *graph, bool wri
     return NULL;
 }
 
-// `options` is NULL for the job alone.
+// `options` is NULL for the job alone. No rank returns before the file is there.
 static weir_error *save_graph(weir_graph *graph, const weir_graph_options *options,
                               const char *path) {
     weir_rank *rank = graph->context->rank;
-    bool writes = rank->id == 0 || !weir_job_is_global(graph->job);
+    bool global = weir_job_is_global(graph->job), writes = rank->id == 0 || !global;
     weir_arena arena = {0};
     weir_arrays weights = {0};
     weir_plan *made = NULL;
@@ -68,7 +68,11 @@ static weir_error *save_graph(weir_graph *graph, const weir_graph_options *optio
             weir_save_job(path, graph->job, made || !options ? made : graph->given_plan, &weights);
     weir_plan_destroy(made);
     weir_arena_free(&arena);
-    return error;
+    if (!global)
+        return error;
+    weir_label purpose = weir_label_printf("saving `%s`", graph->job->name);
+    return weir_first_error(
+        error, weir_rank_confer(rank, purpose.chars, (weir_bytes){0}, NULL, NULL, NULL));
 }
 
 weir_error *weir_graph_save(weir_graph *graph, const char *path) {

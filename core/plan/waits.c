@@ -69,7 +69,10 @@ static bool follow_caller(const follower *work, int32_t rank, weir_link *next,
                 *next = caller_link(other);
                 return true;
             }
-        break;
+        // All have joined, and the rest is rank 0's work for as long as it is there.
+        *next = caller_link(0);
+        return rank > 0 && callers[0].state == WEIR_CALLER_CONFERRING &&
+               callers[0].conferences == caller->conferences;
     }
     return false;
 }

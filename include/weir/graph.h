@@ -68,7 +68,7 @@ WEIR_API WEIR_MUST_USE weir_error *weir_graph_call(weir_graph *graph, weir_tenso
 
 // Writes the job, as text if the path ends in .pbtxt and otherwise as binary, and its variables
 // beside it with the extension .safetensors. For a graph with a global tensor every rank must call
-// it, and rank 0 writes.
+// it; rank 0 writes, and the others wait for that.
 WEIR_API WEIR_MUST_USE weir_error *weir_graph_save(weir_graph *graph, const char *path);
 // The same with the plan, which it compiles for the purpose and does not check or load.
 WEIR_API WEIR_MUST_USE weir_error *

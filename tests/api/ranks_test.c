@@ -453,6 +453,59 @@ START_TEST(queueing_everywhere_blocks_the_129th_call) {
         ck_assert_str_eq(diagnose(path).findings.at[0].summary, predicted->summary);
 }
 
+// A status may be on its way to a rank that has closed, and be too long for MPI to buffer.
+START_TEST(a_letter_to_a_closed_process_does_not_hold_up_its_sender) {
+    weir_comm *comm = NULL;
+    OK(weir_mpi_comm(&comm));
+    if (comm->rank > 0) {
+        weir_letter *letter = weir_letter_new(WEIR_LETTER_STATUS, NULL, 1 << 20);
+        REQUIRE(letter);
+        memset(letter->bytes, 0, letter->size);
+        weir_sleep(50 * WEIR_MILLISECOND);
+        comm->post(comm, letter);
+    }
+    comm->close(comm, true);
+}
+
+static weir_error *save_and_load_at_once(weir_context *context, void *path) {
+    summer net;
+    OK(build_summer(context, "net", 1, &net));
+    if (weir_context_rank(context) == 0)
+        weir_sleep(50 * WEIR_MILLISECOND);
+    OK(weir_graph_save(net.graph, path));
+    weir_graph_destroy(net.graph);
+    OK(weir_graph_load(context, path, &net.graph));
+    OK(weir_graph_compile(net.graph, NULL));
+    return call(&net);
+}
+
+START_TEST(a_saved_graph_is_there_for_every_rank) {
+    OK(launch(_i, save_and_load_at_once, (void *)shared_path("net.pb")));
+}
+
+static weir_error *decide_after_a_stall(weir_rank *rank, const weir_bytes *offers, void *context) {
+    (void)offers;
+    const weir_finding *finding = NULL;
+    while (!(finding = weir_context_finding(context, 0)))
+        weir_sleep(10 * WEIR_MILLISECOND);
+    CONTAINS(finding->summary, "rank 0 has been in work of its own");
+    expect_culprit(finding, 0);
+    for (int32_t to = 0; to < rank->count; to++)
+        WEIR_TRY(weir_rank_answer(rank, to, (weir_bytes){0}));
+    return NULL;
+}
+
+static weir_error *confer_slowly(weir_context *context, void *data) {
+    (void)data;
+    return weir_rank_confer(context->rank, "compiling", (weir_bytes){0}, decide_after_a_stall,
+                            context, NULL);
+}
+
+START_TEST(a_slow_compile_blames_only_the_rank_that_compiles) {
+    OK(weir_launch(&(weir_context_params){"reference", .ranks = _i, .stall_after = 0.6},
+                   confer_slowly, NULL));
+}
+
 void add_tests(TCase *tests) {
     const TTest *all[] = {
         ranks_that_built_different_jobs_all_stop,
@@ -469,7 +522,11 @@ void add_tests(TCase *tests) {
         a_stall_names_the_awaited_rank_and_the_run_goes_on,
         ranks_queue_only_what_they_hold,
         queueing_everywhere_blocks_the_129th_call,
+        a_saved_graph_is_there_for_every_rank,
+        a_slow_compile_blames_only_the_rank_that_compiles,
     };
+    if (weir_under_launcher())
+        tcase_add_test(tests, a_letter_to_a_closed_process_does_not_hold_up_its_sender);
     for (int32_t i = 0; i < WEIR_LENGTH(all); i++)
         tcase_add_loop_test(tests, all[i], ranks_for(2), ranks_for(3) + 1);
 }
