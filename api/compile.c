@@ -102,8 +102,8 @@ static weir_error *compile(compilation *work) {
 weir_error *weir_graph_compile(weir_graph *graph, const weir_graph_options *options) {
     WEIR_REQUIRE(graph, "a graph");
     if (graph->ports)
-        return weir_fail(WEIR_INVALID, "the graph `%s` has been compiled already",
-                         graph->job->name);
+        return weir_fail(WEIR_INVALID, "the graph `%s` has %s already", graph->job->name,
+                         graph->runner ? "been compiled" : "failed to compile");
     weir_rank *rank = graph->context->rank;
     WEIR_TRY(weir_rank_status(rank));
     compilation work = {.graph = graph, .options = options ? *options : (weir_graph_options){0}};

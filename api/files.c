@@ -1,9 +1,31 @@
 // Graphs to and from files.
 #include <string.h>
+#include <unistd.h>
 
 #include "api/handles.h"
 #include "core/proto/files.h"
 #include "formats/safetensors/safetensors.h"
+
+// A checkpoint often lies beside a model under the same name. The file is a job's own if that job
+// is being replaced, or if it holds this job's variables and no others.
+static weir_error *check_replaceable(const char *weights_path, const char *path,
+                                     const weir_job *job) {
+    if (access(weights_path, F_OK) != 0 || access(path, F_OK) == 0)
+        return NULL;
+    weir_arena arena = {0};
+    weir_arrays found = {0};
+    weir_error *error = weir_safetensors_read(&arena, weights_path, &found);
+    bool own = !error && found.count == job->variables.count;
+    for (int32_t i = 0; own && i < found.count; i++)
+        own = weir_job_find_value(job, found.at[i].name) != WEIR_NONE;
+    weir_error_free(error);
+    weir_arena_free(&arena);
+    return own ? NULL
+               : weir_fail(WEIR_INVALID,
+                           "the weights of %s would replace %s, which holds something else; "
+                           "choose another name",
+                           path, weights_path);
+}
 
 static weir_error *save(weir_arena *arena, const char *path, const weir_job *job,
                         const weir_plan *plan, const weir_arrays *weights) {
@@ -16,8 +38,10 @@ static weir_error *save(weir_arena *arena, const char *path, const weir_job *job
         strcmp(weir_path_extension(path), ".pbtxt") == 0 ? WEIR_PROTO_TEXT : WEIR_PROTO_BINARY;
     weir_bytes bytes;
     WEIR_TRY(weir_graph_encode(arena, job, plan, form, &bytes));
-    if (weights->count > 0)
+    if (weights->count > 0) {
+        WEIR_TRY(check_replaceable(weights_path, path, job));
         WEIR_TRY(weir_safetensors_write(weights_path, weights));
+    }
     return weir_file_write(path, &bytes, 1);
 }
 

@@ -46,6 +46,12 @@ static weir_error *inspect_model(weir_arena *arena, weir_model *model, const wei
     return error;
 }
 
+static bool asks_for_another_plan(const weir_shaping *shaping) {
+    return shaping->device || shaping->ranks || shaping->parallel || shaping->shapes.count > 0 ||
+           shaping->slots.count > 0 || shaping->options.no_fusion ||
+           shaping->options.queue_everywhere;
+}
+
 weir_error *weir_inspect(const char *path, const weir_shaping *shaping, weir_trace **out) {
     const weir_shaping defaults = {0};
     shaping = shaping ? shaping : &defaults;
@@ -54,7 +60,7 @@ weir_error *weir_inspect(const char *path, const weir_shaping *shaping, weir_tra
     weir_bytes start;
     weir_error *error = weir_file_read_start(&arena, path, SNIFFED_BYTES, &start);
     if (!error)
-        error = weir_trace_recognize(start)
+        error = weir_trace_recognize(start) && !asks_for_another_plan(shaping)
                     ? weir_trace_open(path, out)
                     : weir_model_open(path, shaping, WEIR_WITHOUT_WEIGHTS, &model);
     if (model)

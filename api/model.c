@@ -110,7 +110,23 @@ static weir_error *set_slots(weir_plan *plan, weir_slot_overrides slots) {
     return NULL;
 }
 
+// A shape that comes with values is an input's, and the call judges that.
+static weir_error *check_shapes_taken(const weir_job *job, const weir_shaping *shaping) {
+    WEIR_EACH (const weir_array, shape, shaping->shapes) {
+        weir_id port = weir_ports_find(&job->inputs, shape->name);
+        if (shape->data || port == WEIR_NONE)
+            continue;
+        const weir_meta *fixed = &job->values.at[job->inputs.at[port].value].meta;
+        if (weir_meta_known(fixed) && !weir_same_shape(&shape->meta, fixed))
+            return weir_fail(WEIR_INVALID, "--shape asks for %s, but the input `%s` is fixed at %s",
+                             weir_shape_label(&shape->meta).chars, shape->name,
+                             weir_shape_label(fixed).chars);
+    }
+    return NULL;
+}
+
 static weir_error *shape(weir_model *model, const weir_shaping *shaping) {
+    WEIR_TRY(check_shapes_taken(model->job, shaping));
     if (shaping->device) {
         WEIR_TRY(weir_device_check_name(shaping->device));
         WEIR_TRY(weir_job_set_device(model->job, shaping->device));

@@ -24,24 +24,12 @@ weir_error *weir_shapes_from_inputs(weir_args *args) {
     return NULL;
 }
 
-// A --shape that the job cannot take would otherwise be passed over in silence.
-static weir_error *check_given_shape(const weir_args *args, const weir_value *input) {
-    WEIR_EACH (const weir_array, shape, args->shaping.shapes)
-        if (!shape->data && strcmp(shape->name, input->name) == 0 &&
-            !weir_same_shape(&shape->meta, &input->meta))
-            return weir_fail(WEIR_INVALID, "--shape asks for %s, but the input `%s` is fixed at %s",
-                             weir_shape_label(&shape->meta).chars, input->name,
-                             weir_shape_label(&input->meta).chars);
-    return NULL;
-}
-
 weir_error *weir_read_inputs(weir_args *args, const weir_job *job, weir_arrays **out) {
     weir_arrays *lists = NULL;
     WEIR_ALLOC(&args->arena, lists, job->inputs.count);
     for (int32_t i = 0; i < job->inputs.count; i++) {
         const weir_value *input = &job->values.at[job->inputs.at[i].value];
         WEIR_TRY(weir_wrap(weir_meta_check(&input->meta), "the input `%s`", input->name));
-        WEIR_TRY(check_given_shape(args, input));
         WEIR_EACH (const weir_input_file, file, args->inputs)
             if (strcmp(file->name, input->name) == 0)
                 WEIR_PUSH(&args->arena, lists[i], file->array);

@@ -119,7 +119,7 @@ static weir_error *place_for_pipeline(spreading *work) {
     weir_ids ops = {0};
     WEIR_TRY(measure(work, &costs));
     for (weir_id id = 0; id < old->nodes.count; id++)
-        if (costs.done[id + 1] > costs.done[id])
+        if (old->nodes.at[id].inputs.count > 0 && old->nodes.at[id].outputs.count > 0)
             WEIR_PUSH(&work->arena, ops, id);
     if (ops.count < work->rank_count)
         return weir_fail(WEIR_INVALID, "its %d op%s cannot fill %d stages", ops.count,

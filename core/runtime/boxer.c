@@ -237,7 +237,7 @@ static weir_error *plan_meeting(boxing *work) {
     bool one_way = strcmp(type, WEIR_TRANSFER) == 0 || strcmp(type, WEIR_BROADCAST_MEETING) == 0;
     if (one_way ? actor->operands.count != 1
                 : actor->operands.count != 2 || actor->input_count != 1)
-        return weir_fail(WEIR_INVALID, "a %s must read %s write one tensor", type,
+        return weir_fail(WEIR_INVALID, "in its %s it must read %s write one tensor", type,
                          one_way ? "or" : "and");
     if (one_way)
         WEIR_TRY(plan_one_way(work));

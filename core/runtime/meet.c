@@ -75,7 +75,7 @@ static weir_error *greet(weir_runner *runner, weir_actor *actor, const weir_firi
             weir_same_meta(&peer->heard.part, &peer->expected))
             continue;
         // The receiver reports a transfer, so that the finding does not depend on who is first.
-        if (actor->task->kind == WEIR_TASK_SEND && !peer->heard.part.dtype)
+        if (actor->task->kind == WEIR_TASK_SEND && peer->said.part.dtype && !peer->heard.part.dtype)
             return await_failure(runner->rank);
         weir_arena arena = {0};
         weir_error *error = mismatch(&arena, runner, actor, peer, firing->step);

@@ -123,6 +123,30 @@ static weir_error *prepare_kernel(weir_arena *arena, weir_worker *worker, weir_a
     return NULL;
 }
 
+static int64_t end_of(const weir_register *reg) {
+    return reg->offset + weir_register_slot_bytes(reg) * reg->slots;
+}
+
+// A kernel may write exactly over an input. Any other overlap makes a copy undefined.
+static weir_error *check_apart(const weir_runner *runner, const weir_actor *actor) {
+    for (int32_t i = actor->input_count; i < actor->operands.count; i++)
+        for (int32_t k = 0; k < i; k++) {
+            const weir_register *to = operand(runner, actor, i), *other = operand(runner, actor, k);
+            if (to == other || weir_register_slot_bytes(to) == 0 ||
+                weir_register_slot_bytes(other) == 0 || to->offset >= end_of(other) ||
+                other->offset >= end_of(to))
+                continue;
+            bool in_place = actor->task->kind == WEIR_TASK_COMPUTE && k < actor->input_count &&
+                            to->offset == other->offset &&
+                            weir_layout_bytes(to->layout, &to->meta) ==
+                                weir_layout_bytes(other->layout, &other->meta);
+            if (!in_place)
+                return weir_fail(WEIR_INVALID, "it writes `%s`, whose memory overlaps `%s`",
+                                 to->name, other->name);
+        }
+    return NULL;
+}
+
 weir_error *weir_actor_prepare(weir_worker *worker, weir_actor *actor) {
     weir_task_kind kind = actor->task->kind;
     bool meets =
@@ -130,6 +154,7 @@ weir_error *weir_actor_prepare(weir_worker *worker, weir_actor *actor) {
     if (meets != (actor->task->meeting != WEIR_NONE))
         return weir_fail(WEIR_INVALID, "a %s task %s a meeting", weir_task_kind_name(kind),
                          meets ? "needs" : "cannot have");
+    WEIR_TRY(check_apart(worker->runner, actor));
     if (kind == WEIR_TASK_CALL || kind == WEIR_TASK_PULL)
         return check_counts(actor, 0, 0);
     if (kind == WEIR_TASK_INPUT || kind == WEIR_TASK_OUTPUT)

@@ -6,8 +6,18 @@ api_fixture_dep = declare_dependency(
 )
 
 test_programs += {'graph': {'sources': files('graph_test.c'), 'dependencies': api_fixture_dep}}
+test_programs += {'files': {'sources': files('files_test.c'), 'dependencies': api_fixture_dep}}
 foreach name : ['layouts', 'liveness', 'ranks']
   test_programs += {
     name: {'sources': files(name + '_test.c'), 'dependencies': api_fixture_dep, 'many_ranks': true},
   }
 endforeach
+
+if mpi.found() and find_program('mpirun', required: false).found()
+  test('command-mpi', files('command-under-mpirun')[0],
+    args: weir_cli,
+    depends: modules,
+    timeout: 600,
+    suite: 'mpi',
+  )
+endif
