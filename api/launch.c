@@ -105,12 +105,13 @@ static weir_error *launch_process(launch *all) {
     weir_context *context = NULL;
     WEIR_TRY(weir_mpi_comm(&comm));
     int32_t size = comm->size;
-    if (all->params.ranks && all->params.ranks != size) {
-        comm->close(comm, true);
-        return weir_fail(WEIR_INVALID, "the program asks for %d rank%s, but was started as %d",
-                         all->params.ranks, weir_plural(all->params.ranks), size);
-    }
     WEIR_TRY(weir_context_open(&all->params, comm, &context));
+    // Other processes may have asked for the right number, so they must be told.
+    if (all->params.ranks && all->params.ranks != size)
+        return weir_context_end(context,
+                                weir_fail(WEIR_INVALID,
+                                          "the program asks for %d rank%s, but was started as %d",
+                                          all->params.ranks, weir_plural(all->params.ranks), size));
     return run_rank(all, context);
 }
 

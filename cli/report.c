@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "core/base/text.h"
+#include "core/comm/comm.h"
 
 // As text, a longer list of waits is cut short; JSON has them all.
 #define MOST_WAITS_SHOWN 16
@@ -53,8 +54,10 @@ void weir_say(FILE *to, const char *format, ...) {
     weir_arena_free(&arena);
 }
 
+// A launcher gives its processes a terminal of its own, wherever their output goes in the end.
 bool weir_is_terminal(FILE *stream) {
-    return isatty(fileno(stream)) && !weir_same_text(getenv("TERM"), "dumb");
+    return isatty(fileno(stream)) && !weir_under_launcher() &&
+           !weir_same_text(getenv("TERM"), "dumb");
 }
 
 json_object *weir_json_text(const char *text) {

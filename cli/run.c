@@ -226,8 +226,8 @@ weir_error *weir_run_command(weir_args *args, int *status) {
     if (!args->shaping.device && device && *device)
         args->shaping.device = device;
     weir_error *error = weir_model_open(args->path, &args->shaping, WEIR_WITH_WEIGHTS, &model);
-    run all = {args, model, .reports = weir_launcher_rank() == 0};
-    all.progress_at = all.reports && weir_is_terminal(stderr) ? 0 : -1;
+    run all = {args, model, .reports = weir_launcher_rank() == 0,
+               .progress_at = weir_is_terminal(stderr) ? 0 : -1};
     error = conclude(&all, error ? error : launch(args, &all), status);
     weir_arena_free(&all.arena);
     weir_model_close(model);

@@ -45,38 +45,39 @@ bool weir_same_cause(const weir_finding *a, const weir_finding *b) {
 }
 
 const char *weir_finding_kind(const weir_finding *finding) {
-    return finding->kind;
+    return finding ? finding->kind : NULL;
 }
 
 const char *weir_finding_summary(const weir_finding *finding) {
-    return finding->summary;
+    return finding ? finding->summary : NULL;
 }
 
 int64_t weir_finding_step(const weir_finding *finding) {
-    return finding->step;
+    return finding ? finding->step : -1;
 }
 
 const char *weir_finding_op(const weir_finding *finding) {
-    return finding->op;
+    return finding ? finding->op : NULL;
 }
 
 const char *weir_finding_tensor(const weir_finding *finding) {
-    return finding->tensor;
+    return finding ? finding->tensor : NULL;
 }
 
 const char *weir_finding_expected(const weir_finding *finding) {
-    return finding->expected;
+    return finding ? finding->expected : NULL;
 }
 
 const char *weir_finding_actual(const weir_finding *finding) {
-    return finding->actual;
+    return finding ? finding->actual : NULL;
 }
 
 const char *weir_finding_fix(const weir_finding *finding) {
-    return finding->fix;
+    return finding ? finding->fix : NULL;
 }
 
 int32_t weir_finding_culprit_ranks(const weir_finding *finding, const int32_t **ranks) {
-    *ranks = finding->culprit_ranks.at;
-    return finding->culprit_ranks.count;
+    if (ranks)
+        *ranks = finding ? finding->culprit_ranks.at : NULL;
+    return finding ? finding->culprit_ranks.count : 0;
 }

@@ -7,7 +7,7 @@
 
 #include "core/runtime/boxer.h"
 
-// Some rank refused a call that another accepted. Word of it is on its way, and stops the run.
+// For a fault that another rank reports. Word of it is on its way, and stops the run.
 static weir_error *await_failure(weir_rank *rank) {
     pthread_mutex_lock(&rank->lock);
     while (!rank->failure)
@@ -25,13 +25,24 @@ static weir_label part_label(const weir_meta *part) {
     return part->dtype ? weir_meta_label(part) : (weir_label){"nothing"};
 }
 
+static bool is_swap(const weir_peer *peer) {
+    return peer->heard.value != peer->said.value ||
+           peer->heard.micro_batch != peer->said.micro_batch;
+}
+
+// Both ends see a swap. One reports it, so that there is one finding whoever is first: the receiver
+// of a transfer, and otherwise the lower rank.
+static bool peer_reports_swap(const weir_boxer *boxer, const weir_peer *peer, int32_t own_rank) {
+    bool sends = peer->said.part.dtype, receives = peer->heard.part.dtype;
+    return boxer->peers.count == 1 && sends != receives ? sends : peer->rank < own_rank;
+}
+
 static weir_error *mismatch(weir_arena *arena, const weir_runner *runner, const weir_actor *actor,
                             const weir_peer *peer, int64_t step) {
     const weir_job *job = runner->plan->job;
     const weir_meeting *meeting = &runner->plan->meetings.at[actor->task->meeting];
     bool transfer = actor->task->kind != WEIR_TASK_COLLECTIVE;
-    bool swapped =
-        peer->heard.value != peer->said.value || peer->heard.micro_batch != peer->said.micro_batch;
+    bool swapped = is_swap(peer);
     weir_label expected = swapped ? offer_label(job, &peer->said) : part_label(&peer->expected);
     weir_label actual = swapped ? offer_label(job, &peer->heard) : part_label(&peer->heard.part);
     weir_finding finding =
@@ -70,12 +81,10 @@ static weir_error *greet(weir_runner *runner, weir_actor *actor, const weir_firi
     WEIR_EACH (const weir_peer, peer, boxer->peers) {
         if (peer->heard.attempt != peer->said.attempt)
             return await_failure(runner->rank);
-        if (peer->heard.value == peer->said.value && peer->heard.type == peer->said.type &&
-            peer->heard.micro_batch == peer->said.micro_batch &&
+        if (!is_swap(peer) && peer->heard.type == peer->said.type &&
             weir_same_meta(&peer->heard.part, &peer->expected))
             continue;
-        // The receiver reports a transfer, so that the finding does not depend on who is first.
-        if (actor->task->kind == WEIR_TASK_SEND && peer->said.part.dtype && !peer->heard.part.dtype)
+        if (is_swap(peer) && peer_reports_swap(boxer, peer, runner->rank->id))
             return await_failure(runner->rank);
         weir_arena arena = {0};
         weir_error *error = mismatch(&arena, runner, actor, peer, firing->step);

@@ -1,4 +1,5 @@
-// A finding is a diagnosed fault. docs/findings.md lists the kinds.
+// A finding is a diagnosed fault. docs/findings.md lists the kinds. These functions accept NULL,
+// as a finding to which nothing applies.
 #ifndef WEIR_FINDING_H
 #define WEIR_FINDING_H
 

@@ -98,6 +98,8 @@ START_TEST(bad_arguments_are_errors) {
           "dtype is unknown");
     FAILS(weir_tensor_read(real, buffer, sizeof buffer), WEIR_INVALID,
           "has 8 bytes, but the buffer has 12");
+    REQUIRE(!weir_finding_kind(NULL) && !weir_finding_fix(NULL) && weir_finding_step(NULL) == -1 &&
+            weir_finding_culprit_ranks(NULL, NULL) == 0);
     FAILS(weir_relu(NULL, real, &y), WEIR_INVALID, "graph is NULL");
     OK(weir_graph_create(context, "net", &graph));
     FAILS(weir_graph_create(context, "net", &second), WEIR_INVALID, "already a graph");

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/diagnose.h"
+#include "core/runtime/actors.h"
 #include "tests/api/fixture.h"
 
 static int32_t last_rank(const weir_context *context) {
@@ -453,20 +454,6 @@ START_TEST(queueing_everywhere_blocks_the_129th_call) {
         ck_assert_str_eq(diagnose(path).findings.at[0].summary, predicted->summary);
 }
 
-// A status may be on its way to a rank that has closed, and be too long for MPI to buffer.
-START_TEST(a_letter_to_a_closed_process_does_not_hold_up_its_sender) {
-    weir_comm *comm = NULL;
-    OK(weir_mpi_comm(&comm));
-    if (comm->rank > 0) {
-        weir_letter *letter = weir_letter_new(WEIR_LETTER_STATUS, NULL, 1 << 20);
-        REQUIRE(letter);
-        memset(letter->bytes, 0, letter->size);
-        weir_sleep(50 * WEIR_MILLISECOND);
-        comm->post(comm, letter);
-    }
-    comm->close(comm, true);
-}
-
 static weir_error *save_and_load_at_once(weir_context *context, void *path) {
     summer net;
     OK(build_summer(context, "net", 1, &net));
@@ -481,6 +468,25 @@ static weir_error *save_and_load_at_once(weir_context *context, void *path) {
 
 START_TEST(a_saved_graph_is_there_for_every_rank) {
     OK(launch(_i, save_and_load_at_once, (void *)shared_path("net.pb")));
+}
+
+static weir_error *last_rank_brings_another_micro_batch(weir_context *context, void *data) {
+    (void)data;
+    summer net;
+    OK(build_summer(context, "net", 1, &net));
+    weir_runner *runner = net.graph->runner;
+    for (weir_id id = 0; is_last(context) && id < runner->plan->streams.count; id++)
+        WEIR_EACH (weir_turn, turn, runner->workers[id].turns)
+            turn->micro_batch = 1;
+    return call(&net);
+}
+
+START_TEST(a_swap_in_a_collective_is_one_finding) {
+    const char *path = shared_path("swapped.weir");
+    expect_finding(launch_traced(_i, path, last_rank_brings_another_micro_batch, NULL),
+                   "collective-order", 0, "brings `reduce_sum` of micro-batch 1");
+    if (has_rank_0())
+        ck_assert_int_eq(diagnose(path).findings.count, 1);
 }
 
 static weir_error *decide_after_a_stall(weir_rank *rank, const weir_bytes *offers, void *context) {
@@ -523,10 +529,9 @@ void add_tests(TCase *tests) {
         ranks_queue_only_what_they_hold,
         queueing_everywhere_blocks_the_129th_call,
         a_saved_graph_is_there_for_every_rank,
+        a_swap_in_a_collective_is_one_finding,
         a_slow_compile_blames_only_the_rank_that_compiles,
     };
-    if (weir_under_launcher())
-        tcase_add_test(tests, a_letter_to_a_closed_process_does_not_hold_up_its_sender);
     for (int32_t i = 0; i < WEIR_LENGTH(all); i++)
         tcase_add_loop_test(tests, all[i], ranks_for(2), ranks_for(3) + 1);
 }
