@@ -32,9 +32,7 @@ subdir('viz')
 subdir('cli')
 subdir('gui')
 subdir('samples')
-if import('fs').exists('bench/meson.build')
-  subdir('bench')
-endif
+subdir('bench')
 subdir('tests')
 
 # What a user runs, without the tests.

@@ -16,12 +16,16 @@ test_support_dep = declare_dependency(
 # under mpirun)}. The programs are all made here, one folder below the build root, from where they
 # find the modules.
 test_programs = {}
-foreach layer : ['core', 'core/proto', 'kernels', 'store', 'formats', 'analysis', 'api', 'viz',
-                 'cli', 'gui']
-  if import('fs').exists(layer / 'meson.build')
-    subdir(layer)
-  endif
-endforeach
+subdir('core')
+subdir('core/proto')
+subdir('kernels')
+subdir('store')
+subdir('formats')
+subdir('analysis')
+subdir('api')
+subdir('viz')
+subdir('cli')
+subdir('gui')
 
 # Older leak checkers misread the thread-local storage of a loaded module, and crash at exit.
 sanitizer_env = environment()
