@@ -18,7 +18,8 @@ struct weir_error {
 
 static const weir_error out_of_memory = {.code = WEIR_NO_MEMORY, .message = "out of memory"};
 
-weir_error *weir_out_of_memory(void) {
+// Names are in parentheses where error.h makes them macros for the analyser.
+weir_error *(weir_out_of_memory)(void) {
     return (weir_error *)&out_of_memory;
 }
 
@@ -45,7 +46,7 @@ static void set_message(weir_error *error, const char *message) {
         error->message = message;
 }
 
-weir_error *weir_fail(weir_code code, const char *format, ...) {
+weir_error *(weir_fail)(weir_code code, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     weir_error *error = make(code, format, arguments);
@@ -53,7 +54,7 @@ weir_error *weir_fail(weir_code code, const char *format, ...) {
     return error;
 }
 
-weir_error *weir_fail_errno(const char *format, ...) {
+weir_error *(weir_fail_errno)(const char *format, ...) {
     char buffer[128];
     const char *reason = strerror_r(errno, buffer, sizeof buffer);
     va_list arguments;
@@ -77,7 +78,7 @@ static weir_error *attach(weir_error *error, const weir_finding *finding) {
     return error;
 }
 
-weir_error *weir_fail_finding(const weir_finding *finding) {
+weir_error *(weir_fail_finding)(const weir_finding *finding) {
     return attach(weir_fail(WEIR_FINDING, "%s", finding->summary), finding);
 }
 

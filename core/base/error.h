@@ -18,6 +18,18 @@ WEIR_AN_ERROR weir_error *weir_out_of_memory(void);
 // A WEIR_FINDING error that holds a copy of the finding.
 WEIR_AN_ERROR weir_error *weir_fail_finding(const weir_finding *finding);
 
+// clang 14's analyser ignores returns_nonnull, and would follow failures as if they were successes.
+#ifdef __clang_analyzer__
+static inline weir_error *weir_never_null(weir_error *error) {
+    __builtin_assume(error != 0);
+    return error;
+}
+#define weir_fail(...) weir_never_null(weir_fail(__VA_ARGS__))
+#define weir_fail_errno(...) weir_never_null(weir_fail_errno(__VA_ARGS__))
+#define weir_out_of_memory() weir_never_null(weir_out_of_memory())
+#define weir_fail_finding(...) weir_never_null(weir_fail_finding(__VA_ARGS__))
+#endif
+
 // These take the error over and pass NULL through.
 // Puts "context: " before the message.
 WEIR_MUST_USE WEIR_PRINTF(2, 3) weir_error *weir_wrap(weir_error *error, const char *format, ...);
