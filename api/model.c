@@ -80,7 +80,7 @@ static weir_error *take_from_trace(weir_model *model, const char *path) {
     weir_trace *trace = NULL;
     WEIR_TRY(weir_trace_open(path, &trace));
     const weir_trace_contents *contents = weir_trace_describe(trace);
-    weir_bytes bytes;
+    weir_bytes bytes = {0};
     weir_error *error =
         contents->graphs.count == 0
             ? weir_fail(WEIR_BAD_FILE, "%s holds no job", path)

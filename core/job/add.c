@@ -117,7 +117,7 @@ static weir_error *infer_outputs(weir_draft *draft) {
     WEIR_ALLOC(&draft->scratch, draft->output_sbps, draft->output_count);
     if (is_source(draft) && !declared)
         return weir_fail(WEIR_INVALID, "it needs a dtype and a shape");
-    bool infers = draft->inferable && op->infer;
+    bool infers = draft->inferable && op && op->infer;
     if (infers)
         WEIR_TRY(op->infer(&draft->args, draft->output_metas));
     for (int32_t i = 0; i < draft->output_count; i++) {

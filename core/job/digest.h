@@ -9,6 +9,6 @@
 WEIR_MUST_USE weir_error *weir_job_hash_nodes(weir_arena *arena, const weir_job *job,
                                               uint64_t **out);
 // Appends all that goes into the node's hash, in words.
-void weir_node_describe(weir_text *text, const weir_job *job, weir_id node);
+void weir_node_describe(weir_text *text, const weir_job *job, weir_id id);
 
 #endif

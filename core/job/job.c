@@ -78,7 +78,7 @@ static weir_error *list_opaque_types(weir_arena *arena, const weir_job *job) {
         if (node->op)
             continue;
         weir_id index = weir_map_get(&seen, node->type);
-        if (index == WEIR_NONE || index >= types.count) {
+        if (index < 0 || index >= types.count) {
             index = types.count;
             WEIR_TRY(weir_map_put(arena, &seen, node->type, index));
             WEIR_PUSH(arena, types, (opaque_type){node, 0});

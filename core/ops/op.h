@@ -59,13 +59,13 @@ struct weir_op {
     int32_t outputs;
     const weir_attr_rule *attrs;
     int32_t attr_count;
+    weir_op_placing placing;
     // The shape rule. The inputs are valid and as many as the record allows, and the attributes are
     // complete. An error gives the reason alone; the caller adds the op and the shapes.
     weir_error *(*infer)(const weir_op_args *args, weir_meta *outputs);
     // Adds the signatures other than all-broadcast, which every op has. May be NULL.
     weir_error *(*signatures)(const weir_op_args *args, const weir_meta *outputs,
                               weir_signatures *list);
-    weir_op_placing placing;
     // For a product of two tensors: how many multiplications each result takes. Otherwise NULL.
     int64_t (*terms)(const weir_meta *left, const weir_meta *right);
     const weir_op_example *examples;

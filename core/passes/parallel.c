@@ -121,7 +121,7 @@ static weir_error *place_for_pipeline(spreading *work) {
     for (weir_id id = 0; id < old->nodes.count; id++)
         if (old->nodes.at[id].inputs.count > 0 && old->nodes.at[id].outputs.count > 0)
             WEIR_PUSH(&work->arena, ops, id);
-    if (ops.count < work->rank_count)
+    if (ops.count == 0 || ops.count < work->rank_count)
         return weir_fail(WEIR_INVALID, "its %d op%s cannot fill %d stages", ops.count,
                          weir_plural(ops.count), work->rank_count);
     double share = costs.done[old->nodes.count] / work->rank_count;

@@ -76,7 +76,7 @@ typedef enum {
 weir_task_state weir_machine_task_state(const weir_machine *machine, weir_id task, int64_t step,
                                         weir_need *why);
 // How many of the register's slots are not free.
-int64_t weir_machine_slots_in_use(const weir_machine *machine, weir_id reg);
+int64_t weir_machine_slots_in_use(const weir_machine *machine, weir_id id);
 
 // Appends a sentence, without its full stop, on what the task waits for.
 void weir_need_explain(weir_text *text, const weir_machine *machine, weir_id task,

@@ -11,17 +11,21 @@ struct weir_plan_index {
     weir_part_meeting *meetings;
 };
 
+static bool extend_run(weir_rank_run *run, int32_t rank) {
+    if (run->count == 1)
+        run->stride = rank - run->first;
+    if (rank != run->first + run->stride * run->count)
+        return false;
+    run->count++;
+    return true;
+}
+
 static weir_error *list_ranks(weir_arena *arena, const weir_plan *plan, weir_id id,
                               weir_part_meeting *out) {
     out->origin = id;
     WEIR_EACH (const weir_id, member, plan->meetings.at[id].members) {
         int32_t rank = plan->tasks.at[*member].rank;
-        weir_rank_run *run = out->ranks.count ? &out->ranks.at[out->ranks.count - 1] : NULL;
-        if (run && run->count == 1)
-            run->stride = rank - run->first;
-        if (run && rank == run->first + run->stride * run->count)
-            run->count++;
-        else
+        if (out->ranks.count == 0 || !extend_run(&out->ranks.at[out->ranks.count - 1], rank))
             WEIR_PUSH(arena, out->ranks, (weir_rank_run){rank, 1, 1});
     }
     return NULL;

@@ -115,9 +115,9 @@ static weir_error *walk_from(follower *work, weir_link link) {
             return NULL;
         if (*mark == work->walk) {
             chain.end = WEIR_ENDS_IN_CYCLE;
-            for (chain.cycle_start = 0;
-                 walk_mark(work, &chain.links.at[chain.cycle_start]) != mark;)
-                chain.cycle_start++;
+            for (int32_t i = 0; i < chain.links.count; i++)
+                if (walk_mark(work, &chain.links.at[i]) == mark)
+                    chain.cycle_start = i;
             break;
         }
         *mark = work->walk;

@@ -144,7 +144,7 @@ WEIR_MUST_USE weir_error *weir_actor_prepare(weir_worker *worker, weir_actor *ac
 WEIR_MUST_USE weir_error *weir_boxer_prepare(weir_runner *runner, weir_actor *actor);
 
 // worker.c
-void *weir_worker_main(void *worker);
+void *weir_worker_main(void *data); // a weir_worker
 bool weir_turn_is_ready(const weir_turn *turn);
 // Counts one more firing of the actor as ended. Returns whether a watcher needs waking.
 bool weir_actor_end(weir_actor *actor);

@@ -102,6 +102,6 @@ WEIR_MUST_USE weir_error *weir_rank_tell_all(weir_rank *rank, weir_letter_kind k
 bool weir_rank_stop_locked(weir_rank *rank, weir_error *error);
 void weir_rank_keep_locked(weir_rank *rank, const weir_finding *finding, bool record);
 // monitor.c
-void *weir_monitor_main(void *rank);
+void *weir_monitor_main(void *data); // a weir_rank
 
 #endif

@@ -16,6 +16,7 @@ static weir_error *push_interleaved(weir_ids *even, weir_ids *odd) {
 START_TEST(vectors_keep_their_items_as_they_grow) {
     weir_ids even = {0}, odd = {0};
     OK(push_interleaved(&even, &odd));
+    REQUIRE(even.at && odd.at);
     for (int32_t i = 0; i < 10000; i++)
         REQUIRE(even.at[i] == 2 * i && odd.at[i] == 2 * i + 1);
     REQUIRE(weir_arena_alloc(test_arena(), SIZE_MAX / 2, 4) == NULL);
