@@ -1,10 +1,11 @@
 # Reads meson's testlog.json (with --slurp) and counts Check's test cases.
-# Under mpirun each process prints its own summary and skips; they count once.
+# Under mpirun each process prints its own summary and skips; they count once. A test that is a script
+# has no summary, and is one case.
 def count:
   (.stdout // "") as $out
   | [$out | scan("Checks: ([0-9]+), Failures: ([0-9]+), Errors: ([0-9]+)") | map(tonumber)] as $runs
   | [$out | scan("SKIPPED: [^\n]*")] as $skips
-  | ($runs | map(.[0]) | max // 0) as $checks
+  | ($runs | map(.[0]) | max // 1) as $checks
   | ($skips | length / ([$runs | length, 1] | max) | ceil) as $skipped
   # A program that crashed, timed out or checked nothing has failed, whatever Check printed.
   | (.result == "SKIP" or (.result == "OK" and $checks > 0)) as $sound
