@@ -20,7 +20,7 @@ static void sum_memory(const weir_plan *plan, int64_t *workspaces, weir_summary 
     out->unshared_bytes = workspaces[fullest];
     WEIR_EACH (const weir_register, reg, plan->registers)
         if (reg->rank == fullest)
-            add_saturating(&out->unshared_bytes, weir_register_slot_bytes(reg) * reg->slots);
+            add_saturating(&out->unshared_bytes, weir_register_bytes(reg));
 }
 
 static int costlier_first(const void *a, const void *b) {

@@ -49,6 +49,7 @@ core_sources = files(
   'plan/plan.c',
   'plan/repair.c',
   'plan/reports.c',
+  'plan/reuse.c',
   'plan/spec.c',
   'plan/verdict.c',
   'plan/waits.c',

@@ -19,28 +19,10 @@ typedef struct {
     int64_t *used; // for each rank
 } planner;
 
-static int64_t register_bytes(const weir_register *reg) {
-    return weir_register_slot_bytes(reg) * reg->slots;
-}
-
-static bool stays_within_a_step(const weir_plan *plan, const weir_register *reg) {
-    if (register_bytes(reg) == 0 || reg->filled > 0)
-        return false;
-    const weir_task *producer = &plan->tasks.at[reg->producer.task];
-    WEIR_EACH (const weir_end, end, reg->consumers) {
-        const weir_task *consumer = &plan->tasks.at[end->task];
-        if (consumer->stream != producer->stream || consumer->overlaps ||
-            (int64_t)consumer->firings_per_step * end->tokens !=
-                (int64_t)producer->firings_per_step * reg->producer.tokens)
-            return false;
-    }
-    return !producer->overlaps;
-}
-
 static void find_lifetimes(planner *work) {
     const weir_plan *plan = work->plan;
     for (weir_id id = 0; id < plan->registers.count; id++)
-        work->lifetimes[id].shares = stays_within_a_step(plan, &plan->registers.at[id]);
+        work->lifetimes[id].shares = weir_register_is_transient(plan, &plan->registers.at[id]);
     WEIR_EACH (const weir_stream, stream, plan->streams)
         for (int32_t position = 0; position < stream->firings.count; position++) {
             const weir_task *task = &plan->tasks.at[stream->firings.at[position].task];
@@ -99,11 +81,11 @@ static weir_error *plan_stream(planner *work, const weir_stream *stream) {
                 life->stretch = old->stretch;
                 old->stretch = NULL;
             } else {
-                WEIR_TRY(weir_heap_take(&heap, register_bytes(reg), &life->stretch));
+                WEIR_TRY(weir_heap_take(&heap, weir_register_bytes(reg), &life->stretch));
             }
             life->placed = true;
             reg->offset = work->used[stream->rank] + life->stretch->offset;
-            WEIR_TRY(check_total(reg->offset + register_bytes(reg), stream->rank));
+            WEIR_TRY(check_total(reg->offset + weir_register_bytes(reg), stream->rank));
         }
         end_lifetimes(work, &heap, task->inputs, position);
         end_lifetimes(work, &heap, task->outputs, position);
@@ -123,8 +105,8 @@ static weir_error *plan_all(planner *work) {
         weir_register *reg = &plan->registers.at[id];
         if (work->lifetimes[id].shares)
             continue;
-        reg->offset = register_bytes(reg) > 0 ? work->used[reg->rank] : 0;
-        work->used[reg->rank] += register_bytes(reg);
+        reg->offset = weir_register_bytes(reg) > 0 ? work->used[reg->rank] : 0;
+        work->used[reg->rank] += weir_register_bytes(reg);
         WEIR_TRY(check_total(work->used[reg->rank], reg->rank));
     }
     return weir_plan_link(plan);

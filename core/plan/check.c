@@ -33,7 +33,7 @@ static weir_error *check(weir_arena *scratch, weir_arena *arena, const weir_plan
     weir_liveness result;
     WEIR_TRY(weir_plan_liveness(scratch, plan, &result));
     if (result.fate == WEIR_LIVE)
-        return NULL;
+        return weir_plan_check_reuse(arena, plan, findings);
     if (result.fate == WEIR_DRIFTS)
         return invalid(arena, plan,
                        "Tokens are made and used at different rates, so some streams fall ever "

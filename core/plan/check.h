@@ -7,9 +7,13 @@
 
 #include "core/plan/waits.h"
 
-// Appends a finding unless the plan is live. It is in the arena.
+// Appends a finding unless the plan is live and its memory is shared safely. It is in the arena.
 WEIR_MUST_USE weir_error *weir_plan_check(weir_arena *arena, const weir_plan *plan,
                                           weir_findings *findings);
+
+// reuse.c: appends a finding if a task of a live plan overwrites a register that is still needed.
+WEIR_MUST_USE weir_error *weir_plan_check_reuse(weir_arena *arena, const weir_plan *plan,
+                                                weir_findings *findings);
 
 // repair.c: the smallest change that we find to make a deadlocking plan live, confirmed by
 // checking the changed plan, as a sentence in the arena. NULL if there is none, or it is live.

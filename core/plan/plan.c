@@ -38,6 +38,24 @@ int64_t weir_register_slot_bytes(const weir_register *reg) {
     return (bytes + WEIR_ALIGNMENT - 1) / WEIR_ALIGNMENT * WEIR_ALIGNMENT;
 }
 
+int64_t weir_register_bytes(const weir_register *reg) {
+    return weir_register_slot_bytes(reg) * reg->slots;
+}
+
+bool weir_register_is_transient(const weir_plan *plan, const weir_register *reg) {
+    if (weir_register_bytes(reg) == 0 || reg->filled > 0)
+        return false;
+    const weir_task *producer = &plan->tasks.at[reg->producer.task];
+    WEIR_EACH (const weir_end, end, reg->consumers) {
+        const weir_task *consumer = &plan->tasks.at[end->task];
+        if (consumer->stream != producer->stream || consumer->overlaps ||
+            (int64_t)consumer->firings_per_step * end->tokens !=
+                (int64_t)producer->firings_per_step * reg->producer.tokens)
+            return false;
+    }
+    return !producer->overlaps;
+}
+
 bool weir_register_is_operand(const weir_register *reg) {
     return reg->kind == WEIR_REGISTER_DATA || reg->kind == WEIR_REGISTER_VARIABLE;
 }

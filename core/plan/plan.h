@@ -136,6 +136,11 @@ WEIR_MUST_USE weir_error *weir_plan_link(weir_plan *plan);
 
 // The distance between a data register's slots.
 int64_t weir_register_slot_bytes(const weir_register *reg);
+// Of all its slots.
+int64_t weir_register_bytes(const weir_register *reg);
+// Whether it has bytes, and its life lies within one step of one stream. Only such may share
+// memory.
+bool weir_register_is_transient(const weir_plan *plan, const weir_register *reg);
 bool weir_register_is_operand(const weir_register *reg);
 
 // Lower case, as files and traces write them: "compute", "call_queue".

@@ -124,7 +124,7 @@ static weir_error *prepare_kernel(weir_arena *arena, weir_worker *worker, weir_a
 }
 
 static int64_t end_of(const weir_register *reg) {
-    return reg->offset + weir_register_slot_bytes(reg) * reg->slots;
+    return reg->offset + weir_register_bytes(reg);
 }
 
 // A kernel may write exactly over an input. Any other overlap makes a copy undefined.

@@ -125,7 +125,34 @@ START_TEST(an_unread_register_frees_but_a_call_queue_does_not) {
              "4 added and none removed");
 }
 
+// a -> b -> c in one stream, with `late` reading a at the end. Each register is 256 bytes a slot.
+static const char *chain(int32_t b_offset, int32_t c_offset, const char *late_stream) {
+    return weir_arena_printf(
+        test_arena(),
+        "register { name: 'a' dtype: 'f32' shape: 4 } register { name: 'b' dtype: 'f32' shape: 4 "
+        "slots: 2 offset: %d }"
+        "register { name: 'c' dtype: 'f32' shape: 4 offset: %d } task { name: 'make a' output { "
+        "register: 'a' } }"
+        "task { name: 'make b' input { register: 'a' } output { register: 'b' } }"
+        "task { name: 'make c' input { register: 'b' } output { register: 'c' } }"
+        "task { name: 'late' input { register: 'a' } }"
+        "stream { name: 's' fire { task: 'make a' } fire { task: 'make b' } fire { task: 'make c' "
+        "} %s fire { task: 'late' } }",
+        b_offset, c_offset, late_stream);
+}
+
+START_TEST(memory_is_shared_only_in_order) {
+    const char *apart = "} stream { name: 't'";
+    REQUIRE(!check(chain(256, 768, "")) && !check(chain(256, 256, "")) &&
+            !check(chain(256, 512, apart)));
+    CONTAINS(expect(chain(256, 0, ""), "buffer-reuse-race", -1, "offset")->summary,
+             "`make c` writes `c` over `a`, which `late` has yet to read");
+    CONTAINS(expect(chain(0, 768, apart), "buffer-reuse-race", -1, NULL)->summary,
+             "no one stream orders");
+}
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, memory_is_shared_only_in_order);
     tcase_add_test(tests, too_few_slots_are_counted);
     tcase_add_test(tests, two_blocking_sends_wait_for_each_other);
     tcase_add_test(tests, three_groups_entered_in_a_ring_form_a_cycle);
