@@ -73,6 +73,7 @@ struct weir_worker {
     pthread_cond_t own_signal, *signal;
     pthread_t thread;
     bool started;
+    int64_t failed; // the sequence number of the firing that failed, plus one; or 0
 
     weir_lane *lane;
     weir_queue *queue;

@@ -124,8 +124,13 @@ bool weir_rank_stop_locked(weir_rank *rank, weir_error *error) {
 }
 
 void weir_rank_fail(weir_rank *rank, weir_error *error) {
+    weir_rank_fail_at(rank, error, &WEIR_BLANK_FINDING(NULL));
+}
+
+void weir_rank_fail_at(weir_rank *rank, weir_error *error, const weir_finding *where) {
     weir_arena arena = {0};
-    weir_finding died = WEIR_BLANK_FINDING("dead-rank");
+    weir_finding died = *where;
+    died.kind = "dead-rank";
     const weir_finding *finding = weir_error_finding(error);
     if (!finding) {
         died.summary =

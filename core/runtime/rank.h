@@ -75,6 +75,8 @@ void weir_rank_report(weir_rank *rank, const weir_finding *finding);
 // Stops every rank, unless the run has already failed: the first error stays the root cause.
 // Takes the error over, and records it as a finding.
 void weir_rank_fail(weir_rank *rank, weir_error *error);
+// The same for a failure within a step. `where` has the graph, the op and the step.
+void weir_rank_fail_at(weir_rank *rank, weir_error *error, const weir_finding *where);
 
 // What rank 0 does with every rank's offer. It answers each rank with weir_rank_answer, or none.
 typedef weir_error *(*weir_decider)(weir_rank *rank, const weir_bytes *offers, void *data);

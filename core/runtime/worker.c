@@ -97,9 +97,10 @@ static weir_error *stopped(void) {
     return weir_fail(WEIR_CANCELLED, "the run was stopped");
 }
 
-static weir_error *blame(const weir_worker *worker, int64_t sequence, weir_error *error) {
+static weir_error *blame(weir_worker *worker, int64_t sequence, weir_error *error) {
     if (!error || weir_error_finding(error))
         return error;
+    worker->failed = sequence + 1;
     const weir_job *job = worker->runner->plan->job;
     const weir_task *task = worker->turns.at[sequence % worker->turns.count].actor->task;
     error = weir_wrap(error, "step %" PRId64 " of `%s`, in `%s`", sequence / worker->turns.count,
@@ -227,12 +228,25 @@ static weir_error *run(weir_worker *worker) {
         }
 }
 
+static void fail(const weir_worker *worker, weir_error *error) {
+    const weir_job *job = worker->runner->plan->job;
+    weir_finding where = WEIR_BLANK_FINDING(NULL);
+    where.graph = job->name;
+    if (worker->failed > 0) {
+        int64_t sequence = worker->failed - 1;
+        const weir_task *task = worker->turns.at[sequence % worker->turns.count].actor->task;
+        where.step = sequence / worker->turns.count;
+        where.op = task->nodes.count ? job->nodes.at[task->nodes.at[0]].name : NULL;
+    }
+    weir_rank_fail_at(worker->runner->rank, error, &where);
+}
+
 void *weir_worker_main(void *data) {
     weir_worker *worker = data;
     pthread_setname_np(pthread_self(), "weir stream");
     weir_error *error = run(worker);
     if (error && !is_halted(worker))
-        weir_rank_fail(worker->runner->rank, error);
+        fail(worker, error);
     else
         weir_error_free(error);
     return NULL;

@@ -354,6 +354,8 @@ START_TEST(a_failure_on_one_rank_stops_all_and_stays_the_cause) {
             strcmp(diagnosis.findings.at[0].kind, "dead-rank") == 0);
     CONTAINS(diagnosis.findings.at[0].summary, "step 2 of `net`, in `tanh`: the device fell over");
     expect_culprit(&diagnosis.findings.at[0], _i - 1);
+    REQUIRE(diagnosis.findings.at[0].step == 2 &&
+            weir_same_text(diagnosis.findings.at[0].op, "tanh"));
 }
 
 // Rank 0 holds the others up, by its own code or by a kernel, until the watchdog has said so.
