@@ -2,7 +2,7 @@
 """Verifies and measures Weir on this machine's GPU. scripts/gpu-bundle packs it as `verify`.
 
 It runs the kernel tests, the same under compute-sanitizer, ResNet-50 and MobileNetV2 against ONNX
-Runtime, ranks that share the GPU, and ResNet-50's speed beside PyTorch eager. The weights are
+Runtime, ranks that share the GPU, and ResNet-50's speed beside PyTorch. The weights are
 seeded, so it needs no network.
 """
 
@@ -27,11 +27,13 @@ import onnxruntime  # type: ignore[import-not-found, import-untyped, unused-igno
 import timm  # type: ignore[import-not-found, unused-ignore]
 import torch  # type: ignore[import-not-found, unused-ignore]
 from numpy.typing import NDArray
+from torch.fx.experimental.optimization import fuse  # type: ignore[import-not-found, unused-ignore]
 
 Tensor = NDArray[np.float32]
 
 BUNDLE = Path(__file__).resolve().parent
 PARTS = ("kernels", "sanitizer", "logits", "ranks", "speed")
+SANITIZERS = ("memcheck", "racecheck", "synccheck")
 MODELS = ("resnet50", "mobilenetv2")
 # The largest relative error of the logits. TF32 keeps 10 bits of each factor, through 50 layers.
 TOLERANCES = {"f32": 1e-4, "tf32": 5e-2, "deterministic": 1e-4}
@@ -108,12 +110,14 @@ class Session:
         output = execute([BUNDLE / "tests" / program], WEIR_TEST_DEVICES=self.device)
         return output.splitlines()[-1]
 
-    def sanitize(self, program: str) -> str:
+    def sanitize(self, check: str, program: str) -> str:
         if self.device != "cuda":
             return "skipped: it needs the cuda device"
         tool = shutil.which("compute-sanitizer") or toolkit() / "bin" / "compute-sanitizer"
         # Failed calls are left to the tests, some of which provoke them.
-        options = ["--tool", "memcheck", "--error-exitcode", "1", "--report-api-errors", "no"]
+        options = ["--tool", check, "--error-exitcode", "1", "--report-api-errors", "no"]
+        if check != "memcheck":  # Weir's kernels only, whose parameters' types are in their names
+            options += ["--kernel-name", "kns=weir_cuda"]
         output = execute(
             [tool, *options, BUNDLE / "tests" / program], WEIR_TEST_DEVICES="cuda", CK_FORK="no"
         )
@@ -136,11 +140,13 @@ class Session:
             )
             return np.load(f"{scratch}/logits.npy"), json.loads(output)["step_ms"]
 
-    def logits(self, name: str, mode: str) -> str:
+    def expected(self, name: str, batch: int) -> Tensor:
         peer = onnxruntime.InferenceSession(self.model(name), providers=["CPUExecutionProvider"])
-        (expected,) = peer.run(["logits"], {"image": images(2)})
+        return np.asarray(peer.run(["logits"], {"image": images(batch)})[0])
+
+    def logits(self, name: str, mode: str) -> str:
         actual, _ = self.weir(name, 2, mode, steps=3, trace=True)
-        outcome = compare(actual, expected, TOLERANCES[mode])
+        outcome = compare(actual, self.expected(name, 2), TOLERANCES[mode])
         if mode != "deterministic":
             return outcome
         if not np.array_equal(actual, self.weir(name, 2, mode, steps=1, trace=False)[0]):
@@ -167,36 +173,59 @@ class Session:
         return f"{outcome}; {reports[0].removeprefix('error: ').partition(':')[0]}"
 
     def torch_steps(
-        self, model: torch.nn.Module, batch: int, layout: torch.memory_format
+        self, model: torch.nn.Module, batch: int, layout: torch.memory_format, graphed: bool
     ) -> list[float]:
         """As in `weir run`, the images are on the device already, and each step is waited for."""
         model.to(self.device, memory_format=layout)  # type: ignore[call-overload, unused-ignore]
         source = torch.from_numpy(images(batch)).to(self.device, memory_format=layout)
         milliseconds = []
         with torch.inference_mode():
+            step = captured(partial(model, source)) if graphed else partial(model, source)
             for _ in range(self.steps):
                 start = time.perf_counter()
-                model(source)
+                step()
                 if source.is_cuda:
                     torch.cuda.synchronize()
                 milliseconds.append((time.perf_counter() - start) * 1000)
         return milliseconds
 
+    def torch_time(self, model: torch.nn.Module, batch: int, graphed: bool) -> float:
+        layouts = (torch.contiguous_format, torch.channels_last)
+        return min(steady(self.torch_steps(model, batch, each, graphed)) for each in layouts)
+
     def speed(self, model: torch.nn.Module, batch: int, mode: str) -> str:
         torch.backends.cudnn.benchmark = True
         torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = mode == "tf32"
-        layouts = (torch.contiguous_format, torch.channels_last)
-        run = partial(self.weir, "resnet50", batch, mode, steps=self.steps)
-        peer, plain, traced = [], [], []
-        for _ in range(self.rounds):
-            peer.append(min(steady(self.torch_steps(model, batch, each)) for each in layouts))
-            plain.append(steady(run(trace=False)[1]))
-            traced.append(steady(run(trace=True)[1]))
-        ratio = statistics.median(a / b for a, b in zip(peer, plain, strict=True))
-        return (
-            f"PyTorch {spread(peer)}, Weir {spread(plain)}, traced {spread(traced)}; "
-            f"Weir is {ratio:.2f} times as fast"
-        )
+        folded, expected = fuse(model), self.expected("resnet50", batch)
+
+        def weir_time(trace: bool) -> float:
+            actual, milliseconds = self.weir("resnet50", batch, mode, steps=self.steps, trace=trace)
+            compare(actual, expected, TOLERANCES[mode])
+            return steady(milliseconds)
+
+        timers: dict[str, Callable[[], float]] = {
+            "Weir": partial(weir_time, trace=False),
+            "Weir, traced": partial(weir_time, trace=True),
+            "PyTorch eager": partial(self.torch_time, model, batch, graphed=False),
+        }
+        if self.device == "cuda":
+            timers["PyTorch, graph"] = partial(self.torch_time, folded, batch, graphed=True)
+        rounds = [{name: timer() for name, timer in timers.items()} for _ in range(self.rounds)]
+        lines = ""
+        for name in timers:
+            ratio = statistics.median(each[name] / each["Weir"] for each in rounds)
+            lines += f"\n  {name}: {spread([each[name] for each in rounds])}, ratio {ratio:.2f}"
+        return f"the timed runs' logits are right{lines}"
+
+
+def captured(step: Callable[[], object]) -> Callable[[], object]:
+    """The step as one CUDA graph, which takes Python and the launches out of the timing."""
+    step()  # cuDNN cannot be tuned during a capture
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        step()
+    replay: Callable[[], object] = graph.replay
+    return replay
 
 
 def steady(milliseconds: list[float]) -> float:
@@ -233,8 +262,8 @@ def verify(session: Session, parts: list[str], workers: int) -> bool:
         )
         exports = [start(f"export {name}", session.export, name) for name in needed]
         checks = []
-        if "sanitizer" in parts:
-            checks += [start(f"memcheck {each}", session.sanitize, each) for each in programs]
+        for tool in SANITIZERS if "sanitizer" in parts else ():
+            checks += [start(f"{tool} {each}", session.sanitize, tool, each) for each in programs]
         if "kernels" in parts:
             checks += [start(each, session.test, each) for each in [*programs, "test-cuda-host"]]
         if "ranks" in parts:
@@ -248,7 +277,7 @@ def verify(session: Session, parts: list[str], workers: int) -> bool:
             checks.append(start(f"resnet50 on two ranks, {parallel}", session.two_ranks, parallel))
     outcomes = [exported, *(result() for result in checks)]
     if exported and "speed" in parts:
-        model = timm.create_model("resnet50").eval()
+        model = timm.create_model("resnet50", zero_init_last=False).eval()
         for mode in ("f32", "tf32") if on_gpu else ("f32",):
             for batch in (1, 16):
                 title = f"resnet50 {mode}, batch {batch}"
