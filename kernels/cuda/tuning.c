@@ -143,8 +143,11 @@ static weir_error *try_recipe(trial *t, const weir_cuda_recipe *recipe, int32_t 
     WEIR_TRY(recipe->make(&product->problem, recipe, WEIR_CUDA_MAX_VARIANTS, &product->method));
     for (int32_t i = 0; i < product->method->variant_count && !settled(t); i++) {
         product->variant = i;
-        WEIR_TRY(
-            note_refusal(t, recipe, try_variant(t, recipe, index * WEIR_CUDA_MAX_VARIANTS + i)));
+        weir_error *error =
+            note_refusal(t, recipe, try_variant(t, recipe, index * WEIR_CUDA_MAX_VARIANTS + i));
+        if (error)
+            return weir_wrap(error, "trying %s, variant %d, for %s", recipe->name, i,
+                             t->description);
     }
     return NULL;
 }
