@@ -81,9 +81,8 @@ START_TEST(fusion_stops_at_a_tensor_that_others_read) {
     WEIR_EACH (const weir_task, task, plan->tasks)
         weir_text_printf(&order, "%s%s; ", task->name, task->nodes.count > 1 ? " fused" : "");
     const char *tasks = weir_text_finish(&order, test_arena());
-    ck_assert_str_eq(
-        tasks, "call; input; input as channels_last; matmul_1; matmul fused; "
-               "relu as plain; tanh; y0; y1; pull; ");
+    ck_assert_str_eq(tasks, "call; input; input as channels_last; matmul_1; matmul fused; "
+                            "relu as plain; tanh; y0; y1; pull; ");
     weir_plan_destroy(plan);
     weir_job_destroy(job);
 }
