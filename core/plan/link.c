@@ -71,12 +71,12 @@ static weir_error *link_edge(weir_plan *plan, weir_id id, const weir_edge *edge,
     weir_end end = {id, edge->tokens};
     if (!produces) {
         // An op that reads a tensor twice is still one consumer.
-        const weir_end *last =
-            reg->consumers.count ? &reg->consumers.at[reg->consumers.count - 1] : NULL;
-        if (!last || last->task != id)
+        int32_t last = reg->consumers.count - 1;
+        if (last < 0 || reg->consumers.at[last].task != id)
             WEIR_PUSH(&plan->arena, reg->consumers, end);
         else
-            REFUSE_IF(last->tokens != end.tokens, "it reads `%s` at two rates", reg->name);
+            REFUSE_IF(reg->consumers.at[last].tokens != end.tokens, "it reads `%s` at two rates",
+                      reg->name);
         return NULL;
     }
     REFUSE_IF(reg->kind == WEIR_REGISTER_VARIABLE, "it produces the variable `%s`", reg->name);
