@@ -1,4 +1,6 @@
-core_sources = files(
+subdir('ops')
+
+core_sources = op_sources + files(
   'base/arena.c',
   'base/clock.c',
   'base/error.c',
@@ -18,19 +20,10 @@ core_sources = files(
   'job/element.c',
   'job/job.c',
   'job/meta.c',
+  'job/micro.c',
   'job/piece.c',
   'job/placement.c',
-  'ops/elementwise.c',
-  'ops/global.c',
-  'ops/matrix.c',
-  'ops/movement.c',
-  'ops/normalization.c',
-  'ops/op.c',
-  'ops/ports.c',
-  'ops/reduction.c',
-  'ops/rules.c',
-  'ops/signature.c',
-  'ops/window.c',
+  'passes/backward.c',
   'passes/boxing.c',
   'passes/builder.c',
   'passes/compile.c',

@@ -62,7 +62,7 @@ static weir_error *gather_inputs(weir_draft *draft) {
         metas[i] = draft->job->values.at[request->inputs[i]].meta;
         draft->inferable &= weir_meta_known(&metas[i]);
     }
-    draft->args = (weir_op_args){metas, request->input_count, {0}};
+    draft->args = (weir_op_args){metas, request->input_count, {0}, draft->node.op};
     return NULL;
 }
 
@@ -154,6 +154,30 @@ static weir_error *check_names_free(weir_draft *draft) {
     return NULL;
 }
 
+// A variable has one memory, so its old value is gone once its update has been made. An output may
+// still show it, since the plan copies those out first.
+static weir_error *check_updates(const weir_draft *draft) {
+    const weir_job *job = draft->job;
+    const weir_id *inputs = draft->request->inputs;
+    for (int32_t i = 0; i < draft->request->input_count; i++) {
+        const weir_value *value = &job->values.at[inputs[i]];
+        if (value->replaced_by != WEIR_NONE && !is_family(draft, WEIR_FAMILY_OUTPUT))
+            return weir_fail(WEIR_INVALID, "the variable `%s` has been updated by `%s` already",
+                             value->name,
+                             job->nodes.at[job->values.at[value->replaced_by].producer].name);
+        if (!draft->node.op || i >= draft->node.op->updates)
+            continue;
+        const weir_op *source = job->nodes.at[value->producer].op;
+        if (!source || source->family != WEIR_FAMILY_VARIABLE)
+            return weir_fail(WEIR_INVALID, "it updates `%s`, which is not a variable", value->name);
+        for (int32_t k = 0; k < draft->request->input_count; k++)
+            if (k != i && inputs[k] == inputs[i])
+                return weir_fail(WEIR_INVALID, "it updates `%s`, so it can read it only once",
+                                 value->name);
+    }
+    return NULL;
+}
+
 static weir_error *check_request(weir_draft *draft) {
     const weir_node_request *request = draft->request;
     if (request->input_count < 0 || request->output_count < 0 || request->attrs.count < 0 ||
@@ -164,6 +188,7 @@ static weir_error *check_request(weir_draft *draft) {
     WEIR_TRY(gather_inputs(draft));
     if (draft->node.op)
         WEIR_TRY(check_counts(draft));
+    WEIR_TRY(check_updates(draft));
     WEIR_TRY(take_attrs(draft));
     draft->args.attrs = draft->node.attrs;
     WEIR_TRY(infer_outputs(draft));
@@ -203,7 +228,15 @@ static weir_error *add_value(weir_draft *draft, int32_t index) {
         .placement = draft->node.placement,
         .sbp = draft->output_sbps[index],
         .producer = job->nodes.count,
+        .micro =
+            draft->request->output_micros ? draft->request->output_micros[index] : WEIR_BROADCAST,
+        .replaces = WEIR_NONE,
+        .replaced_by = WEIR_NONE,
     };
+    if (draft->node.op && index < draft->node.op->updates) {
+        value.replaces = draft->request->inputs[index];
+        job->values.at[value.replaces].replaced_by = job->values.count;
+    }
     if (!value.name) {
         const char *base = draft->node.name;
         if (draft->output_count > 1)
@@ -277,7 +310,9 @@ static weir_error *add(weir_draft *draft, weir_id *out) {
 weir_error *weir_job_add(weir_job *job, const weir_node_request *request, weir_id *node) {
     if (!request->type || !*request->type)
         return weir_error_at(weir_fail(WEIR_INVALID, "an op has no type"), request->source);
-    const weir_op *op = request->refusal ? NULL : weir_op_find(request->type);
+    const weir_op *op = request->refusal ? NULL
+                        : request->op    ? request->op
+                                         : weir_op_find(request->type);
     weir_draft draft = {
         .job = job,
         .request = request,
@@ -288,6 +323,7 @@ weir_error *weir_job_add(weir_job *job, const weir_node_request *request, weir_i
                 .refusal = request->refusal,
                 .scope = request->scope ? request->scope : "",
                 .source = request->source,
+                .pass = request->pass,
             },
         .output_count = op ? op->outputs : request->output_count,
     };

@@ -15,6 +15,10 @@ static const weir_placement *placement_of(const weir_draft *draft, weir_id id) {
     return &draft->job->placements.at[id];
 }
 
+static weir_sbp asked_sbp(const weir_node_request *request, int32_t output) {
+    return request->output_sbps ? request->output_sbps[output] : request->sbp;
+}
+
 // Turns the reason into a finding.
 static weir_error *illegal(weir_draft *draft, weir_error *reason, const char *fix) {
     if (weir_error_code(reason) != WEIR_INVALID)
@@ -117,15 +121,18 @@ static double candidate_cost(const weir_draft *draft, const candidate *choice) {
     for (int32_t i = 0; i < draft->output_count; i++)
         if (!operand_fits(choice, request->input_count + i, &draft->output_metas[i], placement) ||
             (request->input_sbps &&
-             !weir_same_sbp(operand_sbp(choice, request->input_count + i), request->sbp)))
+             !weir_same_sbp(operand_sbp(choice, request->input_count + i), asked_sbp(request, i))))
             return INFINITY;
     double cost = 0;
     for (int32_t i = 0; i < request->input_count; i++) {
         const weir_value *value = input_value(draft, i);
         weir_sbp wanted = operand_sbp(choice, i);
         if (!operand_fits(choice, i, &value->meta, placement) ||
-            (request->input_sbps && !weir_same_sbp(wanted, request->input_sbps[i])))
+            (request->input_sbps && !weir_same_sbp(wanted, request->input_sbps[i])) ||
+            (i < draft->node.op->updates && !weir_same_sbp(wanted, value->sbp)))
             return INFINITY;
+        if (request->held_sbps && weir_same_sbp(wanted, request->held_sbps[i]))
+            continue;
         for (int32_t axis = 0; axis < choice->axes; axis++)
             cost += boxing_cost(&value->meta, value->sbp.along[axis], wanted.along[axis],
                                 placement->mesh[axis]);
@@ -210,7 +217,7 @@ static weir_error *take_piece(weir_draft *draft) {
 
 static weir_error *place_as_asked(weir_draft *draft, weir_op_placing placing) {
     const weir_placement *placement = placement_of(draft, draft->node.placement);
-    weir_sbp sbp = draft->request->sbp;
+    weir_sbp sbp = draft->output_sbps[0];
     weir_meta *meta = &draft->output_metas[0];
     if (draft->request->input_count > 0) {
         WEIR_TRY(check_locality(draft, placing == WEIR_JOINS_LOCAL));
@@ -225,20 +232,22 @@ static weir_error *place_as_asked(weir_draft *draft, weir_op_placing placing) {
     for (int32_t axis = 0; placing == WEIR_JOINS_LOCAL && axis < meta->ndim; axis++)
         meta->dims[axis] *= weir_sbp_parts(placement, sbp, axis);
     WEIR_TRY(weir_meta_check(meta));
-    return illegal(draft, weir_sbp_check(meta, placement, sbp),
-                   "Split another axis, use fewer ranks, or broadcast.");
+    for (int32_t i = 0; i < draft->output_count; i++)
+        WEIR_TRY(illegal(draft, weir_sbp_check(&meta[i], placement, draft->output_sbps[i]),
+                         "Split another axis, use fewer ranks, or broadcast."));
+    return NULL;
 }
 
 weir_error *weir_draft_arrange(weir_draft *draft) {
     for (int32_t i = 0; i < draft->request->input_count; i++)
         draft->input_sbps[i] = input_value(draft, i)->sbp;
     const weir_op *op = draft->node.op;
-    if (op && op->placing == WEIR_FOLLOWS_INPUTS)
+    if (op && op->placing == WEIR_FOLLOWS_INPUTS && draft->request->input_count > 0)
         return follow_inputs(draft);
     if (op && op->placing == WEIR_TAKES_PIECE)
         return take_piece(draft);
     draft->node.placement = draft->request->placement;
     for (int32_t i = 0; i < draft->output_count; i++)
-        draft->output_sbps[i] = draft->request->sbp;
+        draft->output_sbps[i] = asked_sbp(draft->request, i);
     return op ? place_as_asked(draft, op->placing) : NULL;
 }

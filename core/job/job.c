@@ -5,6 +5,7 @@
 
 static weir_error *start(weir_job *job, const char *name, const char *device) {
     WEIR_NEED(job->name = weir_arena_strdup(&job->arena, name));
+    job->micro_batches = 1;
     weir_placement self = weir_self_placement(device);
     weir_id id = WEIR_NONE;
     return weir_job_add_placement(job, &self, &id);
@@ -37,6 +38,14 @@ weir_error *weir_job_add_placement(weir_job *job, const weir_placement *placemen
     WEIR_NEED(copy.device = weir_arena_strdup(&job->arena, placement->device));
     WEIR_ASSIGN(&job->arena, copy.ranks, placement->ranks.at, placement->ranks.count);
     WEIR_PUSH(&job->arena, job->placements, copy);
+    return NULL;
+}
+
+weir_error *weir_job_rename_value(weir_job *job, weir_id value, const char *name) {
+    WEIR_NEED(name = weir_arena_strdup(&job->arena, name));
+    WEIR_TRY(weir_map_put(&job->arena, &job->value_ids, name, value));
+    WEIR_TRY(weir_map_put(&job->arena, &job->value_ids, job->values.at[value].name, WEIR_NONE));
+    job->values.at[value].name = name;
     return NULL;
 }
 
@@ -109,6 +118,11 @@ weir_error *weir_job_check_runnable(const weir_job *job) {
     weir_error *error = list_opaque_types(&arena, job);
     weir_arena_free(&arena);
     return error;
+}
+
+const char *weir_pass_name(weir_pass pass) {
+    static const char *const names[WEIR_PASS_COUNT] = {"forward", "backward", "update"};
+    return (uint32_t)pass < WEIR_PASS_COUNT ? names[pass] : "?";
 }
 
 const char *weir_source_text(weir_arena *arena, weir_source source) {

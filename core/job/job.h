@@ -13,12 +13,26 @@ typedef struct weir_op weir_op;
 // Placement 0 of every job is `self`.
 #define WEIR_SELF 0
 
+// Which part of a training step a node belongs to.
+typedef enum {
+    WEIR_PASS_FORWARD,
+    WEIR_PASS_BACKWARD,
+    WEIR_PASS_UPDATE,
+    WEIR_PASS_COUNT,
+} weir_pass;
+
 typedef struct {
     const char *name; // unique among the values
     weir_meta meta;   // logical: of the whole tensor, not of a rank's piece
     weir_id placement;
     weir_sbp sbp;
     weir_id producer;
+    // How the micro-batches of a step make up the tensor, as an SBP says for ranks (micro.h).
+    // Broadcast is a tensor that is made once a step.
+    weir_spread micro;
+    // An update is a variable's next value, and lies in its memory. Each of the two names the
+    // other; for any other tensor both are WEIR_NONE.
+    weir_id replaces, replaced_by;
 } weir_value;
 
 typedef struct {
@@ -34,6 +48,7 @@ typedef struct {
     // For each input, the SBP that the node takes it in. Where the value has another, or lies on
     // another placement, the plan boxes it.
     const weir_sbp *input_sbps;
+    weir_pass pass;
 } weir_node;
 
 // One of the job's inputs, outputs or variables.
@@ -53,6 +68,8 @@ typedef struct weir_job {
     weir_ports inputs, outputs, variables;
     weir_map node_ids, value_ids, output_ids; // by name
     weir_map name_counters;
+    int32_t micro_batches; // of a step; 1 unless the job was cut into them
+    int64_t batch_rows;    // with more than one: the rows of the whole batch
 } weir_job;
 
 // What to add. Everything is copied. Zero means the default throughout.
@@ -77,6 +94,12 @@ typedef struct {
     weir_sbp sbp;
     // NULL: the cheapest signature. Otherwise the one with these inputs and `sbp` as its output.
     const weir_sbp *input_sbps;
+    const weir_sbp *output_sbps; // in place of `sbp`, where the outputs differ
+    // For each input, another SBP that the plan holds it in anyway, and that so costs nothing.
+    const weir_sbp *held_sbps;
+    weir_pass pass;
+    const weir_op *op; // a program's own op, in place of Weir's of that type; it outlives the job
+    const weir_spread *output_micros; // in a job with micro-batches
 } weir_node_request;
 
 // `device` is that of the job's local tensors.
@@ -90,6 +113,8 @@ WEIR_MUST_USE weir_error *weir_job_add(weir_job *job, const weir_node_request *r
 // Returns the id of an equal placement if the job has one.
 WEIR_MUST_USE weir_error *weir_job_add_placement(weir_job *job, const weir_placement *placement,
                                                  weir_id *out);
+// The name must be free.
+WEIR_MUST_USE weir_error *weir_job_rename_value(weir_job *job, weir_id value, const char *name);
 // Moves every placement to another backend.
 WEIR_MUST_USE weir_error *weir_job_set_device(weir_job *job, const char *device);
 
@@ -101,6 +126,8 @@ weir_id weir_ports_find(const weir_ports *ports, const char *name);
 // A WEIR_UNSUPPORTED error that lists the opaque nodes by type, if the job has any.
 WEIR_MUST_USE weir_error *weir_job_check_runnable(const weir_job *job);
 
+// "forward", "backward" or "update".
+const char *weir_pass_name(weir_pass pass);
 // "file:line" in the arena; NULL if the source is unknown or memory runs out.
 const char *weir_source_text(weir_arena *arena, weir_source source);
 

@@ -8,6 +8,8 @@
 #include "core/ops/signature.h"
 
 typedef struct weir_op weir_op;
+typedef struct weir_backward weir_backward;   // gradient.h
+typedef struct weir_host_call weir_host_call; // core/plan/host.h
 
 typedef enum {
     WEIR_FAMILY_INPUT,
@@ -34,6 +36,7 @@ typedef struct {
     const weir_meta *inputs;
     int32_t input_count;
     weir_attrs attrs;
+    const weir_op *op;
 } weir_op_args;
 
 typedef struct {
@@ -42,7 +45,7 @@ typedef struct {
     int32_t length; // for a list: how many it must hold, or 0 for any number
 } weir_attr_rule;
 
-#define WEIR_EXAMPLE_INPUTS 5
+#define WEIR_EXAMPLE_INPUTS 6
 
 // A case that the tests run on every backend. Inputs end at the first with no dtype.
 typedef struct {
@@ -68,6 +71,17 @@ struct weir_op {
                               weir_signatures *list);
     // For a product of two tensors: how many multiplications each result takes. Otherwise NULL.
     int64_t (*terms)(const weir_meta *left, const weir_meta *right);
+    // Adds the nodes that give the gradients of its inputs. NULL if no gradient can pass through
+    // it, which is an error where one is needed.
+    weir_error *(*gradient)(weir_backward *backward);
+    // Bit i: the result does not vary with input i, or the rule for another input accounts for it.
+    // Inputs that are not floats need no bit.
+    unsigned no_gradient;
+    // Its first inputs, this many, are variables, and the output of each index is that variable's
+    // next value. A kernel must work whether or not the two share memory.
+    int32_t updates;
+    // For a program's own op, which no backend knows: runs on the host.
+    weir_error *(*host_kernel)(const weir_op *op, const weir_host_call *call);
     const weir_op_example *examples;
     int32_t example_count;
 };

@@ -18,3 +18,11 @@ weir_error *weir_signature_add(weir_signatures *list, const weir_spread *inputs,
     memcpy(list->rows.at[list->rows.count - 1].spreads, inputs, (size_t)list->input_count);
     return NULL;
 }
+
+weir_error *weir_signature_add_row(weir_signatures *list, const weir_spread *inputs,
+                                   const weir_spread *outputs) {
+    WEIR_TRY(weir_signature_add(list, inputs, WEIR_BROADCAST));
+    memcpy(list->rows.at[list->rows.count - 1].spreads + list->input_count, outputs,
+           (size_t)list->output_count);
+    return NULL;
+}

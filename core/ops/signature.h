@@ -15,11 +15,15 @@ typedef struct {
     weir_arena *arena;
     int32_t input_count, output_count;
     WEIR_VEC(weir_signature) rows;
+    bool over_micro_batches; // the pieces are a step's micro-batches rather than ranks'
 } weir_signatures;
 
 // `inputs` has an entry for each input that the op can have.
 WEIR_MUST_USE weir_error *weir_signature_add(weir_signatures *list, const weir_spread *inputs,
                                              weir_spread output);
+// For outputs that differ from each other.
+WEIR_MUST_USE weir_error *weir_signature_add_row(weir_signatures *list, const weir_spread *inputs,
+                                                 const weir_spread *outputs);
 // All the inputs alike.
 WEIR_MUST_USE weir_error *weir_signature_add_uniform(weir_signatures *list, weir_spread input,
                                                      weir_spread output);

@@ -7,11 +7,12 @@
 #ifndef WEIR_CORE_PLAN_BACKEND_H
 #define WEIR_CORE_PLAN_BACKEND_H
 
+#include "core/job/micro.h"
 #include "core/ops/op.h"
 #include "core/plan/layout.h"
 
 // Changes with any struct that a module sees. A module built for another is refused.
-#define WEIR_BACKEND_ABI 1
+#define WEIR_BACKEND_ABI 2
 // Of device allocations, registers and workspaces.
 #define WEIR_ALIGNMENT 256
 // How many of a queue's fences may be outstanding, that is, not yet reached by `wait`.
@@ -36,7 +37,13 @@ typedef struct {
     weir_meta meta;
     weir_layout layout;
     bool variable; // an input whose values seldom change: worth keeping a reordered copy of
+    weir_share share;
 } weir_operand;
+
+// The meta of the logical tensor, over all ranks and micro-batches: what a mean divides by.
+static inline const weir_meta *weir_operand_whole(const weir_operand *operand) {
+    return operand->share.whole.dtype ? &operand->share.whole : &operand->meta;
+}
 
 // Among a stage's inputs: the result of the stage before.
 #define WEIR_CHAINED (-1)
@@ -81,6 +88,8 @@ typedef struct {
 typedef struct {
     const weir_view *inputs, *outputs;
     void *workspace;
+    int64_t step; // of training: counts on from a checkpoint. Random ops and optimizers read it.
+    int32_t micro_batch;
 } weir_launch_args;
 
 typedef enum {

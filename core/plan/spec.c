@@ -42,8 +42,8 @@ weir_error *weir_node_kernel_init(weir_arena *arena, const weir_job *job, weir_i
                 WEIR_PUSH(arena, uses, input_use(job, node, i));
         }
         // Once its input lies where it should, an op that places a tensor only copies it.
-        const weir_op *op =
-            node->op->placing == WEIR_FOLLOWS_INPUTS ? node->op : weir_op_find("identity");
+        bool copies = node->op->placing != WEIR_FOLLOWS_INPUTS && node->inputs.count > 0;
+        const weir_op *op = copies ? weir_op_find("identity") : node->op;
         stages[s] = (weir_stage){op, node->attrs, inputs, node->inputs.count};
         chained = node->outputs.at[0];
     }
@@ -65,12 +65,13 @@ weir_error *weir_node_kernel_init(weir_arena *arena, const weir_job *job, weir_i
 static bool fit_operands(const weir_job *job, int32_t rank, const weir_use *uses, int32_t count,
                          weir_operand *operands) {
     for (int32_t i = 0; i < count; i++) {
-        const weir_placement *placement = &job->placements.at[uses[i].placement];
-        int32_t index = weir_placement_index(placement, rank);
+        int32_t index = weir_placement_index(&job->placements.at[uses[i].placement], rank);
         if (index == WEIR_NONE)
             return false;
-        operands[i] = (weir_operand){
-            weir_piece(&job->values.at[uses[i].value].meta, placement, uses[i].sbp, index).meta};
+        weir_region piece =
+            weir_value_piece(job, uses[i].value, uses[i].placement, uses[i].sbp, index);
+        operands[i] =
+            (weir_operand){piece.meta, .share = weir_value_share(job, uses[i].value, &piece)};
     }
     return true;
 }

@@ -135,7 +135,7 @@ static weir_error *decode_outputs(weir_decoder *decoder, const Weir__Node *messa
         metas[i] = WEIR_UNKNOWN_META;
         if (WEIR_STATES_META(message->output[i]))
             WEIR_TRY(WEIR_DECODE_META(message->output[i], &metas[i]));
-        else if (op && op->max_inputs == 0)
+        else if (op && op->max_inputs == 0 && !op->infer)
             return weir_fail(WEIR_BAD_FILE, "its output needs a dtype and a shape");
     }
     request->output_count = (int32_t)message->n_output;
@@ -156,6 +156,36 @@ static weir_error *decode_signature(weir_arena *arena, const Weir__Node *message
         WEIR_TRY(weir_sbp_parse(message->input_sbp[i], &sbps[i]));
     request->input_sbps = sbps;
     return NULL;
+}
+
+static weir_error *decode_spreads(weir_arena *arena, const Weir__Node *message,
+                                  weir_node_request *request) {
+    weir_sbp *sbps = NULL;
+    weir_spread *micros = NULL;
+    if (message->n_output == 0)
+        return NULL;
+    WEIR_ALLOC(arena, sbps, message->n_output);
+    WEIR_ALLOC(arena, micros, message->n_output);
+    for (size_t i = 0; i < message->n_output; i++) {
+        const Weir__Value *value = message->output[i];
+        weir_sbp micro = {0};
+        sbps[i] = request->sbp;
+        if (value->sbp)
+            WEIR_TRY(weir_sbp_parse(value->sbp, &sbps[i]));
+        if (value->micro)
+            WEIR_TRY(weir_sbp_parse(value->micro, &micro));
+        micros[i] = micro.along[0];
+    }
+    request->output_sbps = sbps;
+    request->output_micros = micros;
+    return NULL;
+}
+
+static weir_error *decode_pass(const char *name, weir_pass *out) {
+    for (*out = 0; *out < WEIR_PASS_COUNT; ++*out)
+        if (strcmp(name, weir_pass_name(*out)) == 0)
+            return NULL;
+    return weir_fail(WEIR_BAD_FILE, "there is no pass `%s`", name);
 }
 
 static weir_error *check_stated_metas(const weir_job *job, const weir_node *node,
@@ -187,7 +217,10 @@ static weir_error *decode_request(weir_decoder *decoder, const Weir__Node *messa
     WEIR_TRY(decode_outputs(decoder, message, out));
     WEIR_TRY(
         weir_resolve(&decoder->placement_ids, "placement", message->placement, &out->placement));
-    return message->sbp ? weir_sbp_parse(message->sbp, &out->sbp) : NULL;
+    if (message->sbp)
+        WEIR_TRY(weir_sbp_parse(message->sbp, &out->sbp));
+    WEIR_TRY(decode_spreads(decoder->scratch, message, out));
+    return decode_pass(message->pass, &out->pass);
 }
 
 static weir_error *decode_node(weir_decoder *decoder, const Weir__Node *message) {

@@ -62,16 +62,17 @@ weir_error *weir_encode_sbp(const weir_encoder *encoder, weir_sbp sbp, weir_id p
     return NULL;
 }
 
-// Whether the node's placement and SBP are worked out when it is added.
+// Whether the node's placement and SBP are worked out when it is added. A program's own op is
+// opaque to any other reader, so all is stated for it.
 static bool follows_inputs(const weir_node *node) {
-    return node->op &&
+    return node->op && !node->op->host_kernel && node->inputs.count > 0 &&
            (node->op->placing == WEIR_FOLLOWS_INPUTS || node->op->placing == WEIR_TAKES_PIECE);
 }
 
 static weir_error *encode_values(const weir_encoder *encoder, const weir_node *node,
                                  Weir__Node *out) {
     const weir_value *values = encoder->job->values.at;
-    bool inferred = node->op && node->op->infer;
+    bool inferred = node->op && node->op->infer && !node->op->host_kernel;
     WEIR_ALLOC(encoder->arena, out->input, node->inputs.count);
     WEIR_EACH (const weir_id, input, node->inputs) {
         out->input[out->n_input++] = (char *)values[*input].name;
@@ -83,6 +84,15 @@ static weir_error *encode_values(const weir_encoder *encoder, const weir_node *n
         out->output[i]->name = (char *)value->name;
         if (!inferred || encoder->state_inferred)
             WEIR_ENCODE_META(out->output[i], &value->meta);
+        if (!weir_same_sbp(value->sbp, values[node->outputs.at[0]].sbp))
+            WEIR_NEED(out->output[i]->sbp = weir_arena_strdup(
+                          encoder->arena,
+                          weir_sbp_label(value->sbp,
+                                         encoder->job->placements.at[node->placement].mesh_ndim)
+                              .chars));
+        if (value->micro != WEIR_BROADCAST)
+            WEIR_NEED(out->output[i]->micro = weir_arena_strdup(
+                          encoder->arena, weir_sbp_label(WEIR_SBP(value->micro), 1).chars));
     }
     return NULL;
 }
@@ -109,6 +119,7 @@ static weir_error *encode_node(const weir_encoder *encoder, const weir_node *nod
     out->name = (char *)node->name;
     out->type = (char *)node->type;
     out->refusal = (char *)node->refusal;
+    weir_change_text(&out->pass, weir_pass_name(node->pass));
     out->scope = node->scope[0] ? (char *)node->scope : NULL;
     if (node->source.file)
         WEIR_NEED(out->source = weir_arena_printf(encoder->arena, "%s:%d", node->source.file,
@@ -152,6 +163,10 @@ weir_error *weir_encode_job(weir_encoder *encoder, Weir__Job **out) {
     WEIR_NEED(message);
     message->name = (char *)job->name;
     message->device = (char *)job->placements.at[WEIR_SELF].device;
+    if (job->micro_batches > 1) {
+        WEIR_SET_FIELD(message, micro_batches, job->micro_batches);
+        WEIR_SET_FIELD(message, batch_rows, job->batch_rows);
+    }
     WEIR_TRY(encode_placements(encoder, message));
     WEIR_NEW_MESSAGES(encoder->arena, message, node, &weir__node__descriptor, job->nodes.count);
     for (weir_id id = 0; id < job->nodes.count; id++)
