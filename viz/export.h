@@ -13,6 +13,9 @@ typedef struct {
 
 // Refuses a path that does not end with .svg, .png, .pdf or .dot.
 WEIR_MUST_USE weir_error *weir_export_check(const char *path);
+// Appends the bytes of a file in the format that the name's extension gives.
+WEIR_MUST_USE weir_error *weir_export_render(const weir_export_params *params, const char *name,
+                                             weir_text *bytes);
 // The file appears whole or not at all.
 WEIR_MUST_USE weir_error *weir_export(const weir_export_params *params, const char *path);
 

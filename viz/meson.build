@@ -8,7 +8,14 @@ if not (viz_needs[0].found() and viz_needs[1].found())
   subdir_done()
 endif
 
+subdir('ranks')
+subdir('report')
+subdir('timeline')
+
 viz_lib = static_library('weir-viz',
+  viz_ranks_sources,
+  viz_report_sources,
+  viz_timeline_sources,
   files(
     'arrange.c',
     'child.c',
@@ -17,7 +24,9 @@ viz_lib = static_library('weir-viz',
     'drawing.c',
     'export.c',
     'export_dot.c',
+    'figure.c',
     'fold.c',
+    'ink.c',
     'layers.c',
     'metrics.c',
     'overlay.c',

@@ -1,0 +1,1 @@
+viz_ranks_sources = []

@@ -1,0 +1,1 @@
+viz_report_sources = []

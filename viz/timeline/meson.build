@@ -1,0 +1,1 @@
+viz_timeline_sources = []
