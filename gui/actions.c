@@ -1,6 +1,6 @@
-// What the window's actions do, and when they can. commands.c has their names and keys.
-#include "gui/commands.h"
-#include "gui/window.h"
+// The commands for files, panes and pages, and those that go to the page on show.
+#include "gui/actions.h"
+#include "gui/page.h"
 
 #define ZOOM_STEP 1.25
 
@@ -8,246 +8,184 @@ enum {
     PAN_PIXELS = 120,
 };
 
-// What an action is given. `x`, `y` and `z` are its parameter's numbers, or `x` is its entry's.
-typedef struct {
-    WeirWindow *window;
-    WeirState *state;
-    WeirCanvas *canvas;
-    int x, y, z;
-} request;
-
-typedef enum {
-    ALWAYS,
-    WITH_PATH,
-    WITH_GRAPH,
-    WITH_FINDING,
-    WITH_PICTURE,
-    WITH_RUN,
-    WITH_PAST,
-    WITH_FUTURE,
-} condition;
-
-static void open_file(request r) {
-    weir_window_choose_file(r.window);
+static const weir_page_class *page_class(const WeirState *state) {
+    return weir_pages[state->page];
 }
 
-static void export_picture(request r) {
-    weir_window_choose_export(r.window);
+static void open_file(weir_request r) {
+    weir_window_choose(r.window, GTK_FILE_CHOOSER_ACTION_OPEN, "Open a Trace, a Job or a Model",
+                       NULL, weir_window_open);
 }
 
-static void reload(request r) {
-    weir_window_open(r.window, weir_window_path(r.window));
+static void open_folder(weir_request r) {
+    weir_window_choose(r.window, GTK_FILE_CHOOSER_ACTION_SELECT_FOLDER, "Open a Folder of Dumps",
+                       NULL, weir_window_open);
 }
 
-static void show_shortcuts(request r) {
+static void reload(weir_request r) {
+    if (weir_window_path(r.window))
+        weir_window_open(r.window, weir_window_path(r.window));
+}
+
+static bool can_export(const WeirState *state) {
+    return state->document && page_class(state)->export_to;
+}
+
+static void export_to(WeirWindow *window, const char *path) {
+    WeirState *state = weir_window_state(window);
+    if (can_export(state))
+        weir_state_report(
+            state, page_class(state)->export_to(weir_window_page(window, state->page), path));
+}
+
+static void export_view(weir_request r) {
+    const weir_page_class *page = page_class(r.state);
+    weir_window_choose(
+        r.window, GTK_FILE_CHOOSER_ACTION_SAVE, "Export This View",
+        weir_label_printf("%s.%s", page->name, page->export_type ? page->export_type : "svg").chars,
+        export_to);
+}
+
+static void toggle_pane(weir_request r) {
+    weir_window_toggle_pane(r.window, r.x);
+}
+
+static void show_shortcuts(weir_request r) {
     GtkWindow *shortcuts = weir_shortcuts_window_new();
     g_object_set(shortcuts, "transient-for", r.window, "destroy-with-parent", TRUE, NULL);
     gtk_window_present(shortcuts);
 }
 
-static void show_about(request r) {
+static void show_about(weir_request r) {
     adw_show_about_window(GTK_WINDOW(r.window), "application-name", "Weir", "application-icon",
                           "app.weir.Weir", "version", weir_version(), "comments",
                           "A visual debugger for tensor graphs, with its own execution engine",
                           NULL);
 }
 
-static void set_view(request r) {
-    if (r.x >= 0 && r.x < WEIR_VIEW_COUNT)
-        weir_state_set_view(r.state, r.x);
+static void close_window(weir_request r) {
+    gtk_window_close(GTK_WINDOW(r.window));
 }
 
-static void go_to(request r) {
-    if (r.x >= 0 && r.x < WEIR_VIEW_COUNT)
-        weir_state_go_to(r.state, r.x, (weir_pick){MAX(r.y, WEIR_NONE), MAX(r.z, WEIR_NONE)});
+static void set_page(weir_request r) {
+    if (weir_page_applies(r.state, r.x))
+        weir_state_set_page(r.state, r.x);
 }
 
-static void go_to_twin(request r) {
-    weir_state_go_to_twin(r.state);
-}
-
-static void next_graph(request r) {
+static void next_graph(weir_request r) {
     weir_state_set_graph(r.state,
                          (r.state->graph_index + 1) % r.state->document->contents->graphs.count);
 }
 
-static void show_finding(request r) {
+static bool has_findings(const WeirState *state) {
+    return state->document && state->document->findings.count > 0;
+}
+
+static void show_finding(weir_request r) {
     weir_state_show_finding(r.state, r.x);
 }
 
-static void next_finding(request r) {
+static void next_finding(weir_request r) {
     const weir_findings *findings = &r.state->document->findings;
     int32_t next = r.state->finding ? (int32_t)(r.state->finding - findings->at) + 1 : 0;
     weir_state_show_finding(r.state, next % findings->count);
 }
 
-static void move_by_event(request r) {
-    weir_state_set_playing(r.state, false);
-    weir_state_move_by_event(r.state, r.x > 0);
+static bool can_zoom(const WeirState *state) {
+    return state->document && page_class(state)->zoom;
 }
 
-static void move_by_step(request r) {
-    weir_state_move_by_step(r.state, r.x > 0);
+static void zoom(weir_request r) {
+    page_class(r.state)->zoom(r.page, r.x ? pow(ZOOM_STEP, r.x) : 0);
 }
 
-static void move_to_end(request r) {
-    weir_state_seek(r.state, r.x > 0 ? INT64_MAX : 0, r.x > 0 ? INT32_MAX : 0);
+static bool can_fit(const WeirState *state) {
+    return state->document && page_class(state)->fit;
 }
 
-static void play(request r) {
-    weir_state_set_playing(r.state, !r.state->player);
+static void fit(weir_request r) {
+    page_class(r.state)->fit(r.page);
 }
 
-static void zoom(request r) {
-    if (r.x == 0)
-        weir_canvas_zoom_to(r.canvas, 1);
-    else
-        weir_canvas_zoom_by(r.canvas, pow(ZOOM_STEP, r.x));
+static bool can_pan(const WeirState *state) {
+    return state->document && page_class(state)->pan;
 }
 
-static void fit(request r) {
-    weir_canvas_fit(r.canvas);
+static void pan(weir_request r) {
+    page_class(r.state)->pan(r.page,
+                             (weir_point){(double)r.x * PAN_PIXELS, (double)r.y * PAN_PIXELS});
 }
 
-static void pan(request r) {
-    weir_canvas_pan(r.canvas, (weir_point){(double)r.x * PAN_PIXELS, (double)r.y * PAN_PIXELS});
+static bool can_walk(const WeirState *state) {
+    return state->document && page_class(state)->walk;
 }
 
-// The item of the box that stands for the selection in the picture, or WEIR_NONE.
-static weir_id selected_box(request r) {
-    const weir_drawing *drawing = weir_canvas_drawing(r.canvas);
-    weir_pick pick = r.state->selection[r.state->view];
-    if (drawing && pick.wire != WEIR_NONE)
-        pick.item = weir_wire_owner(drawing->fold->diagram, pick.wire);
-    return drawing && pick.item != WEIR_NONE ? drawing->boxes.at[drawing->box_of[pick.item]].item
-                                             : WEIR_NONE;
+static void walk(weir_request r) {
+    page_class(r.state)->walk(r.page, (weir_point){r.x, r.y});
 }
 
-static void walk(request r) {
-    const weir_drawing *drawing = weir_canvas_drawing(r.canvas);
-    weir_id next = drawing
-                       ? weir_drawing_neighbour(drawing, selected_box(r), (weir_point){r.x, r.y})
-                       : WEIR_NONE;
-    if (next != WEIR_NONE)
-        weir_state_go_to(r.state, r.state->view, (weir_pick){next, WEIR_NONE});
+static bool can_toggle(const WeirState *state) {
+    return state->document && page_class(state)->toggle;
 }
 
-// Each press goes to the next wire that leaves the selected box.
-static void select_output(request r) {
-    const weir_drawing *drawing = weir_canvas_drawing(r.canvas);
-    weir_id item = selected_box(r), wire = r.state->selection[r.state->view].wire;
-    const weir_ids *tags =
-        item == WEIR_NONE ? NULL : &drawing->boxes.at[drawing->box_of[item]].tags;
-    if (!tags || tags->count == 0)
-        return;
-    int32_t next = 0;
-    for (int32_t i = 0; wire != WEIR_NONE && i < tags->count; i++)
-        if (tags->at[i] == drawing->tag_of[wire])
-            next = (i + 1) % tags->count;
-    weir_state_select(r.state,
-                      (weir_pick){WEIR_NONE, drawing->tags.at[tags->at[next]].wires.at[0]});
+static void toggle(weir_request r) {
+    page_class(r.state)->toggle(r.page);
 }
 
-static void deselect(request r) {
+static void deselect(weir_request r) {
     weir_state_select(r.state, WEIR_NO_PICK);
 }
 
-static void toggle(request r) {
-    weir_id item = selected_box(r);
-    if (item != WEIR_NONE)
-        weir_state_set_open(r.state, item, !weir_state_picture(r.state)->open[item]);
+bool weir_has_document(const WeirState *state) {
+    return state->document != NULL;
 }
 
-static void leave(request r) {
-    const weir_fold *fold = &weir_state_picture(r.state)->fold;
-    weir_id item = selected_box(r);
-    weir_id group = item == WEIR_NONE ? WEIR_NONE : fold->items.at[item].parent;
-    if (group == WEIR_NONE || group == fold->root)
-        return;
-    weir_state_set_open(r.state, group, false);
-    weir_state_go_to(r.state, r.state->view, (weir_pick){group, WEIR_NONE});
+bool weir_has_graph(const WeirState *state) {
+    return state->graph != NULL;
 }
 
-static void open_level(request r) {
-    weir_state_open_level(r.state, r.x > 0);
-}
+static const weir_command general[] = {
+    {.title = "General"},
+    {"open", "Open a File", "<Control>o", open_file},
+    {"open-folder", "Open a Folder", "<Control><Shift>o", open_folder},
+    {"reload", "Reload", "<Control>r", reload},
+    {"export", "Export This View", "<Control>e", export_view, can_export},
+    {"sidebar", "Findings and Scopes", "F9", toggle_pane, weir_has_document, false},
+    {"inspector", "Inspector", "<Shift>F9", toggle_pane, weir_has_document, true},
+    {"show-help-overlay", "Keyboard Shortcuts", "question <Control>question", show_shortcuts},
+    {"about", "About Weir", "<Shift>F1", show_about},
+    {"close", "Close", "<Control>w <Control>q", close_window},
 
-typedef struct {
-    const char *name;
-    void (*run)(request r);
-    condition when;
-    int x;
-    const char *parameter; // its GVariant type: "i", or a tuple of two or three
-} action_entry;
+    {.title = "Views"},
+    {"job", "Job", "1", set_page, weir_has_graph, WEIR_PAGE_JOB},
+    {"plan", "Plan", "2", set_page, weir_has_graph, WEIR_PAGE_PLAN},
+    {"timeline", "Timeline", "3", set_page, weir_has_document, WEIR_PAGE_TIMELINE},
+    {"ranks", "Ranks", "4", set_page, weir_has_document, WEIR_PAGE_RANKS},
+    {"compare", "Comparison", "5", set_page, weir_has_document, WEIR_PAGE_COMPARE},
+    {"sql", "SQL", "6 colon", set_page, weir_has_document, WEIR_PAGE_SQL},
+    {"next-graph", "Next Graph", "g", next_graph, weir_has_graph},
+    {"next-finding", "Go to the Next Finding", "n", next_finding, has_findings},
+    {"finding", .run = show_finding, .when = has_findings, .parameter = "i"},
 
-static const action_entry entries[] = {
-    {"open", open_file, ALWAYS},
-    {"reload", reload, WITH_PATH},
-    {"export", export_picture, WITH_PICTURE},
-    {"show-help-overlay", show_shortcuts, ALWAYS},
-    {"about", show_about, ALWAYS},
-    {"view", set_view, WITH_GRAPH, .parameter = "i"},
-    {"go-to", go_to, WITH_GRAPH, .parameter = "(iii)"},
-    {"twin", go_to_twin, WITH_PICTURE},
-    {"next-graph", next_graph, WITH_GRAPH},
-    {"finding", show_finding, WITH_FINDING, .parameter = "i"},
-    {"next-finding", next_finding, WITH_FINDING},
-    {"forward", move_by_event, WITH_FUTURE, 1},
-    {"back", move_by_event, WITH_PAST, -1},
-    {"next-step", move_by_step, WITH_FUTURE, 1},
-    {"previous-step", move_by_step, WITH_PAST, -1},
-    {"end", move_to_end, WITH_FUTURE, 1},
-    {"start", move_to_end, WITH_PAST, -1},
-    {"play", play, WITH_RUN},
-    {"zoom-in", zoom, WITH_PICTURE, 1},
-    {"zoom-out", zoom, WITH_PICTURE, -1},
-    {"zoom-reset", zoom, WITH_PICTURE, 0},
-    {"fit", fit, WITH_PICTURE},
-    {"pan", pan, WITH_PICTURE, .parameter = "(ii)"},
-    {"walk", walk, WITH_PICTURE, .parameter = "(ii)"},
-    {"select-output", select_output, WITH_PICTURE},
-    {"deselect", deselect, WITH_PICTURE},
-    {"toggle", toggle, WITH_PICTURE},
-    {"leave", leave, WITH_PICTURE},
-    {"expand", open_level, WITH_PICTURE, 1},
-    {"collapse", open_level, WITH_PICTURE, -1},
+    {.title = "Zoom and Pan"},
+    {"zoom-in", "Zoom In", "plus equal <Control>plus", zoom, can_zoom, 1},
+    {"zoom-out", "Zoom Out", "minus <Control>minus", zoom, can_zoom, -1},
+    {"zoom-reset", "Actual Size", "0 <Control>0", zoom, can_zoom, 0},
+    {"fit", "Fit", "f", fit, can_fit},
+    {"pan-up", "Pan Up", "w", pan, can_pan, 0, -1},
+    {"pan-left", "Pan Left", "a", pan, can_pan, -1, 0},
+    {"pan-down", "Pan Down", "s", pan, can_pan, 0, 1},
+    {"pan-right", "Pan Right", "d", pan, can_pan, 1, 0},
+
+    {.title = "Selection"},
+    {"walk-up", "Select Above", "Up", walk, can_walk, 0, -1, .of_picture = true},
+    {"walk-down", "Select Below", "Down", walk, can_walk, 0, 1, .of_picture = true},
+    {"walk-left", "Select to the Left", "Left", walk, can_walk, -1, 0, .of_picture = true},
+    {"walk-right", "Select to the Right", "Right", walk, can_walk, 1, 0, .of_picture = true},
+    {"toggle", "Open or Close the Selection", "Return", toggle, can_toggle, .of_picture = true},
+    {"deselect", "Select Nothing", "Escape", deselect, weir_has_document},
+    {0},
 };
 
-static void on_activate(GSimpleAction *action, GVariant *parameter, WeirWindow *window) {
-    const action_entry *entry = g_object_get_data(G_OBJECT(action), "weir-entry");
-    request r = {window, weir_window_state(window), weir_window_canvas(window), entry->x};
-    if (parameter)
-        g_variant_get(parameter, entry->parameter, &r.x, &r.y, &r.z);
-    entry->run(r);
-}
-
-static void update_enabled(WeirWindow *window) {
-    const WeirState *state = weir_window_state(window);
-    const bool holds[] = {
-        [ALWAYS] = true,
-        [WITH_PATH] = weir_window_path(window),
-        [WITH_GRAPH] = state->graph,
-        [WITH_FINDING] = state->document && state->document->findings.count > 0,
-        [WITH_PICTURE] = weir_state_picture(state),
-        [WITH_RUN] = weir_state_replay(state),
-        [WITH_PAST] = weir_state_can_move(state, false),
-        [WITH_FUTURE] = weir_state_can_move(state, true),
-    };
-    for (int32_t i = 0; i < WEIR_LENGTH(entries); i++)
-        g_simple_action_set_enabled(
-            G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(window), entries[i].name)),
-            holds[entries[i].when]);
-}
-
-void weir_window_add_actions(WeirWindow *window) {
-    for (int32_t i = 0; i < WEIR_LENGTH(entries); i++) {
-        const action_entry *entry = &entries[i];
-        g_autoptr(GSimpleAction) action = g_simple_action_new(
-            entry->name, entry->parameter ? G_VARIANT_TYPE(entry->parameter) : NULL);
-        g_object_set_data(G_OBJECT(action), "weir-entry", (gpointer)entry);
-        g_signal_connect(action, "activate", G_CALLBACK(on_activate), window);
-        g_action_map_add_action(G_ACTION_MAP(window), G_ACTION(action));
-    }
-    g_signal_connect_swapped(weir_window_state(window), "changed", G_CALLBACK(update_enabled),
-                             window);
-}
+const weir_command *const weir_window_commands[] = {general, weir_graph_commands,
+                                                    weir_time_commands, NULL};

@@ -41,6 +41,15 @@ weir_camera weir_canvas_camera(WeirCanvas *canvas) {
     return canvas->camera;
 }
 
+weir_id weir_canvas_selected_box(WeirCanvas *canvas) {
+    const weir_drawing *drawing = canvas->drawing;
+    weir_pick pick = canvas->state->selection[canvas->view];
+    if (drawing && pick.wire != WEIR_NONE)
+        pick.item = weir_wire_owner(drawing->fold->diagram, pick.wire);
+    return drawing && pick.item != WEIR_NONE ? drawing->boxes.at[drawing->box_of[pick.item]].item
+                                             : WEIR_NONE;
+}
+
 static weir_picture *picture_of(WeirCanvas *self) {
     return self->state->graph ? self->state->graph->pictures[self->view] : NULL;
 }
@@ -250,25 +259,21 @@ static void on_laid_out(G_GNUC_UNUSED GObject *source, GAsyncResult *result, gpo
     redraw(self);
 }
 
-static void cancel_layout(WeirCanvas *self) {
-    g_cancellable_cancel(self->layout);
-    g_clear_object(&self->layout);
-}
-
 static void on_state_changed(WeirCanvas *self, guint changes) {
-    bool on_show = self->state->view == self->view && picture_of(self);
+    bool on_show = self->state->page == (weir_page_id)self->view && picture_of(self);
     if (changes & WEIR_CHANGED_GRAPH) {
-        cancel_layout(self);
+        weir_cancel(&self->layout);
         stop_gliding(self);
         g_clear_pointer(&self->drawing, weir_drawing_destroy);
         self->hovered = WEIR_NO_PICK;
         self->unmoved = self->stale = true;
     }
     // A finding opens groups in every view.
-    if ((changes & WEIR_CHANGED_FINDING) || (on_show && (changes & WEIR_CHANGED_FOLDS)))
+    if ((changes & WEIR_CHANGED_FINDING) ||
+        (self->state->view == self->view && (changes & WEIR_CHANGED_FOLDS)))
         self->stale = true;
     if (on_show && self->stale) {
-        cancel_layout(self);
+        weir_cancel(&self->layout);
         self->stale = false;
         self->anchor = self->state->toggled;
         self->layout = g_cancellable_new();
@@ -321,7 +326,7 @@ WeirCanvas *weir_canvas_new(WeirState *state, weir_view view) {
 
 static void weir_canvas_dispose(GObject *object) {
     WeirCanvas *self = WEIR_CANVAS(object);
-    cancel_layout(self);
+    weir_cancel(&self->layout);
     if (self->glide)
         stop_gliding(self);
     g_clear_object(&self->glide);

@@ -18,6 +18,8 @@ WeirCanvas *weir_canvas_new(WeirState *state, weir_view view);
 const weir_drawing *weir_canvas_drawing(WeirCanvas *canvas);
 bool weir_canvas_is_busy(WeirCanvas *canvas);
 weir_camera weir_canvas_camera(WeirCanvas *canvas);
+// The item of the box that stands for the selection in the picture, or WEIR_NONE.
+weir_id weir_canvas_selected_box(WeirCanvas *canvas);
 
 // These glide there. Zooming is about the centre.
 void weir_canvas_zoom_by(WeirCanvas *canvas, double factor);

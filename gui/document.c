@@ -8,6 +8,7 @@ static void clear_document(gpointer data) {
     for (int32_t i = 0; document->graphs && i < document->contents->graphs.count; i++)
         g_clear_pointer(&document->graphs[i].replay, weir_replay_close);
     g_clear_pointer(&document->trace, weir_trace_close);
+    g_async_queue_unref(document->readers);
     weir_arranger_free(&document->arranger);
     weir_arena_free(&document->arena);
     g_mutex_clear(&document->arranging);
@@ -62,6 +63,7 @@ static void load_in_thread(GTask *task, G_GNUC_UNUSED gpointer source, gpointer 
                            G_GNUC_UNUSED GCancellable *cancellable) {
     weir_document *document = g_atomic_rc_box_new0(weir_document);
     g_mutex_init(&document->arranging);
+    document->readers = g_async_queue_new_full((GDestroyNotify)weir_trace_close);
     weir_error *error = load(document, path);
     if (error) {
         weir_document_unref(document);

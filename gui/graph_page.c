@@ -1,6 +1,8 @@
-#include "gui/commands.h"
+#include "gui/actions.h"
+#include "gui/page.h"
 #include "gui/panes.h"
 #include "gui/widgets.h"
+#include "viz/export.h"
 
 typedef struct {
     WeirState *state;
@@ -73,7 +75,8 @@ static GtkWidget *tools_new(graph_page *page) {
     return tools;
 }
 
-GtkWidget *weir_graph_page_new(WeirState *state, weir_view view, WeirCanvas *canvas) {
+static GtkWidget *page_new(WeirState *state, weir_view view) {
+    WeirCanvas *canvas = weir_canvas_new(state, view);
     GtkWidget *stack = gtk_stack_new(), *overlay = gtk_overlay_new();
     graph_page *page = g_new(graph_page, 1);
     *page = (graph_page){.state = state, .view = view, .canvas = canvas};
@@ -102,3 +105,75 @@ GtkWidget *weir_graph_page_new(WeirState *state, weir_view view, WeirCanvas *can
     g_signal_connect(stack, "destroy", G_CALLBACK(on_destroy), NULL);
     return stack;
 }
+
+static GtkWidget *job_page_new(WeirState *state) {
+    return page_new(state, WEIR_VIEW_JOB);
+}
+
+static GtkWidget *plan_page_new(WeirState *state) {
+    return page_new(state, WEIR_VIEW_PLAN);
+}
+
+WeirCanvas *weir_graph_page_canvas(GtkWidget *page) {
+    return page_of(page)->canvas;
+}
+
+static void take_focus(GtkWidget *page) {
+    gtk_widget_grab_focus(GTK_WIDGET(page_of(page)->canvas));
+}
+
+static void zoom(GtkWidget *page, double factor) {
+    if (factor > 0)
+        weir_canvas_zoom_by(page_of(page)->canvas, factor);
+    else
+        weir_canvas_zoom_to(page_of(page)->canvas, 1);
+}
+
+static void fit(GtkWidget *page) {
+    weir_canvas_fit(page_of(page)->canvas);
+}
+
+static void pan(GtkWidget *page, weir_point pixels) {
+    weir_canvas_pan(page_of(page)->canvas, pixels);
+}
+
+static void walk(GtkWidget *page, weir_point direction) {
+    graph_page *self = page_of(page);
+    const weir_drawing *drawing = weir_canvas_drawing(self->canvas);
+    weir_id next =
+        drawing ? weir_drawing_neighbour(drawing, weir_canvas_selected_box(self->canvas), direction)
+                : WEIR_NONE;
+    if (next != WEIR_NONE)
+        weir_state_go_to(self->state, self->view, (weir_pick){next, WEIR_NONE});
+}
+
+static void toggle(GtkWidget *page) {
+    graph_page *self = page_of(page);
+    weir_id item = weir_canvas_selected_box(self->canvas);
+    if (item != WEIR_NONE)
+        weir_state_set_open(self->state, item, !weir_state_picture(self->state)->open[item]);
+}
+
+static weir_error *export_to(GtkWidget *page, const char *path) {
+    graph_page *self = page_of(page);
+    const weir_drawing *drawing = weir_canvas_drawing(self->canvas);
+    if (!drawing)
+        return weir_fail(WEIR_INVALID, "there is no picture to export");
+    return weir_export(&(weir_export_params){.drawing = drawing,
+                                             .overlay = &weir_state_picture(self->state)->overlay,
+                                             .palette = weir_palette_of(weir_is_dark()),
+                                             .title = self->state->graph->job->name},
+                       path);
+}
+
+static bool is_busy(GtkWidget *page) {
+    return weir_canvas_is_busy(page_of(page)->canvas);
+}
+
+#define GRAPH_PAGE                                                                                 \
+    .applies = weir_has_graph, .take_focus = take_focus, .zoom = zoom, .fit = fit, .pan = pan,     \
+    .walk = walk, .toggle = toggle, .export_to = export_to, .is_busy = is_busy
+
+const weir_page_class weir_job_page = {"job", "Job", "weir-job-symbolic", job_page_new, GRAPH_PAGE};
+const weir_page_class weir_plan_page = {"plan", "Plan", "weir-plan-symbolic", plan_page_new,
+                                        GRAPH_PAGE};

@@ -1,3 +1,4 @@
+#include "gui/page.h"
 #include "gui/panes.h"
 #include "gui/sheet.h"
 
@@ -8,6 +9,7 @@ enum {
 
 typedef struct {
     WeirState *state;
+    GtkWidget *const *pages;
     GtkWidget *scroller, *holder;
     guint builder;
 } inspector;
@@ -31,19 +33,21 @@ static gboolean build(gpointer data) {
     inspector *self = data;
     const weir_document_graph *graph = self->state->graph;
     self->builder = 0;
-    if (!graph) {
-        adw_bin_set_child(ADW_BIN(self->holder),
-                          weir_paragraph_new("There is no graph to inspect", "dim-label sheet"));
-        return G_SOURCE_REMOVE;
-    }
+    weir_replay *replay = weir_state_replay(self->state);
     weir_sheet sheet = {.state = self->state,
-                        .job = graph->job,
-                        .plan = graph->plan,
-                        .replay = graph->replay,
-                        .step = graph->replay ? weir_replay_where(graph->replay).step : 0,
+                        .job = graph ? graph->job : NULL,
+                        .plan = graph ? graph->plan : NULL,
+                        .replay = replay,
+                        .step = replay ? weir_replay_where(replay).step : 0,
                         .page = weir_box_new(GTK_ORIENTATION_VERTICAL, 0, "sheet"),
                         .keys = gtk_size_group_new(GTK_SIZE_GROUP_HORIZONTAL)};
-    describe_selection(&sheet);
+    const weir_page_class *page = weir_pages[self->state->page];
+    bool described = self->state->document && page && page->describe &&
+                     page->describe(self->pages[self->state->page], &sheet);
+    if (!described && graph)
+        describe_selection(&sheet);
+    else if (!described)
+        weir_append(sheet.page, weir_paragraph_new("Select something to inspect it", "dim-label"));
     weir_sheet_finish(&sheet);
     adw_bin_set_child(ADW_BIN(self->holder), sheet.page);
     g_object_unref(sheet.keys);
@@ -69,9 +73,10 @@ static void free_inspector(gpointer data) {
     g_free(self);
 }
 
-GtkWidget *weir_inspector_new(WeirState *state) {
+GtkWidget *weir_inspector_new(WeirState *state, GtkWidget *const *pages) {
     inspector *self = g_new0(inspector, 1);
     self->state = state;
+    self->pages = pages;
     self->holder = adw_bin_new();
     self->scroller = g_object_new(GTK_TYPE_SCROLLED_WINDOW, "hscrollbar-policy", GTK_POLICY_NEVER,
                                   "child", self->holder, "hexpand", FALSE, NULL);

@@ -17,9 +17,13 @@ foreach library, floor : {'GLIB': '2_74', 'GDK': '4_8', 'ADW': '1_2'}
   gui_floor += '-D@0@_VERSION_MAX_ALLOWED=@0@_VERSION_@1@'.format(library, floor)
 endforeach
 
+subdir('pages')
+
 gui_lib = static_library('weir-window',
   files(
     'actions.c',
+    'actions_graph.c',
+    'actions_time.c',
     'application.c',
     'camera.c',
     'canvas.c',
@@ -36,12 +40,18 @@ gui_lib = static_library('weir-window',
     'inspector.c',
     'minimap.c',
     'scope_tree.c',
+    'page.c',
+    'query.c',
     'sheet.c',
+    'shortcuts.c',
     'state.c',
+    'state_cursor.c',
+    'state_selection.c',
     'transport.c',
     'widgets.c',
     'window.c',
   ),
+  page_sources,
   import('gnome').compile_resources('resources', 'data/weir.gresource.xml', source_dir: 'data'),
   c_args: gui_floor,
   dependencies: [viz_dep, gui_needs],

@@ -107,7 +107,8 @@ static void on_selected(scope_tree *tree) {
     GtkTreeListRow *row = gtk_single_selection_get_selected_item(tree->selection);
     if (!tree->following && row &&
         item_of_row(row) != tree->state->selection[tree->state->view].item)
-        weir_state_go_to(tree->state, tree->state->view, (weir_pick){item_of_row(row), WEIR_NONE});
+        weir_state_point_at(tree->state, tree->state->view,
+                            (weir_pick){item_of_row(row), WEIR_NONE});
 }
 
 static void on_activated(scope_tree *tree, guint position) {

@@ -4,9 +4,9 @@
 
 #include "gui/widgets.h"
 
-typedef struct {
+typedef struct weir_sheet {
     const WeirState *state;
-    const weir_job *job;
+    const weir_job *job;   // NULL if the document has no graph
     const weir_plan *plan; // or NULL
     weir_replay *replay;   // or NULL
     int64_t step;          // the cursor's

@@ -4,6 +4,7 @@
 
 #include "core/base/file.h"
 #include "gui/commands.h"
+#include "gui/page.h"
 #include "gui/panes.h"
 #include "gui/widgets.h"
 #include "viz/type.h"
@@ -18,18 +19,17 @@ struct _WeirWindow { // NOLINT(bugprone-reserved-identifier): GObject's macros c
     WeirState *state;
     char *path;
     GCancellable *loading;
-    WeirCanvas *canvases[WEIR_VIEW_COUNT];
+    GtkWidget *page_widgets[WEIR_PAGE_COUNT];
     bool updating; // widgets are being changed to match the state
 
     // From window.ui:
     GtkWidget *toasts, *pages, *failure, *file_name, *file_about, *graphs, *switcher, *views;
     GtkWidget *sidebar, *sidebar_button, *inspector, *inspector_button, *open_button;
-    GtkWidget *findings, *scopes, *verdict, *transport;
+    GMenu *more_commands;
+    GtkWidget *findings, *scope_pane, *scopes, *verdict, *transport;
 };
 
 G_DEFINE_FINAL_TYPE(WeirWindow, weir_window, ADW_TYPE_APPLICATION_WINDOW)
-
-static const char *const view_names[WEIR_VIEW_COUNT] = {"job", "plan"};
 
 const char *weir_window_path(WeirWindow *window) {
     return window->path;
@@ -40,7 +40,21 @@ WeirState *weir_window_state(WeirWindow *window) {
 }
 
 WeirCanvas *weir_window_canvas(WeirWindow *window) {
-    return window->canvases[window->state->view];
+    return weir_graph_page_canvas(window->page_widgets[window->state->view]);
+}
+
+GtkWidget *weir_window_page(WeirWindow *window, weir_page_id page) {
+    return window->page_widgets[page];
+}
+
+bool weir_window_is_busy(WeirWindow *window) {
+    const weir_page_class *page = weir_pages[window->state->page];
+    return page->is_busy && page->is_busy(window->page_widgets[window->state->page]);
+}
+
+void weir_window_toggle_pane(WeirWindow *window, bool inspector) {
+    GtkWidget *pane = inspector ? window->inspector : window->sidebar;
+    gtk_widget_set_visible(pane, !gtk_widget_get_visible(pane));
 }
 
 static void show_page(WeirWindow *self, const char *name, const char *about) {
@@ -84,16 +98,11 @@ static void on_loaded(G_GNUC_UNUSED GObject *source, GAsyncResult *result, gpoin
     weir_document_unref(document);
 }
 
-static void stop_loading(WeirWindow *self) {
-    g_cancellable_cancel(self->loading);
-    g_clear_object(&self->loading);
-}
-
 void weir_window_open(WeirWindow *window, const char *path) {
     char *copy = g_strdup(path);
     g_free(window->path);
     window->path = copy;
-    stop_loading(window);
+    weir_cancel(&window->loading);
     weir_state_set_document(window->state, NULL);
     show_page(window, "loading", "Opening…");
     window->loading = g_cancellable_new();
@@ -112,33 +121,47 @@ static void list_graphs(WeirWindow *self) {
     gtk_widget_set_visible(self->inspector_button, document != NULL);
 }
 
+static void offer_pages(WeirWindow *self) {
+    const WeirState *state = self->state;
+    for (weir_page_id id = 0; id < WEIR_PAGE_COUNT; id++)
+        if (weir_pages[id])
+            adw_view_stack_page_set_visible(
+                adw_view_stack_get_page(ADW_VIEW_STACK(self->views), self->page_widgets[id]),
+                id == state->page || weir_page_applies(state, id));
+    gtk_widget_set_visible(self->scope_pane, state->graph != NULL);
+    gtk_widget_set_visible(self->transport, state->graph != NULL);
+    gtk_widget_set_vexpand(self->findings, state->graph == NULL);
+}
+
 static void on_state_changed(WeirWindow *self, guint changes) {
     self->updating = true;
     if (changes & WEIR_CHANGED_DOCUMENT)
         list_graphs(self);
     if ((changes & WEIR_CHANGED_GRAPH) && self->state->graph)
         gtk_drop_down_set_selected(GTK_DROP_DOWN(self->graphs), (guint)self->state->graph_index);
-    if (changes & WEIR_CHANGED_VIEW) {
-        adw_view_stack_set_visible_child_name(ADW_VIEW_STACK(self->views),
-                                              view_names[self->state->view]);
-        if (weir_state_picture(self->state))
-            gtk_widget_grab_focus(GTK_WIDGET(weir_window_canvas(self)));
+    if (changes & (WEIR_CHANGED_GRAPH | WEIR_CHANGED_PAGE | WEIR_CHANGED_RECORDING))
+        offer_pages(self);
+    if (changes & WEIR_CHANGED_PAGE) {
+        const weir_page_class *page = weir_pages[self->state->page];
+        adw_view_stack_set_visible_child_name(ADW_VIEW_STACK(self->views), page->name);
+        if (self->state->document && page->take_focus)
+            page->take_focus(self->page_widgets[self->state->page]);
     }
     self->updating = false;
 }
 
-static void on_failed(WeirWindow *self, const char *message) {
+void weir_window_tell(WeirWindow *window, const char *message) {
     g_autofree char *cut = weir_printable(message, LONGEST_TOAST);
     g_autofree char *sentence = weir_capitalized(cut);
     g_autofree char *markup = g_markup_escape_text(sentence, -1);
-    adw_toast_overlay_add_toast(ADW_TOAST_OVERLAY(self->toasts), adw_toast_new(markup));
+    adw_toast_overlay_add_toast(ADW_TOAST_OVERLAY(window->toasts), adw_toast_new(markup));
 }
 
 static void on_view_chosen(WeirWindow *self) {
     const char *name = adw_view_stack_get_visible_child_name(ADW_VIEW_STACK(self->views));
-    for (weir_view view = 0; !self->updating && view < WEIR_VIEW_COUNT; view++)
-        if (weir_same_text(name, view_names[view]))
-            weir_state_set_view(self->state, view);
+    for (weir_page_id id = 0; !self->updating && id < WEIR_PAGE_COUNT; id++)
+        if (weir_pages[id] && weir_same_text(name, weir_pages[id]->name))
+            weir_state_set_page(self->state, id);
 }
 
 static void on_graph_chosen(WeirWindow *self) {
@@ -154,18 +177,15 @@ static gboolean on_drop(WeirWindow *self, const GValue *value) {
     return path != NULL;
 }
 
-static void add_view(WeirWindow *self, weir_view view, const char *title, const char *icon) {
-    self->canvases[view] = weir_canvas_new(self->state, view);
-    adw_view_stack_add_titled_with_icon(
-        ADW_VIEW_STACK(self->views), weir_graph_page_new(self->state, view, self->canvases[view]),
-        view_names[view], title, icon);
-}
-
-static void add_pane_toggle(WeirWindow *self, const char *name, GtkWidget *pane,
-                            GtkWidget *button) {
-    g_autoptr(GPropertyAction) action = g_property_action_new(name, pane, "visible");
-    g_action_map_add_action(G_ACTION_MAP(self), G_ACTION(action));
-    weir_command_attach(button, weir_label_printf("win.%s", name).chars);
+static void add_pages(WeirWindow *self) {
+    for (weir_page_id id = 0; id < WEIR_PAGE_COUNT; id++) {
+        const weir_page_class *page = weir_pages[id];
+        if (!page)
+            continue;
+        self->page_widgets[id] = page->create(self->state);
+        adw_view_stack_add_titled_with_icon(ADW_VIEW_STACK(self->views), self->page_widgets[id],
+                                            page->name, page->title, page->icon);
+    }
 }
 
 static void weir_window_init(WeirWindow *self) {
@@ -174,14 +194,14 @@ static void weir_window_init(WeirWindow *self) {
     adw_bin_set_child(ADW_BIN(self->findings), weir_findings_pane_new(self->state));
     adw_bin_set_child(ADW_BIN(self->scopes), weir_scope_tree_new(self->state));
     adw_bin_set_child(ADW_BIN(self->verdict), weir_verdict_bar_new(self->state));
-    adw_bin_set_child(ADW_BIN(self->inspector), weir_inspector_new(self->state));
+    adw_bin_set_child(ADW_BIN(self->inspector),
+                      weir_inspector_new(self->state, self->page_widgets));
     adw_bin_set_child(ADW_BIN(self->transport), weir_transport_bar_new(self->state));
-    add_view(self, WEIR_VIEW_JOB, "Job", "weir-job-symbolic");
-    add_view(self, WEIR_VIEW_PLAN, "Plan", "weir-plan-symbolic");
+    add_pages(self);
 
-    weir_window_add_actions(self);
-    add_pane_toggle(self, "sidebar", self->sidebar, self->sidebar_button);
-    add_pane_toggle(self, "inspector", self->inspector, self->inspector_button);
+    weir_commands_install(self, self->more_commands);
+    weir_command_attach(self->sidebar_button, "win.sidebar");
+    weir_command_attach(self->inspector_button, "win.inspector");
     weir_command_attach(self->open_button, "win.open");
     weir_commands_bind(GTK_WIDGET(self), false);
 
@@ -189,7 +209,7 @@ static void weir_window_init(WeirWindow *self) {
     g_signal_connect_swapped(drop, "drop", G_CALLBACK(on_drop), self);
     gtk_widget_add_controller(GTK_WIDGET(self), GTK_EVENT_CONTROLLER(drop));
     g_signal_connect_swapped(self->state, "changed", G_CALLBACK(on_state_changed), self);
-    g_signal_connect_swapped(self->state, "failed", G_CALLBACK(on_failed), self);
+    g_signal_connect_swapped(self->state, "failed", G_CALLBACK(weir_window_tell), self);
     g_signal_connect_swapped(self->views, "notify::visible-child", G_CALLBACK(on_view_chosen),
                              self);
     g_signal_connect_swapped(self->graphs, "notify::selected", G_CALLBACK(on_graph_chosen), self);
@@ -198,7 +218,7 @@ static void weir_window_init(WeirWindow *self) {
 
 static void weir_window_dispose(GObject *object) {
     WeirWindow *self = WEIR_WINDOW(object);
-    stop_loading(self);
+    weir_cancel(&self->loading);
     if (self->state) {
         weir_state_set_document(self->state, NULL);
         g_signal_handlers_disconnect_by_data(self->state, self);
@@ -213,6 +233,7 @@ static void weir_window_class_init(WeirWindowClass *klass) {
     GtkWidgetClass *widget = GTK_WIDGET_CLASS(klass);
     G_OBJECT_CLASS(klass)->dispose = weir_window_dispose;
     gtk_widget_class_set_template_from_resource(widget, "/app/weir/Weir/window.ui");
+    gtk_widget_class_bind_template_child(widget, WeirWindow, more_commands);
     gtk_widget_class_bind_template_child(widget, WeirWindow, toasts);
     gtk_widget_class_bind_template_child(widget, WeirWindow, pages);
     gtk_widget_class_bind_template_child(widget, WeirWindow, failure);
@@ -227,6 +248,7 @@ static void weir_window_class_init(WeirWindowClass *klass) {
     gtk_widget_class_bind_template_child(widget, WeirWindow, inspector_button);
     gtk_widget_class_bind_template_child(widget, WeirWindow, open_button);
     gtk_widget_class_bind_template_child(widget, WeirWindow, findings);
+    gtk_widget_class_bind_template_child(widget, WeirWindow, scope_pane);
     gtk_widget_class_bind_template_child(widget, WeirWindow, scopes);
     gtk_widget_class_bind_template_child(widget, WeirWindow, verdict);
     gtk_widget_class_bind_template_child(widget, WeirWindow, transport);

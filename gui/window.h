@@ -16,9 +16,17 @@ WeirState *weir_window_state(WeirWindow *window);
 // Of the view on show.
 WeirCanvas *weir_window_canvas(WeirWindow *window);
 
-// In actions.c and choosers.c.
-void weir_window_add_actions(WeirWindow *window);
-void weir_window_choose_file(WeirWindow *window);
-void weir_window_choose_export(WeirWindow *window);
+// NULL if there is no such page.
+GtkWidget *weir_window_page(WeirWindow *window, weir_page_id page);
+// Whether the page on show is still working on what it will show.
+bool weir_window_is_busy(WeirWindow *window);
+void weir_window_toggle_pane(WeirWindow *window, bool inspector);
+// A short message that fades.
+void weir_window_tell(WeirWindow *window, const char *message);
+
+// Asks for a file or a folder to open, or for a file to save, and calls `chosen` if one is given.
+// `name` is the name to suggest when saving.
+void weir_window_choose(WeirWindow *window, GtkFileChooserAction action, const char *title,
+                        const char *name, void (*chosen)(WeirWindow *window, const char *path));
 
 #endif

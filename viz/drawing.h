@@ -67,6 +67,10 @@ typedef struct {
 
 #define WEIR_NO_PICK ((weir_pick){WEIR_NONE, WEIR_NONE})
 
+static inline bool weir_picks(weir_pick pick) {
+    return pick.item != WEIR_NONE || pick.wire != WEIR_NONE;
+}
+
 // The innermost thing at the point. An open group is picked by its heading only. `on_expander` is
 // set to whether the point is on a group's arrow.
 weir_pick weir_drawing_pick(const weir_drawing *drawing, weir_point at, bool *on_expander);

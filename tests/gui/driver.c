@@ -43,7 +43,7 @@ void keep_waiting(const char *file, int line, const char *condition, int tries) 
 }
 
 void settle(void) {
-    while (weir_canvas_is_busy(weir_window_canvas(the_window)))
+    while (weir_window_is_busy(the_window))
         run_briefly();
     GdkFrameClock *clock = gtk_widget_get_frame_clock(GTK_WIDGET(the_window));
     // The first frame may only lead to more work.

@@ -17,7 +17,7 @@ const weir_drawing *drawing(void);
 void open_file(const char *path);
 // Runs the main loop until nothing is left to lay out or paint.
 void settle(void);
-// Activates an action, such as "win.view(1)", and settles.
+// Activates an action, such as "win.plan", and settles.
 void act(const char *action);
 
 // These go through the X server. The keys are as xdotool names them, with spaces between.

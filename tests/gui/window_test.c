@@ -180,7 +180,7 @@ START_TEST(names_stay_text_and_a_job_with_no_plan_says_why) {
     open_file(saved(job));
     weir_state_select(state(), titled("<i>Odd"));
     SHOWS("Scope\n" ODD_NAME_SHOWN "\n");
-    act("win.view(1)");
+    act("win.plan");
     SHOWS("No Plan");
     SHOWS("<i>Odd");
     act("win.go-to((0, 99999, -1))");

@@ -1,0 +1,57 @@
+// The commands of the job's page and the plan's.
+#include "gui/actions.h"
+
+static bool shows_picture(const WeirState *state) {
+    return weir_page_is_graph(state->page) && weir_state_picture(state);
+}
+
+static void go_to(weir_request r) {
+    if (r.x >= 0 && r.x < WEIR_VIEW_COUNT)
+        weir_state_go_to(r.state, r.x, (weir_pick){MAX(r.y, WEIR_NONE), MAX(r.z, WEIR_NONE)});
+}
+
+static void go_to_twin(weir_request r) {
+    weir_state_go_to_twin(r.state);
+}
+
+// Each press goes to the next wire that leaves the selected box.
+static void select_output(weir_request r) {
+    WeirCanvas *canvas = weir_window_canvas(r.window);
+    const weir_drawing *drawing = weir_canvas_drawing(canvas);
+    weir_id item = weir_canvas_selected_box(canvas), wire = r.state->selection[r.state->view].wire;
+    const weir_ids *tags =
+        item == WEIR_NONE ? NULL : &drawing->boxes.at[drawing->box_of[item]].tags;
+    if (!tags || tags->count == 0)
+        return;
+    int32_t next = 0;
+    for (int32_t i = 0; wire != WEIR_NONE && i < tags->count; i++)
+        if (tags->at[i] == drawing->tag_of[wire])
+            next = (i + 1) % tags->count;
+    weir_state_select(r.state,
+                      (weir_pick){WEIR_NONE, drawing->tags.at[tags->at[next]].wires.at[0]});
+}
+
+static void leave(weir_request r) {
+    const weir_fold *fold = &weir_state_picture(r.state)->fold;
+    weir_id item = weir_canvas_selected_box(weir_window_canvas(r.window));
+    weir_id group = item == WEIR_NONE ? WEIR_NONE : fold->items.at[item].parent;
+    if (group == WEIR_NONE || group == fold->root)
+        return;
+    weir_state_set_open(r.state, group, false);
+    weir_state_go_to(r.state, r.state->view, (weir_pick){group, WEIR_NONE});
+}
+
+static void open_level(weir_request r) {
+    weir_state_open_level(r.state, r.x > 0);
+}
+
+const weir_command weir_graph_commands[] = {
+    {.title = "Graphs"},
+    {"go-to", .run = go_to, .when = weir_has_graph, .parameter = "(iii)"},
+    {"twin", "Between an Op and Its Task", "t", go_to_twin, weir_has_graph},
+    {"select-output", "Select What It Produces", "o", select_output, shows_picture},
+    {"leave", "Close the Enclosing Group", "BackSpace", leave, shows_picture},
+    {"expand", "Open One Level", "e", open_level, shows_picture, 1},
+    {"collapse", "Close One Level", "c", open_level, shows_picture, -1},
+    {0},
+};

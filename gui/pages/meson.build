@@ -1,0 +1,3 @@
+page_sources = files(
+  'table.c',
+)
