@@ -23,6 +23,7 @@ enum {
     // A trace that is being followed has grown. The document's trace, contents and findings, and
     // each graph's replay, are new objects; jobs, plans and pictures stay.
     WEIR_CHANGED_RECORDING = 1 << 9,
+    WEIR_CHANGED_LENS = 1 << 12, // what the pictures are coloured by, or the critical path
     // Asks for something to be brought into sight.
     WEIR_SHOW_SELECTION = 1 << 10,
     WEIR_SHOW_EVENT = 1 << 11,
@@ -67,6 +68,7 @@ struct _WeirState { // NOLINT(bugprone-reserved-identifier): GObject's macros ch
     weir_focus focus;
     weir_id toggled;             // the group last opened or closed, or WEIR_NONE
     const weir_finding *finding; // or NULL; it is marked while the cursor is at it
+    bool shows_critical_path;
     guint player;                // a timer, while playing
     GStringChunk *strings;
 };
