@@ -1,6 +1,5 @@
 #include "analysis/diagnose.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,23 +7,6 @@
 
 // In order: a later one may defer to what is already found.
 static weir_finder *const finders[] = {weir_find_dead_rank, weir_find_unfinished_run};
-
-// Equal for findings that make the same complaint, whichever ranks they blame. Source paths may
-// differ between machines, and a summary that sets expected against actual may name the rank that
-// saw it. NULL when memory runs out.
-static const char *complaint(weir_arena *arena, const weir_finding *finding) {
-    const char *parts[] = {finding->kind,   finding->expected ? NULL : finding->summary,
-                           finding->graph,  finding->op,
-                           finding->tensor, finding->expected,
-                           finding->actual, finding->group};
-    weir_text text = {0};
-    weir_text_printf(&text, "%d %" PRId64 " %" PRId64, finding->warning, finding->step,
-                     finding->sequence);
-    for (int32_t i = 0; i < WEIR_LENGTH(parts); i++)
-        if (parts[i])
-            weir_text_printf(&text, " %d:%zu:%s", i, strlen(parts[i]), parts[i]);
-    return weir_text_finish(&text, arena);
-}
 
 static int compare_ranks(const void *a, const void *b) {
     int32_t x = *(const int32_t *)a, y = *(const int32_t *)b;
@@ -75,17 +57,20 @@ static weir_error *fold_into(weir_arena *arena, const weir_finding *finding, fol
 static weir_error *fold(weir_arena *arena, const weir_findings *recorded, foldeds *out) {
     weir_map seen = {0};
     WEIR_EACH (const weir_finding, finding, *recorded) {
-        const char *key = complaint(arena, finding);
+        const char *key = weir_finding_cause(arena, finding);
         WEIR_NEED(key);
         weir_id id = weir_map_get(&seen, key);
         if (id < 0 || id >= out->count) {
-            folded first = {.order = id = out->count, .speaker = INT32_MAX};
-            WEIR_TRY(weir_finding_copy(arena, finding, &first.finding));
-            first.finding.culprit_ranks.count = first.finding.consequences.count = 0;
-            WEIR_PUSH(arena, *out, first);
-            WEIR_TRY(weir_map_put(arena, &seen, key, id));
+            WEIR_PUSH(arena, *out, (folded){0});
+            WEIR_TRY(weir_map_put(arena, &seen, key, id = out->count - 1));
         }
-        WEIR_TRY(fold_into(arena, finding, &out->at[id]));
+        folded *into = &out->at[id];
+        if (!into->finding.kind || weir_finding_is_stall(finding)) {
+            *into = (folded){.order = id, .speaker = INT32_MAX};
+            WEIR_TRY(weir_finding_copy(arena, finding, &into->finding));
+            into->finding.culprit_ranks.count = into->finding.consequences.count = 0;
+        }
+        WEIR_TRY(fold_into(arena, finding, into));
     }
     return NULL;
 }

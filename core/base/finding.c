@@ -1,5 +1,9 @@
 #include "core/base/finding.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
 #include "core/base/text.h"
 
 static weir_error *own(weir_arena *arena, const char **text) {
@@ -35,13 +39,53 @@ weir_error *weir_findings_add(weir_arena *arena, weir_findings *findings,
     return NULL;
 }
 
-bool weir_same_cause(const weir_finding *a, const weir_finding *b) {
-    if (!weir_same_text(a->kind, b->kind) || a->warning != b->warning)
-        return false;
-    return weir_same_text(a->summary, b->summary) ||
-           (a->expected && a->step == b->step && weir_same_text(a->graph, b->graph) &&
-            weir_same_text(a->op, b->op) && weir_same_text(a->expected, b->expected) &&
-            weir_same_text(a->actual, b->actual));
+bool weir_finding_is_stall(const weir_finding *finding) {
+    return weir_same_text(finding->kind, "straggler") ||
+           weir_same_text(finding->kind, "stuck-rank");
+}
+
+// Leaves out the number of the rank that the summary is about, where it first names it.
+static void append_complaint(weir_text *text, const weir_finding *finding) {
+    const char *summary = finding->summary, *named = strcasestr(summary, "rank ");
+    char *after = NULL;
+    if (named && finding->culprit_ranks.count == 1 &&
+        strtol(named + strlen("rank "), &after, 10) == finding->culprit_ranks.at[0]) {
+        weir_text_append(text, summary, (size_t)(named - summary));
+        summary = after;
+    }
+    weir_text_printf(text, "%s", summary);
+}
+
+// Source paths are left out, since they may differ between machines.
+const char *weir_finding_cause(weir_arena *arena, const weir_finding *finding) {
+    bool stall = weir_finding_is_stall(finding);
+    const char *parts[] = {finding->graph,    finding->op,     finding->tensor, finding->kind,
+                           finding->expected, finding->actual, finding->group};
+    weir_text text = {0};
+    weir_text_printf(&text, "%d %" PRId64 " %" PRId64, finding->warning, finding->step,
+                     finding->sequence);
+    for (int32_t i = 0; i < (stall ? 2 : WEIR_LENGTH(parts)); i++)
+        if (parts[i])
+            weir_text_printf(&text, " %d:%zu:%s", i, strlen(parts[i]), parts[i]);
+    weir_text_printf(&text, " ");
+    if (stall)
+        weir_text_ranks(&text, finding->culprit_ranks.at, finding->culprit_ranks.count);
+    else if (!finding->expected)
+        append_complaint(&text, finding);
+    return weir_text_finish(&text, arena);
+}
+
+weir_error *weir_finding_blame(weir_arena *arena, weir_finding *finding, int32_t rank) {
+    weir_ids *ranks = &finding->culprit_ranks;
+    int32_t place = ranks->count;
+    while (place > 0 && ranks->at[place - 1] >= rank)
+        if (ranks->at[--place] == rank)
+            return NULL;
+    WEIR_PUSH(arena, *ranks, rank);
+    memmove(&ranks->at[place + 1], &ranks->at[place],
+            (size_t)(ranks->count - 1 - place) * sizeof rank);
+    ranks->at[place] = rank;
+    return NULL;
 }
 
 const char *weir_finding_kind(const weir_finding *finding) {

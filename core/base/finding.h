@@ -44,8 +44,15 @@ typedef WEIR_VEC(weir_finding) weir_findings;
 // Copies all that the finding points to into the arena. Fails only for lack of memory.
 WEIR_MUST_USE weir_error *weir_finding_copy(weir_arena *arena, const weir_finding *finding,
                                             weir_finding *out);
-// Whether two ranks make the same complaint.
-bool weir_same_cause(const weir_finding *a, const weir_finding *b);
+// A key in the arena that is equal for findings of one cause, whichever rank makes the complaint.
+// NULL when memory runs out.
+const char *weir_finding_cause(weir_arena *arena, const weir_finding *finding);
+// A stall is reported while it lasts and again when it ends. Both have one cause, and the later
+// stands.
+bool weir_finding_is_stall(const weir_finding *finding);
+// Adds a rank to the culprits, which stay ascending and distinct.
+WEIR_MUST_USE weir_error *weir_finding_blame(weir_arena *arena, weir_finding *finding,
+                                             int32_t rank);
 // Appends a copy.
 WEIR_MUST_USE weir_error *weir_findings_add(weir_arena *arena, weir_findings *findings,
                                             const weir_finding *finding);

@@ -132,16 +132,7 @@ static void point_at_register(judge *work, const weir_link *link) {
 }
 
 static weir_error *blame(judge *work, int32_t rank) {
-    weir_ids *ranks = &work->finding->culprit_ranks;
-    int32_t place = ranks->count;
-    while (place > 0 && ranks->at[place - 1] >= rank)
-        if (ranks->at[--place] == rank)
-            return NULL;
-    WEIR_PUSH(work->arena, *ranks, rank);
-    memmove(&ranks->at[place + 1], &ranks->at[place],
-            (size_t)(ranks->count - 1 - place) * sizeof rank);
-    ranks->at[place] = rank;
-    return NULL;
+    return weir_finding_blame(work->arena, work->finding, rank);
 }
 
 static weir_error *judge_unread_queues(judge *work, const weir_chain *first) {

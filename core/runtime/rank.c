@@ -65,12 +65,23 @@ weir_error *weir_rank_status(weir_rank *rank) {
     return error;
 }
 
+// `news` is false if it repeats a finding that is kept.
+static weir_error *keep(weir_rank *rank, const weir_finding *finding, bool *news) {
+    weir_arena *arena = &rank->arena;
+    const char *cause = weir_finding_cause(arena, finding);
+    WEIR_NEED(cause);
+    weir_id known = weir_map_get(&rank->causes, cause);
+    *news = known == WEIR_NONE || weir_finding_is_stall(finding);
+    if (known != WEIR_NONE)
+        return *news ? weir_finding_copy(arena, finding, &rank->findings.at[known]) : NULL;
+    WEIR_TRY(weir_findings_add(arena, &rank->findings, finding));
+    return weir_map_put(arena, &rank->causes, cause, rank->findings.count - 1);
+}
+
 void weir_rank_keep_locked(weir_rank *rank, const weir_finding *finding, bool record) {
-    WEIR_EACH (const weir_finding, known, rank->findings)
-        if (weir_same_cause(known, finding))
-            return;
-    weir_error_free(weir_findings_add(&rank->arena, &rank->findings, finding));
-    if (record && rank->sink)
+    bool news = true;
+    weir_error_free(keep(rank, finding, &news));
+    if (news && record && rank->sink)
         rank->sink->found(rank->sink, finding);
 }
 

@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 
 #include "core/base/file.h"
+#include "core/base/map.h"
 #include "core/comm/comm.h"
 #include "core/plan/waits.h"
 #include "core/runtime/sink.h"
@@ -41,6 +42,7 @@ typedef struct weir_rank {
     weir_sink *sink; // NULL without a trace
     weir_error *failure;
     weir_findings findings;
+    weir_map causes; // the index of each of those
     weir_runner *runners;
     int32_t channels_used;
 
@@ -70,7 +72,7 @@ WEIR_MUST_USE weir_error *weir_rank_wait(weir_rank *rank, int64_t calls);
 // A copy of the run's failure, or NULL.
 WEIR_MUST_USE weir_error *weir_rank_status(weir_rank *rank);
 
-// Keeps the finding and records it, unless it repeats one.
+// Keeps the finding and records it, unless it repeats one. A stall replaces its earlier report.
 void weir_rank_report(weir_rank *rank, const weir_finding *finding);
 // Stops every rank, unless the run has already failed: the first error stays the root cause.
 // Takes the error over, and records it as a finding.
