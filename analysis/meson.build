@@ -2,13 +2,17 @@ analysis_needs = [core_dep, store_dep]
 
 analysis_lib = static_library('weir-analysis',
   files(
+    'causes.c',
     'diagnose.c',
     'findings/dead_rank.c',
     'findings/last_record.c',
     'findings/unfinished_run.c',
+    'memory.c',
     'ordering.c',
     'replay.c',
+    'step.c',
     'summary.c',
+    'timing.c',
   ),
   dependencies: analysis_needs,
 )

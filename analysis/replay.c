@@ -2,14 +2,13 @@
 
 #include <stdlib.h>
 
-#include "analysis/ordering.h"
+#include "analysis/step.h"
 
 struct weir_replay {
     weir_arena arena;
     weir_trace *trace;
     int32_t graph;
-    const weir_stream_progress *progress;
-    int64_t steps;
+    int64_t first_step, steps;
     weir_machine machine;
     weir_machine scratch; // orders a step, so that a failed move leaves the other as it was
 
@@ -19,61 +18,14 @@ struct weir_replay {
     int32_t applied;
 };
 
-// How many of a stream's recorded firings belong to the steps before this one.
-static int64_t firings_before(const weir_replay *replay, weir_id stream, int64_t step) {
-    int64_t length = replay->machine.plan->streams.at[stream].firings.count;
-    int64_t begun = replay->progress[stream].begun;
-    return length == 0 || step > begun / length ? begun : step * length;
-}
-
-static void set_to_start_of(const weir_replay *replay, int64_t step, weir_machine *machine) {
-    const weir_plan *plan = machine->plan;
-    for (weir_id id = 0; id < plan->streams.count; id++) {
-        int64_t begun = firings_before(replay, id, step);
-        weir_machine_set_stream(machine, id, begun, begun);
-        WEIR_EACH (const int64_t, sequence, replay->progress[id].unfinished)
-            if (*sequence < begun)
-                weir_machine_undo_end(machine,
-                                      weir_stream_firing(&plan->streams.at[id], *sequence).task);
-    }
-}
-
-// A stream's firings begin in sequence, so any that are missing before a recorded one took place.
-static weir_error *read_stream(const weir_replay *replay, weir_arena *arena, weir_id stream,
-                               int64_t step, weir_replay_events *out) {
-    int64_t first = firings_before(replay, stream, step);
-    int64_t end = firings_before(replay, stream, step + 1);
-    weir_recorded_firings recorded;
-    WEIR_TRY(
-        weir_trace_firings(replay->trace, arena, replay->graph, stream, first, end, &recorded));
-    const weir_stream_progress *progress = &replay->progress[stream];
-    int64_t first_unfinished = progress->unfinished.count ? progress->unfinished.at[0] : INT64_MAX;
-    int32_t next = 0;
-    int64_t time = recorded.count ? recorded.at[0].start_ns : 0;
-    for (int64_t sequence = first; sequence < end; sequence++) {
-        weir_firing firing =
-            weir_stream_firing(&replay->machine.plan->streams.at[stream], sequence);
-        weir_replay_event event = {false, firing.task, firing.micro_batch, time, time, true};
-        if (next < recorded.count && recorded.at[next].sequence == sequence) {
-
-            event.start_ns = recorded.at[next].start_ns;
-            event.end_ns = recorded.at[next++].end_ns;
-            time = event.end_ns < 0 ? event.start_ns : event.end_ns;
-            event.inferred = event.end_ns < 0 && sequence < first_unfinished;
-            event.end_ns = event.inferred ? time : event.end_ns;
-        }
-        WEIR_PUSH(arena, *out, event);
-    }
-    return NULL;
-}
-
-static weir_error *read_step(weir_replay *replay, weir_arena *arena, int64_t step,
+static weir_error *read_step(weir_replay *replay, weir_arena *arena, int64_t number,
                              weir_replay_events *out) {
-    weir_replay_events firings = {0};
-    for (weir_id id = 0; id < replay->machine.plan->streams.count; id++)
-        WEIR_TRY(read_stream(replay, arena, id, step, &firings));
-    set_to_start_of(replay, step, &replay->scratch);
-    return weir_order_events(arena, &replay->scratch, &firings, out);
+    weir_step step;
+    WEIR_TRY(weir_step_read(replay->trace, arena, replay->graph, number, &step));
+    weir_step_rewind(&step, &replay->scratch);
+    WEIR_TRY(weir_order_events(arena, &replay->scratch, &step.firings, out));
+    weir_step_rewind(&step, &replay->machine);
+    return NULL;
 }
 
 static weir_error *enter_step(weir_replay *replay, int64_t step) {
@@ -89,7 +41,6 @@ static weir_error *enter_step(weir_replay *replay, int64_t step) {
     replay->events = events;
     replay->step = step;
     replay->applied = 0;
-    set_to_start_of(replay, step, &replay->machine);
     return NULL;
 }
 
@@ -101,18 +52,24 @@ static int64_t count_steps(const weir_trace_contents *contents, const weir_trace
     return graph->steps_begun ? graph->steps_begun : 1;
 }
 
-static weir_error *start(weir_replay *replay) {
+static void find_steps(weir_replay *replay) {
     const weir_trace_contents *contents = weir_trace_describe(replay->trace);
-    if (replay->graph < 0 || replay->graph >= contents->graphs.count)
-        return weir_fail(WEIR_INVALID, "the trace has no graph %d", replay->graph);
-    const weir_trace_graph *graph = &contents->graphs.at[replay->graph];
-    if (!graph->plan)
-        return weir_fail(WEIR_INVALID, "graph \"%s\" has no plan to replay", graph->job->name);
-    replay->progress = weir_trace_progress(replay->trace, replay->graph);
-    replay->steps = count_steps(contents, graph);
-    WEIR_TRY(weir_machine_init(&replay->arena, graph->plan, &replay->machine));
-    WEIR_TRY(weir_machine_init(&replay->arena, graph->plan, &replay->scratch));
-    return enter_step(replay, 0);
+    replay->first_step = contents->graphs.at[replay->graph].first_step;
+    replay->steps = count_steps(contents, &contents->graphs.at[replay->graph]);
+}
+
+static int64_t clamp_step(const weir_replay *replay, int64_t step) {
+    step = step < replay->steps ? step : replay->steps - 1;
+    return step > replay->first_step ? step : replay->first_step;
+}
+
+static weir_error *start(weir_replay *replay) {
+    const weir_plan *plan;
+    WEIR_TRY(weir_trace_plan(replay->trace, replay->graph, &plan));
+    find_steps(replay);
+    WEIR_TRY(weir_machine_init(&replay->arena, plan, &replay->machine));
+    WEIR_TRY(weir_machine_init(&replay->arena, plan, &replay->scratch));
+    return enter_step(replay, replay->first_step);
 }
 
 weir_error *weir_replay_open(weir_trace *trace, int32_t graph, weir_replay **out) {
@@ -136,6 +93,18 @@ void weir_replay_close(weir_replay *replay) {
     free(replay);
 }
 
+weir_error *weir_replay_refresh(weir_replay *replay) {
+    find_steps(replay);
+    int64_t step = clamp_step(replay, replay->step);
+    int32_t applied = step == replay->step ? replay->applied : 0;
+    WEIR_TRY(enter_step(replay, step));
+    return weir_replay_seek(replay, step, applied);
+}
+
+int64_t weir_replay_first_step(const weir_replay *replay) {
+    return replay->first_step;
+}
+
 int64_t weir_replay_steps(const weir_replay *replay) {
     return replay->steps;
 }
@@ -150,7 +119,7 @@ const weir_machine *weir_replay_machine(const weir_replay *replay) {
 }
 
 weir_error *weir_replay_seek(weir_replay *replay, int64_t step, int32_t applied) {
-    step = step < 0 ? 0 : step < replay->steps ? step : replay->steps - 1;
+    step = clamp_step(replay, step);
     if (step != replay->step)
         WEIR_TRY(enter_step(replay, step));
     while (replay->applied < applied && replay->applied < replay->events.count)
@@ -163,7 +132,7 @@ weir_error *weir_replay_seek(weir_replay *replay, int64_t step, int32_t applied)
 weir_error *weir_replay_forward(weir_replay *replay, bool *moved) {
     bool at_end = replay->applied == replay->events.count;
     *moved = false;
-    if (at_end && replay->step == replay->steps - 1)
+    if (at_end && replay->step >= replay->steps - 1)
         return NULL;
     WEIR_TRY(at_end ? weir_replay_seek(replay, replay->step + 1, 1)
                     : weir_replay_seek(replay, replay->step, replay->applied + 1));
@@ -173,11 +142,11 @@ weir_error *weir_replay_forward(weir_replay *replay, bool *moved) {
 
 weir_error *weir_replay_backward(weir_replay *replay, bool *moved) {
     *moved = false;
-    if (replay->applied == 0 && replay->events.count > 0 && replay->step > 0)
+    if (replay->applied == 0 && replay->events.count > 0 && replay->step > replay->first_step)
         WEIR_TRY(weir_replay_seek(replay, replay->step - 1, INT32_MAX));
-    if (replay->applied == 0 && replay->step == 0)
+    if (replay->applied == 0 && replay->step == replay->first_step)
         return NULL;
-    WEIR_TRY(replay->applied <= 1 && replay->step > 0
+    WEIR_TRY(replay->applied <= 1 && replay->step > replay->first_step
                  ? weir_replay_seek(replay, replay->step - 1, INT32_MAX)
                  : weir_replay_seek(replay, replay->step, replay->applied - 1));
     *moved = true;

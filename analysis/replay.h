@@ -34,9 +34,13 @@ typedef struct {
 // outlive it, from the thread that moves it.
 WEIR_MUST_USE weir_error *weir_replay_open(weir_trace *trace, int32_t graph, weir_replay **out);
 void weir_replay_close(weir_replay *replay);
+// Call it after weir_trace_refresh has changed the trace. It keeps its position where it can.
+WEIR_MUST_USE weir_error *weir_replay_refresh(weir_replay *replay);
 
-// How many steps there are to visit: those begun, and one more, with no events, if a finding is
-// about the step after them (a refused call, a call that blocked). At least 1.
+// 0, unless the trace kept only its last steps.
+int64_t weir_replay_first_step(const weir_replay *replay);
+// The number after the last step to visit. Those are the steps begun, and one more, with no events,
+// if a finding is about the step after them (a refused call, a call that blocked). At least 1.
 int64_t weir_replay_steps(const weir_replay *replay);
 weir_replay_position weir_replay_where(const weir_replay *replay);
 const weir_machine *weir_replay_machine(const weir_replay *replay);

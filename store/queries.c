@@ -8,6 +8,13 @@ static weir_error *require_graph(const weir_trace *trace, int32_t graph) {
     return NULL;
 }
 
+weir_error *weir_trace_plan(const weir_trace *trace, int32_t graph, const weir_plan **out) {
+    WEIR_TRY(require_graph(trace, graph));
+    const weir_stored_graph *stored = &trace->graphs.at[graph];
+    *out = stored->plan;
+    return *out ? NULL : weir_fail(WEIR_INVALID, "graph \"%s\" has no plan", stored->job->name);
+}
+
 const weir_stream_progress *weir_trace_progress(const weir_trace *trace, int32_t graph) {
     return weir_below(graph, trace->graphs.count) ? trace->graphs.at[graph].progress : NULL;
 }

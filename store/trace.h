@@ -11,9 +11,11 @@ typedef struct weir_trace weir_trace;
 
 typedef struct {
     const weir_job *job;
-    const weir_plan *plan;   // NULL if the job was not compiled
+    const weir_plan *plan; // NULL if the job was not compiled
+    // These count from the start of the run, whatever the trace has kept of it.
     int64_t steps_begun;     // steps of which any firing was recorded
     int64_t steps_completed; // steps, from the first on, of which every firing is known to end
+    int64_t first_step;      // kept for all ranks: 0, unless only the last steps were
 } weir_trace_graph;
 
 typedef enum {
@@ -51,6 +53,9 @@ WEIR_MUST_USE weir_error *weir_trace_of_graph(weir_job *job, weir_plan *plan,
 void weir_trace_close(weir_trace *trace);
 
 const weir_trace_contents *weir_trace_describe(const weir_trace *trace);
+// Fails if there is no such graph, or it has no plan.
+WEIR_MUST_USE weir_error *weir_trace_plan(const weir_trace *trace, int32_t graph,
+                                          const weir_plan **out);
 // A note of the sink's, or NULL.
 const char *weir_trace_note(const weir_trace *trace, const char *key);
 // Adds or replaces a note, in memory only.

@@ -102,6 +102,31 @@ weir_plan *sample_plan(const char *name, int32_t rank_count) {
     return plan;
 }
 
+static weir_error *add_stages(weir_plan *plan) {
+    weir_arena *arena = &plan->arena;
+    WEIR_PUSH(arena, plan->meetings, (weir_meeting){"boundary", WEIR_TRANSFER});
+    WEIR_PUSH(arena, plan->streams, (weir_stream){"compute", 0});
+    WEIR_PUSH(arena, plan->streams, (weir_stream){"compute", 1});
+    WEIR_TRY(add_task(plan, 0, "front", WEIR_TASK_COMPUTE));
+    WEIR_TRY(add_task(plan, 0, "send", WEIR_TASK_SEND));
+    WEIR_PUSH(arena, plan->streams.at[0].firings, (weir_firing){0, 1});
+    WEIR_PUSH(arena, plan->streams.at[0].firings, (weir_firing){1, 1});
+    WEIR_TRY(add_task(plan, 1, "receive", WEIR_TASK_RECEIVE));
+    WEIR_PUSH(arena, plan->streams.at[1].firings, (weir_firing){2, 1});
+    WEIR_TRY(add_task(plan, 1, "back", WEIR_TASK_COMPUTE));
+    WEIR_PUSH(arena, plan->streams.at[1].firings, (weir_firing){3, 1});
+    plan->tasks.at[1].meeting = plan->tasks.at[2].meeting = 0;
+    WEIR_TRY(connect(plan, 0, 1, (weir_register){NULL, WEIR_REGISTER_DATA, 0, 1, 0, SAMPLE_X}));
+    return connect(plan, 2, 3, (weir_register){NULL, WEIR_REGISTER_DATA, 1, 3, 0, SAMPLE_X});
+}
+
+weir_plan *pipeline_plan(void) {
+    weir_plan *plan = empty_plan("pipeline", 2);
+    OK(add_stages(plan));
+    OK(weir_plan_link(plan));
+    return plan;
+}
+
 static weir_error *add_random_rank(weir_plan *plan, int32_t rank, weir_random *random) {
     weir_arena *arena = &plan->arena;
     weir_id first = plan->tasks.count, first_stream = plan->streams.count;

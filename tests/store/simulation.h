@@ -27,6 +27,9 @@ enum {
 
 // `name` is that of the job and of its input.
 weir_plan *sample_plan(const char *name, int32_t rank_count);
+// Two stages and two micro-batches, with a stream on each rank. Rank 0 fires `front` and `send` in
+// turn, and rank 1 fires `receive` twice and then `back` twice; their tasks are in that order.
+weir_plan *pipeline_plan(void);
 // Random streams, registers, slots, micro-batches and meetings. It may well deadlock.
 weir_plan *random_plan(weir_random *random);
 // Destroys its job too.
