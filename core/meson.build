@@ -72,6 +72,7 @@ runtime_dep = declare_dependency(
     'runtime/boxer.c',
     'runtime/calls.c',
     'runtime/confer.c',
+    'runtime/host.c',
     'runtime/load.c',
     'runtime/meet.c',
     'runtime/monitor.c',

@@ -125,6 +125,7 @@ void weir_sheet_of_register(weir_sheet *sheet, weir_id id) {
         [WEIR_REGISTER_CONTROL] = "A control edge: tokens without data",
         [WEIR_REGISTER_CALL_QUEUE] = "A call queue: a slot is freed only when a task pops it",
         [WEIR_REGISTER_VARIABLE] = "A variable: the caller's own tensor",
+        [WEIR_REGISTER_UPDATE] = "A variable's next value, in the variable's own memory",
     };
     const weir_register *reg = &sheet->plan->registers.at[id];
     weir_sheet_heading(sheet, NULL, reg->name, NULL, kinds[reg->kind]);

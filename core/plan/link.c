@@ -51,6 +51,9 @@ static weir_error *link_register(weir_plan *plan, weir_register *reg) {
     REFUSE_IF(!within(reg->kind, WEIR_REGISTER_KIND_COUNT), "its kind is unknown");
     REFUSE_IF(reg->slots < 1 || reg->slots > MOST_TOKENS, "it must have 1 to %d slots, not %d",
               MOST_TOKENS, reg->slots);
+    reg->grain = reg->grain ? reg->grain : 1;
+    REFUSE_IF(reg->grain < 1 || reg->grain > MOST_TOKENS,
+              "it must have 1 to %d tokens to a slot, not %d", MOST_TOKENS, reg->grain);
     REFUSE_IF(!within(reg->filled, reg->slots + 1), "%d of its %d slots cannot start filled",
               reg->filled, reg->slots);
     REFUSE_IF(reg->value != WEIR_NONE && !within(reg->value, plan->job->values.count),

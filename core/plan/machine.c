@@ -18,7 +18,7 @@ bool weir_task_conditions(const weir_plan *plan, weir_id task,
         weir_condition has_slots = {{WEIR_NEEDS_SLOTS, WEIR_NONE, edge->reg},
                                     0,
                                     edge->tokens,
-                                    edge->tokens + reg->filled - reg->slots};
+                                    edge->tokens + reg->filled - (int64_t)reg->slots * reg->grain};
         if (reg->consumers.count == 0 && reg->kind == WEIR_REGISTER_CALL_QUEUE &&
             !visit(&has_slots, data))
             return false;
@@ -166,7 +166,7 @@ int64_t weir_machine_slots_in_use(const weir_machine *machine, weir_id id) {
     WEIR_EACH (const weir_end, consumer, reg->consumers)
         if (machine->ended[consumer->task] * consumer->tokens < freed)
             freed = machine->ended[consumer->task] * consumer->tokens;
-    return claimed - freed;
+    return (claimed + reg->grain - 1) / reg->grain - freed / reg->grain;
 }
 
 void weir_need_explain(weir_text *text, const weir_machine *machine, weir_id task,

@@ -57,7 +57,11 @@ bool weir_register_is_transient(const weir_plan *plan, const weir_register *reg)
 }
 
 bool weir_register_is_operand(const weir_register *reg) {
-    return reg->kind == WEIR_REGISTER_DATA || reg->kind == WEIR_REGISTER_VARIABLE;
+    return reg->kind == WEIR_REGISTER_DATA || weir_register_is_variable(reg);
+}
+
+bool weir_register_is_variable(const weir_register *reg) {
+    return reg->kind == WEIR_REGISTER_VARIABLE || reg->kind == WEIR_REGISTER_UPDATE;
 }
 
 const char *weir_task_kind_name(weir_task_kind kind) {
@@ -70,6 +74,6 @@ const char *weir_task_kind_name(weir_task_kind kind) {
 
 const char *weir_register_kind_name(weir_register_kind kind) {
     static const char *const names[WEIR_REGISTER_KIND_COUNT] = {"data", "control", "call_queue",
-                                                                "variable"};
+                                                                "variable", "update"};
     return (uint32_t)kind < WEIR_REGISTER_KIND_COUNT ? names[kind] : "?";
 }

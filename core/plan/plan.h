@@ -30,6 +30,7 @@ typedef enum {
     WEIR_REGISTER_CONTROL,    // tokens without data
     WEIR_REGISTER_CALL_QUEUE, // references to the caller's tensors; frees only when popped
     WEIR_REGISTER_VARIABLE,   // the caller's own tensor: has no producer and never blocks
+    WEIR_REGISTER_UPDATE, // a variable's next value: tokens as for data, in the variable's memory
     WEIR_REGISTER_KIND_COUNT,
 } weir_register_kind;
 
@@ -54,7 +55,7 @@ typedef struct {
     // A compute task's nodes, fused in this order. An input or output task has its own node, a
     // task that converts a value has the node it serves, and a call or a pull has none.
     weir_ids nodes;
-    // A kernel's operands are the data and variable registers among these, in order.
+    // A kernel's operands are the registers among these that hold tensors, in order.
     weir_edges inputs, outputs;
     weir_id meeting; // WEIR_NONE unless it sends, receives or is part of a collective
     bool overlaps;   // its stream goes on between its post and its completion
@@ -76,6 +77,9 @@ typedef struct {
     weir_id placement; // with `sbp`: differs from the value's after boxing
     weir_sbp sbp;
     int64_t offset; // data only: of slot 0 in its rank's memory; the other slots follow it
+    // Tokens to a slot; 0 is 1. Between a task that fires once a step and one that fires for each
+    // micro-batch it is their number, so that a slot is read, or added to, that many times.
+    int32_t grain;
 
     // Set by weir_plan_link:
     weir_end producer; // its task is WEIR_NONE for a variable
@@ -142,6 +146,8 @@ int64_t weir_register_bytes(const weir_register *reg);
 // memory.
 bool weir_register_is_transient(const weir_plan *plan, const weir_register *reg);
 bool weir_register_is_operand(const weir_register *reg);
+// Whether it lies in a variable's memory: the variable itself, or its update.
+bool weir_register_is_variable(const weir_register *reg);
 
 // Lower case, as files and traces write them: "compute", "call_queue".
 const char *weir_task_kind_name(weir_task_kind kind);

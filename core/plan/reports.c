@@ -4,7 +4,7 @@ static weir_error *report_results(weir_arena *arena, const weir_plan *plan, cons
                                   weir_reports *reports) {
     weir_id result = WEIR_NONE;
     WEIR_EACH (const weir_edge, edge, task->outputs)
-        if (plan->registers.at[edge->reg].kind == WEIR_REGISTER_DATA && result == WEIR_NONE)
+        if (weir_register_is_operand(&plan->registers.at[edge->reg]) && result == WEIR_NONE)
             result = edge->reg;
     if (result == WEIR_NONE)
         return NULL;
@@ -13,7 +13,7 @@ static weir_error *report_results(weir_arena *arena, const weir_plan *plan, cons
             WEIR_PUSH(arena, *reports, (weir_report){*value, result, true});
     WEIR_EACH (const weir_edge, edge, task->outputs) {
         const weir_register *reg = &plan->registers.at[edge->reg];
-        if (reg->kind == WEIR_REGISTER_DATA && reg->value != WEIR_NONE)
+        if (weir_register_is_operand(reg) && reg->value != WEIR_NONE)
             WEIR_PUSH(arena, *reports, (weir_report){reg->value, edge->reg, false});
     }
     return NULL;

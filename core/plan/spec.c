@@ -2,7 +2,8 @@
 
 bool weir_nodes_chain(const weir_job *job, weir_id previous, weir_id next) {
     const weir_node *before = &job->nodes.at[previous], *after = &job->nodes.at[next];
-    if (!after->op || before->outputs.count != 1 ||
+    if (!after->op || before->outputs.count != 1 || before->op->updates > 0 ||
+        before->op->host_kernel || after->op->host_kernel ||
         (after->op->family != WEIR_FAMILY_ACTIVATION &&
          after->op->family != WEIR_FAMILY_ARITHMETIC))
         return false;
@@ -16,7 +17,8 @@ bool weir_nodes_chain(const weir_job *job, weir_id previous, weir_id next) {
                 return false;
         }
     return reads == 1 && weir_same_meta(&from->meta, &to->meta) &&
-           from->placement == to->placement && weir_same_sbp(from->sbp, to->sbp);
+           from->placement == to->placement && weir_same_sbp(from->sbp, to->sbp) &&
+           from->micro == to->micro;
 }
 
 static weir_use input_use(const weir_job *job, const weir_node *node, int32_t index) {

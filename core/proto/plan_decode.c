@@ -88,6 +88,7 @@ static weir_error *decode_register(plan_reader *r, const Weir__Register *message
         .filled = message->filled,
         .value = WEIR_NONE,
         .offset = message->offset,
+        .grain = message->grain,
     };
     WEIR_NEED(reg.name = weir_arena_strdup(&plan->arena, message->name));
     WEIR_TRY(decode_contents(r, message, &reg));

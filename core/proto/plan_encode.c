@@ -13,6 +13,7 @@ static weir_error *encode_register(const weir_encoder *encoder, const weir_regis
     out->has_slots |= reg->kind != WEIR_REGISTER_VARIABLE; // shown, since it is there to be edited
     WEIR_CHANGE_FIELD(out, filled, reg->filled);
     WEIR_CHANGE_FIELD(out, offset, reg->offset);
+    WEIR_CHANGE_FIELD(out, grain, reg->grain ? reg->grain : 1);
     if (!weir_same_meta(&reg->meta, &value->meta))
         WEIR_ENCODE_META(out, &reg->meta);
     if (reg->layout != WEIR_LAYOUT_PLAIN)

@@ -13,7 +13,7 @@ typedef struct weir_boxer weir_boxer;
 typedef struct {
     char *data;
     int64_t stride;
-    int32_t slots;
+    int32_t slots, grain;
     weir_meta *headers;     // live, one for each slot
     weir_storage *variable; // instead of the above
 } weir_cell;
@@ -36,6 +36,7 @@ struct weir_actor {
     weir_error *(*fire)(weir_worker *worker, weir_actor *actor, const weir_firing_event *firing);
     // Its operands, inputs first, and their views for the firing in hand.
     weir_ids operands;
+    weir_ids tokens; // that a firing moves, of each operand
     int32_t input_count;
     weir_view *views;
     bool views_change; // from one firing to the next
@@ -44,6 +45,9 @@ struct weir_actor {
     weir_kernel *kernel;
     int32_t port; // of an input or output, among a call's
     weir_boxer *boxer;
+    weir_kernel_spec *host_spec; // of a program's own op
+    // For work that the host does: each operand's bytes in host memory, for the firing in hand.
+    char **hosts;
 };
 
 // A condition of the firing rule that the stream's own order does not already ensure.
@@ -111,13 +115,14 @@ struct weir_runner {
     weir_device *device;
     weir_sink *sink;
     int32_t first_channel;
-    weir_arena arena, staging; // `staging` holds boxing's host buffers
+    weir_arena arena, staging; // `staging` holds host buffers
     char *memory;
     weir_cell *cells;     // for each register
     weir_actor *actors;   // for each task
     weir_worker *workers; // for each stream
     weir_worker *caller;
-    WEIR_VEC(weir_storage *) variables;
+    WEIR_VEC(weir_storage *) variables, updated;
+    int64_t step_offset; // from a firing's step to the training step; changes only while idle
     int32_t port_count;
     atomic_bool halted;
 
@@ -141,7 +146,15 @@ WEIR_MUST_USE weir_error *weir_invalid_plan(const weir_plan *plan, int32_t rank,
 
 // tasks.c: sets the actor's `fire` and prepares what that needs.
 WEIR_MUST_USE weir_error *weir_actor_prepare(weir_worker *worker, weir_actor *actor);
-// boxer.c: the same for slices, transfers and collectives.
+// host.c: gives the actor its `hosts`.
+WEIR_MUST_USE weir_error *weir_actor_prepare_hosts(weir_runner *runner, weir_actor *actor);
+// Makes `hosts` hold the inputs, and afterwards hands the outputs back to the device.
+WEIR_MUST_USE weir_error *weir_actor_fetch_inputs(weir_worker *worker, weir_actor *actor);
+WEIR_MUST_USE weir_error *weir_actor_store_outputs(weir_worker *worker, const weir_actor *actor);
+// The `fire` of a program's own op.
+WEIR_MUST_USE weir_error *weir_fire_host_kernel(weir_worker *worker, weir_actor *actor,
+                                                const weir_firing_event *firing);
+// boxer.c: as weir_actor_prepare, for slices, transfers and collectives.
 WEIR_MUST_USE weir_error *weir_boxer_prepare(weir_runner *runner, weir_actor *actor);
 
 // worker.c

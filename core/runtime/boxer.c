@@ -28,12 +28,12 @@ static weir_error *piece_on(const boxing *work, const weir_register *reg, int32_
                             weir_region *out) {
     const weir_job *job = work->runner->plan->job;
     const weir_placement *placement = &job->placements.at[reg->placement];
-    const weir_meta *whole = &job->values.at[reg->value].meta;
+    weir_meta whole = weir_micro_meta(job, reg->value);
     int32_t index = weir_placement_index(placement, rank);
-    WEIR_TRY(weir_sbp_check(whole, placement, reg->sbp));
+    WEIR_TRY(weir_sbp_check(&whole, placement, reg->sbp));
     if (index == WEIR_NONE)
         return weir_fail(WEIR_INVALID, "rank %d holds no piece of `%s`", rank, reg->name);
-    *out = weir_piece(whole, placement, reg->sbp, index);
+    *out = weir_piece(&whole, placement, reg->sbp, index);
     return NULL;
 }
 
@@ -90,16 +90,14 @@ static weir_error *add_send(const boxing *work, weir_phase *phase, int32_t peer,
     return add_leg(work, &phase->sends, (weir_leg){.peer = peer, .operand = from}, region);
 }
 
-static weir_error *add_receive(const boxing *work, weir_phase *phase, int32_t peer,
+static weir_error *add_receive(const boxing *work, weir_phase *phase, int32_t peer, int32_t to,
                                const weir_region *region, bool add) {
-    return add_leg(work, &phase->terms,
-                   (weir_leg){.peer = peer, .operand = result_index(work), .add = add}, region);
+    return add_leg(work, &phase->terms, (weir_leg){peer, to, to, .add = add}, region);
 }
 
-static weir_error *add_own_term(const boxing *work, weir_phase *phase, int32_t from,
+static weir_error *add_own_term(const boxing *work, weir_phase *phase, int32_t from, int32_t to,
                                 const weir_region *region, bool add) {
-    return add_leg(work, &phase->terms, (weir_leg){.peer = WEIR_NONE, .operand = from, .add = add},
-                   region);
+    return add_leg(work, &phase->terms, (weir_leg){WEIR_NONE, from, to, .add = add}, region);
 }
 
 // Pieces of a partial tensor may overlap, and are added. Any others only need to be joined.
@@ -110,7 +108,7 @@ static weir_error *plan_slice(const boxing *work) {
     for (int32_t i = 0; i < work->actor->input_count; i++)
         add |= work->actor->input_count > 1 && weir_sbp_has(operand(work, i)->sbp, WEIR_PARTIAL);
     for (int32_t i = 0; i < work->actor->input_count; i++)
-        WEIR_TRY(add_own_term(work, &boxer->phases[0], i, result, add));
+        WEIR_TRY(add_own_term(work, &boxer->phases[0], i, result_index(work), result, add));
     int64_t covered = 0;
     WEIR_EACH (const weir_leg, term, boxer->phases[0].terms)
         covered += weir_meta_elements(&term->part.meta);
@@ -134,7 +132,7 @@ static weir_error *plan_one_way(const boxing *work) {
                                           : WEIR_NONE;
         WEIR_EACH (const int32_t, rank, work->members)
             if (*rank == sender && sender != work->runner->rank->id)
-                return add_receive(work, phase, sender, own, false);
+                return add_receive(work, phase, sender, 0, own, false);
         return weir_fail(WEIR_INVALID, "the rank that holds its tensor is not in its meeting");
     }
     weir_region part = transfer ? work->meeting->part : *own;
@@ -155,38 +153,54 @@ static weir_error *plan_exchange(const boxing *work) {
         WEIR_TRY(piece_on(work, operand(work, 0), rank, &has));
         WEIR_TRY(piece_on(work, operand(work, 1), rank, &wants));
         if (i == work->self) {
-            WEIR_TRY(add_own_term(work, phase, 0, &wants, sums && i > 0));
+            WEIR_TRY(add_own_term(work, phase, 0, 1, &wants, sums && i > 0));
             continue;
         }
         WEIR_TRY(add_send(work, phase, rank, 0, &wants));
-        WEIR_TRY(add_receive(work, phase, rank, &has, sums && i > 0));
+        WEIR_TRY(add_receive(work, phase, rank, 1, &has, sums && i > 0));
+    }
+    return NULL;
+}
+
+// Lays a bucket's tensors end to end, as stretches of one flat tensor.
+static weir_error *flatten(const boxing *work, weir_meta *flat) {
+    weir_region *regions = work->boxer->regions;
+    int32_t count = work->actor->input_count;
+    *flat = (weir_meta){regions[0].meta.dtype, 1};
+    for (int32_t i = 0; i < count; i++) {
+        if (!weir_same_meta(&regions[i].meta, &regions[count + i].meta))
+            return weir_fail(WEIR_INVALID, "its input and its output differ");
+        weir_region stretch = {{regions[i].meta.dtype, 1, {weir_meta_elements(&regions[i].meta)}},
+                               {flat->dims[0]}};
+        regions[i] = regions[count + i] = stretch;
+        flat->dims[0] += stretch.meta.dims[0];
     }
     return NULL;
 }
 
 // Each member sums one stretch of the elements, in rank order, and hands it to the others. So all
-// get the same bits, and each sends under twice the tensor's size however many there are.
+// get the same bits, and each sends under twice the tensors' size however many there are.
 static weir_error *plan_all_reduce(const boxing *work) {
-    weir_boxer *boxer = work->boxer;
-    if (!weir_same_meta(&boxer->regions[0].meta, &boxer->regions[1].meta))
-        return weir_fail(WEIR_INVALID, "its input and its output differ");
-    weir_meta flat = {
-        boxer->regions[0].meta.dtype, 1, {weir_meta_elements(&boxer->regions[0].meta)}};
-    boxer->regions[0] = boxer->regions[1] = weir_whole(&flat);
+    weir_phase *phases = work->boxer->phases;
+    weir_meta flat;
+    WEIR_TRY(flatten(work, &flat));
     weir_placement line = {.mesh_ndim = 1, .mesh = {work->members.count}};
     weir_region own = weir_piece(&flat, &line, WEIR_SBP(WEIR_SPLIT(0)), work->self);
-    boxer->phase_count = 2;
+    work->boxer->phase_count = 2;
     for (int32_t i = 0; i < work->members.count; i++) {
         int32_t rank = work->members.at[i];
         weir_region theirs = weir_piece(&flat, &line, WEIR_SBP(WEIR_SPLIT(0)), i);
-        if (i == work->self) {
-            WEIR_TRY(add_own_term(work, &boxer->phases[0], 0, &own, i > 0));
-            continue;
+        for (int32_t from = 0; from < work->actor->input_count; from++) {
+            int32_t to = work->actor->input_count + from;
+            if (i == work->self) {
+                WEIR_TRY(add_own_term(work, &phases[0], from, to, &own, i > 0));
+                continue;
+            }
+            WEIR_TRY(add_send(work, &phases[0], rank, from, &theirs));
+            WEIR_TRY(add_receive(work, &phases[0], rank, to, &own, i > 0));
+            WEIR_TRY(add_send(work, &phases[1], rank, to, &own));
+            WEIR_TRY(add_receive(work, &phases[1], rank, to, &theirs, false));
         }
-        WEIR_TRY(add_send(work, &boxer->phases[0], rank, 0, &theirs));
-        WEIR_TRY(add_receive(work, &boxer->phases[0], rank, &own, i > 0));
-        WEIR_TRY(add_send(work, &boxer->phases[1], rank, 1, &own));
-        WEIR_TRY(add_receive(work, &boxer->phases[1], rank, &theirs, false));
     }
     return NULL;
 }
@@ -199,25 +213,38 @@ static weir_meta part_for(const weir_legs *legs, int32_t *next, int32_t rank) {
                                                                : (weir_meta){0};
 }
 
+// A leg is cut into messages of a bounded size.
+static size_t count_messages(const weir_legs *legs) {
+    size_t count = 0;
+    WEIR_EACH (const weir_leg, leg, *legs)
+        count += weir_meta_bytes(&leg->part.meta) / WEIR_MAX_MESSAGE + 1;
+    return count;
+}
+
 static weir_error *list_peers(const boxing *work) {
     weir_boxer *boxer = work->boxer;
+    uint64_t type = weir_hash_text(0, work->meeting->type);
+    for (int32_t i = 1; i < work->actor->input_count; i++)
+        type = weir_hash_int(weir_hash_int(type, operand(work, i)->value),
+                             boxer->regions[i].start[0] + boxer->regions[i].meta.dims[0]);
     int32_t send = 0, term = 0;
     for (int32_t i = 0; i < work->members.count; i++) {
         weir_peer peer = {.rank = work->members.at[i]};
         if (i == work->self)
             continue;
-        peer.said.type = weir_hash_text(0, work->meeting->type);
+        peer.said.type = type;
         peer.said.value = operand(work, 0)->value;
         peer.said.part = part_for(&boxer->phases[0].sends, &send, peer.rank);
         peer.expected = part_for(&boxer->phases[0].terms, &term, peer.rank);
         WEIR_PUSH(work->arena, boxer->peers, peer);
     }
-    // A leg is cut into messages of a bounded size.
-    size_t largest = weir_meta_bytes(&boxer->regions[0].meta);
-    if (weir_meta_bytes(&boxer->regions[result_index(work)].meta) > largest)
-        largest = weir_meta_bytes(&boxer->regions[result_index(work)].meta);
-    WEIR_ALLOC(work->arena, boxer->ends,
-               2 * (size_t)boxer->peers.count * (largest / WEIR_MAX_MESSAGE + 1));
+    size_t room = 2 * (size_t)boxer->peers.count;
+    for (int32_t i = 0; i < boxer->phase_count; i++) {
+        size_t ends =
+            count_messages(&boxer->phases[i].sends) + count_messages(&boxer->phases[i].terms);
+        room = ends > room ? ends : room;
+    }
+    WEIR_ALLOC(work->arena, boxer->ends, room);
     return NULL;
 }
 
@@ -235,8 +262,10 @@ static weir_error *plan_meeting(boxing *work) {
         }
     const char *type = work->meeting->type;
     bool one_way = strcmp(type, WEIR_TRANSFER) == 0 || strcmp(type, WEIR_BROADCAST_MEETING) == 0;
+    bool bucket = strcmp(type, WEIR_ALL_REDUCE) == 0 && actor->input_count > 1;
     if (one_way ? actor->operands.count != 1
-                : actor->operands.count != 2 || actor->input_count != 1)
+                : actor->operands.count != 2 * actor->input_count ||
+                      (actor->input_count != 1 && !bucket))
         return weir_fail(WEIR_INVALID, "in its %s it must read %s write one tensor", type,
                          one_way ? "or" : "and");
     if (one_way)
@@ -257,12 +286,9 @@ weir_error *weir_boxer_prepare(weir_runner *runner, weir_actor *actor) {
     weir_boxer *boxer = actor->boxer = work.boxer;
     boxer->phase_count = 1;
     WEIR_ALLOC(work.arena, boxer->regions, actor->operands.count);
-    WEIR_ALLOC(work.arena, boxer->hosts, actor->operands.count);
-    for (int32_t i = 0; i < actor->operands.count; i++) {
+    for (int32_t i = 0; i < actor->operands.count; i++)
         WEIR_TRY(find_region(&work, i, &boxer->regions[i]));
-        if (!runner->device->backend->host_memory)
-            WEIR_ALLOC(&runner->staging, boxer->hosts[i], weir_meta_bytes(&boxer->regions[i].meta));
-    }
+    WEIR_TRY(weir_actor_prepare_hosts(runner, actor));
     actor->fire = weir_fire_boxer;
     if (actor->task->kind != WEIR_TASK_SLICE)
         return plan_meeting(&work);

@@ -9,7 +9,8 @@
 // A region that goes to a peer or comes from one, or that this rank already has.
 typedef struct {
     int32_t peer;    // WEIR_NONE: it is in the operand `operand`
-    int32_t operand; // that a send, or a term of this rank's own, reads
+    int32_t operand; // that a send, or a term of this rank's own, reads; or that is received into
+    int32_t result;  // the operand that a term goes into
     weir_region part;
     bool add;
     // Its place within the operand if it is one stretch there and can go straight; otherwise -1.
@@ -27,7 +28,7 @@ typedef struct {
 // What two members of a meeting tell each other on entering it, before any data moves.
 typedef struct {
     int64_t attempt; // the call that the step belongs to
-    uint64_t type;   // a hash of the meeting's
+    uint64_t type;   // a hash of the meeting's, and of the other tensors in a bucket
     weir_id value;
     int32_t micro_batch;
     weir_meta part; // that the sender is about to send; no dtype if none
@@ -41,7 +42,6 @@ typedef struct {
 
 struct weir_boxer {
     weir_region *regions; // of the logical tensor that each operand holds
-    char **hosts;         // each operand's bytes in host memory, for the firing in hand
     bool zero_first;
     weir_phase phases[2];
     int32_t phase_count;

@@ -66,6 +66,8 @@ static void hold_tensors(weir_runner *runner, weir_call *call, weir_storage *con
     }
     WEIR_EACH (weir_storage *, variable, runner->variables)
         (*variable)->last_use = call->number;
+    WEIR_EACH (weir_storage *, variable, runner->updated)
+        (*variable)->last_write = call->number;
 }
 
 static void begin_call_locked(weir_runner *runner, weir_storage *const *ports) {

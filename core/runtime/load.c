@@ -7,12 +7,17 @@
 
 static weir_error *bind_variable(weir_runner *runner, const weir_register *reg, weir_cell *cell,
                                  weir_storage *const *storage_of_value) {
-    weir_storage *storage = reg->value == WEIR_NONE ? NULL : storage_of_value[reg->value];
+    weir_id value = reg->value;
+    if (value != WEIR_NONE && reg->kind == WEIR_REGISTER_UPDATE)
+        value = runner->plan->job->values.at[value].replaces;
+    weir_storage *storage = value == WEIR_NONE ? NULL : storage_of_value[value];
     if (!storage || !weir_same_meta(&storage->header, &reg->meta) ||
         reg->layout != WEIR_LAYOUT_PLAIN)
         return weir_fail(WEIR_INVALID, "`%s` is not this rank's piece of a variable", reg->name);
     WEIR_PUSH(&runner->arena, runner->variables, storage);
     cell->variable = weir_storage_retain(storage);
+    if (reg->kind == WEIR_REGISTER_UPDATE)
+        WEIR_PUSH(&runner->arena, runner->updated, storage);
     return NULL;
 }
 
@@ -26,13 +31,14 @@ static weir_error *make_cells(weir_runner *runner, weir_storage *const *variable
     for (weir_id id = 0; id < plan->registers.count; id++) {
         const weir_register *reg = &plan->registers.at[id];
         weir_cell *cell = &runner->cells[id];
-        if (reg->kind == WEIR_REGISTER_VARIABLE)
+        if (weir_register_is_variable(reg))
             WEIR_TRY(bind_variable(runner, reg, cell, storage_of_value));
         if (reg->kind != WEIR_REGISTER_DATA)
             continue;
         if (!weir_meta_known(&reg->meta) || reg->filled > 0)
             return weir_fail(WEIR_INVALID, "`%s` must have a meta and start empty", reg->name);
-        *cell = (weir_cell){.stride = weir_register_slot_bytes(reg), .slots = reg->slots};
+        *cell = (weir_cell){
+            .stride = weir_register_slot_bytes(reg), .slots = reg->slots, .grain = reg->grain};
         WEIR_ALLOC(&runner->arena, cell->headers, reg->slots);
         for (int32_t slot = 0; slot < reg->slots; slot++)
             cell->headers[slot] = reg->meta;
@@ -45,10 +51,11 @@ static weir_error *add_operands(weir_runner *runner, weir_actor *actor, weir_edg
         const weir_register *reg = &runner->plan->registers.at[edge->reg];
         if (!weir_register_is_operand(reg))
             continue;
-        if (edge->tokens != 1)
+        if (edge->tokens != 1 && edge->tokens != reg->grain)
             return weir_fail(WEIR_INVALID, "it must move one slot of `%s` at a time", reg->name);
         WEIR_PUSH(&runner->arena, actor->operands, edge->reg);
-        actor->views_change |= reg->kind == WEIR_REGISTER_VARIABLE || reg->slots > 1;
+        WEIR_PUSH(&runner->arena, actor->tokens, edge->tokens);
+        actor->views_change |= weir_register_is_variable(reg) || reg->slots > 1;
     }
     return NULL;
 }
@@ -248,6 +255,16 @@ weir_error *weir_runner_load(weir_rank *rank, const weir_runner_params *params, 
     return error;
 }
 
+int64_t weir_runner_training_step(const weir_runner *runner) {
+    return runner->called + runner->step_offset;
+}
+
+weir_error *weir_runner_set_training_step(weir_runner *runner, int64_t step) {
+    WEIR_TRY(weir_rank_wait(runner->rank, runner->last_call));
+    runner->step_offset = step - runner->called;
+    return NULL;
+}
+
 static int32_t worker_count(const weir_runner *runner) {
     return runner->workers ? runner->plan->streams.count : 0;
 }
@@ -294,7 +311,7 @@ void weir_runner_unload(weir_runner *runner) {
         }
     WEIR_EACH (weir_storage *, variable, runner->variables)
         weir_storage_release(*variable);
-    runner->variables.count = 0;
+    runner->variables.count = runner->updated.count = 0;
     if (runner->memory)
         runner->device->backend->release(runner->device, runner->memory);
     runner->memory = NULL;

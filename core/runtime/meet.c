@@ -94,8 +94,9 @@ static weir_error *greet(weir_runner *runner, weir_actor *actor, const weir_firi
     return NULL;
 }
 
-static void add_ends(weir_boxer *boxer, const weir_leg *leg, bool sending, int32_t *count) {
-    char *data = leg->staging ? leg->staging : boxer->hosts[leg->operand] + leg->offset;
+static void add_ends(const weir_actor *actor, const weir_leg *leg, bool sending, int32_t *count) {
+    weir_boxer *boxer = actor->boxer;
+    char *data = leg->staging ? leg->staging : actor->hosts[leg->operand] + leg->offset;
     for (size_t done = 0, total = weir_meta_bytes(&leg->part.meta); done < total;) {
         size_t bytes = total - done < WEIR_MAX_MESSAGE ? total - done : WEIR_MAX_MESSAGE;
         boxer->ends[(*count)++] =
@@ -104,63 +105,42 @@ static void add_ends(weir_boxer *boxer, const weir_leg *leg, bool sending, int32
     }
 }
 
-static weir_error *run_phase(weir_comm *comm, weir_boxer *boxer, const weir_phase *phase,
-                             int32_t result) {
+static weir_error *run_phase(weir_comm *comm, const weir_actor *actor, const weir_phase *phase) {
+    const weir_boxer *boxer = actor->boxer;
     int32_t count = 0;
     WEIR_EACH (const weir_leg, term, phase->terms)
         if (term->peer != WEIR_NONE)
-            add_ends(boxer, term, false, &count);
+            add_ends(actor, term, false, &count);
     WEIR_EACH (const weir_leg, send, phase->sends) {
         if (send->staging)
-            weir_region_move(send->staging, &send->part, boxer->hosts[send->operand],
+            weir_region_move(send->staging, &send->part, actor->hosts[send->operand],
                              &boxer->regions[send->operand], &send->part, false);
-        add_ends(boxer, send, true, &count);
+        add_ends(actor, send, true, &count);
     }
     if (count > 0)
         WEIR_TRY(comm->exchange(comm, boxer->ends, count));
     WEIR_EACH (const weir_leg, term, phase->terms) {
         bool own = term->peer == WEIR_NONE;
         if (own || term->staging)
-            weir_region_move(boxer->hosts[result], &boxer->regions[result],
-                             own ? boxer->hosts[term->operand] : term->staging,
+            weir_region_move(actor->hosts[term->result], &boxer->regions[term->result],
+                             own ? actor->hosts[term->operand] : term->staging,
                              own ? &boxer->regions[term->operand] : &term->part, &term->part,
                              term->add);
     }
     return NULL;
 }
 
-// Copies operands `first` to `end` - 1 between the device and their host buffers, and waits.
-static weir_error *stage(weir_worker *worker, const weir_actor *actor, int32_t first, int32_t end,
-                         weir_copy_direction direction) {
-    const weir_backend *backend = worker->runner->device->backend;
-    for (int32_t i = first; i < end; i++) {
-        size_t bytes = weir_meta_bytes(&actor->boxer->regions[i].meta);
-        void *host = actor->boxer->hosts[i], *device = actor->views[i].data;
-        if (bytes > 0)
-            WEIR_TRY(backend->copy(worker->queue, direction == WEIR_DEVICE_TO_HOST ? host : device,
-                                   direction == WEIR_DEVICE_TO_HOST ? device : host, bytes,
-                                   direction));
-    }
-    return first < end ? weir_queue_finish(backend, worker->queue) : NULL;
-}
-
 weir_error *weir_fire_boxer(weir_worker *worker, weir_actor *actor,
                             const weir_firing_event *firing) {
     weir_runner *runner = worker->runner;
-    weir_boxer *boxer = actor->boxer;
-    bool staged = !runner->device->backend->host_memory;
+    const weir_boxer *boxer = actor->boxer;
     int32_t result = actor->operands.count - 1;
-    if (staged)
-        WEIR_TRY(stage(worker, actor, 0, actor->input_count, WEIR_DEVICE_TO_HOST));
-    for (int32_t i = 0; !staged && i < actor->operands.count; i++)
-        boxer->hosts[i] = actor->views[i].data;
+    WEIR_TRY(weir_actor_fetch_inputs(worker, actor));
     if (boxer->peers.count > 0)
         WEIR_TRY(greet(runner, actor, firing));
-    if (boxer->zero_first && boxer->hosts[result])
-        memset(boxer->hosts[result], 0, weir_meta_bytes(&boxer->regions[result].meta));
+    if (boxer->zero_first && actor->hosts[result])
+        memset(actor->hosts[result], 0, weir_meta_bytes(&boxer->regions[result].meta));
     for (int32_t i = 0; i < boxer->phase_count; i++)
-        WEIR_TRY(run_phase(runner->rank->comm, boxer, &boxer->phases[i], result));
-    return staged ? stage(worker, actor, actor->input_count, actor->operands.count,
-                          WEIR_HOST_TO_DEVICE)
-                  : NULL;
+        WEIR_TRY(run_phase(runner->rank->comm, actor, &boxer->phases[i]));
+    return weir_actor_store_outputs(worker, actor);
 }

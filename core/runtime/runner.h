@@ -25,6 +25,10 @@ WEIR_MUST_USE weir_error *weir_runner_load(weir_rank *rank, const weir_runner_pa
 WEIR_MUST_USE weir_error *weir_runner_call(weir_runner *runner, weir_storage *const *ports);
 // The number of steps called so far, which is the step of the next call.
 int64_t weir_runner_steps(const weir_runner *runner);
+// The step that the next call's kernels are told. It is the same, unless it has been set, as on
+// resuming from a checkpoint. Setting it waits for the queued calls.
+int64_t weir_runner_training_step(const weir_runner *runner);
+WEIR_MUST_USE weir_error *weir_runner_set_training_step(weir_runner *runner, int64_t step);
 // The number, among all the rank's calls, of its latest; 0 if it has had none.
 int64_t weir_runner_last_call(const weir_runner *runner);
 // Records that a call was refused, and tells the other ranks. If all refuse the same call the graph

@@ -4,9 +4,18 @@
 
 static weir_error *fire_kernel(weir_worker *worker, weir_actor *actor,
                                const weir_firing_event *firing) {
-    (void)firing;
-    weir_launch_args args = {actor->views, actor->views + actor->input_count, worker->workspace};
+    weir_launch_args args = {actor->views, actor->views + actor->input_count, worker->workspace,
+                             firing->step + worker->runner->step_offset, firing->micro_batch};
     return worker->runner->device->backend->launch(worker->queue, actor->kernel, &args);
+}
+
+static weir_error *fire_update(weir_worker *worker, weir_actor *actor,
+                               const weir_firing_event *firing) {
+    weir_runner *runner = worker->runner;
+    for (int32_t i = actor->input_count; i < actor->operands.count; i++)
+        if (runner->cells[actor->operands.at[i]].variable)
+            weir_storage_touch(runner->rank, runner->cells[actor->operands.at[i]].variable);
+    return fire_kernel(worker, actor, firing);
 }
 
 static weir_error *copy_tensor(weir_worker *worker, void *to, const void *from,
@@ -95,6 +104,34 @@ static weir_error *compute_spec(weir_arena *arena, const weir_runner *runner, co
     return NULL;
 }
 
+static weir_error *prepare_host_kernel(weir_runner *runner, weir_actor *actor,
+                                       const weir_kernel_spec *spec) {
+    for (int32_t i = 0; i < actor->operands.count; i++)
+        if (operand(runner, actor, i)->layout != WEIR_LAYOUT_PLAIN)
+            return weir_fail(WEIR_INVALID, "a program's own op needs the plain layout");
+    WEIR_NEED(actor->host_spec = weir_arena_copy(&runner->arena, spec, 1, sizeof *spec));
+    actor->fire = weir_fire_host_kernel;
+    return weir_actor_prepare_hosts(runner, actor);
+}
+
+// Only the op that updates a variable may write into it.
+static weir_error *check_updates(const weir_runner *runner, const weir_actor *actor) {
+    const weir_job *job = runner->plan->job;
+    const weir_task *task = actor->task;
+    const weir_node *node = task->kind == WEIR_TASK_COMPUTE && task->nodes.count > 0
+                                ? &job->nodes.at[task->nodes.at[0]]
+                                : NULL;
+    for (int32_t i = 0; i < actor->operands.count - actor->input_count; i++) {
+        const weir_register *reg = operand(runner, actor, actor->input_count + i);
+        bool updates = node && i < node->op->updates;
+        if (updates != (reg->kind == WEIR_REGISTER_UPDATE) ||
+            (updates && reg->value != node->outputs.at[i]))
+            return weir_fail(WEIR_INVALID, "`%s` must %sbe the update of a variable", reg->name,
+                             updates ? "" : "not ");
+    }
+    return NULL;
+}
+
 static weir_error *prepare_kernel(weir_arena *arena, weir_worker *worker, weir_actor *actor) {
     weir_runner *runner = worker->runner;
     weir_kernel_spec spec;
@@ -111,15 +148,18 @@ static weir_error *prepare_kernel(weir_arena *arena, weir_worker *worker, weir_a
             i < spec.input_count ? &spec.inputs[i] : &spec.outputs[i - spec.input_count];
         WEIR_TRY(check_meta(reg, &needed->meta));
         needed->layout = reg->layout;
-        needed->variable = reg->kind == WEIR_REGISTER_VARIABLE;
+        needed->variable = i < spec.input_count && weir_register_is_variable(reg);
     }
+    const weir_op *op = spec.stages[0].op;
+    if (op->host_kernel)
+        return prepare_host_kernel(runner, actor, &spec);
     if (weir_spec_is_empty(&spec))
         return NULL;
     size_t workspace = 0;
     WEIR_TRY(runner->device->backend->prepare(runner->device, &spec, &actor->kernel, &workspace));
     worker->workspace_bytes =
         workspace > worker->workspace_bytes ? workspace : worker->workspace_bytes;
-    actor->fire = fire_kernel;
+    actor->fire = op->updates > 0 ? fire_update : fire_kernel;
     return NULL;
 }
 
@@ -155,14 +195,19 @@ weir_error *weir_actor_prepare(weir_worker *worker, weir_actor *actor) {
         return weir_fail(WEIR_INVALID, "a %s task %s a meeting", weir_task_kind_name(kind),
                          meets ? "needs" : "cannot have");
     WEIR_TRY(check_apart(worker->runner, actor));
+    WEIR_TRY(check_updates(worker->runner, actor));
     if (kind == WEIR_TASK_CALL || kind == WEIR_TASK_PULL)
         return check_counts(actor, 0, 0);
     if (kind == WEIR_TASK_INPUT || kind == WEIR_TASK_OUTPUT)
         return prepare_port(worker->runner, actor);
     if (meets || kind == WEIR_TASK_SLICE)
         return weir_boxer_prepare(worker->runner, actor);
+    // A backend copies what it needs of a spec; the host's kernels keep theirs.
+    const weir_ids *nodes = &actor->task->nodes;
+    bool kept =
+        nodes->count > 0 && worker->runner->plan->job->nodes.at[nodes->at[0]].op->host_kernel;
     weir_arena arena = {0};
-    weir_error *error = prepare_kernel(&arena, worker, actor);
+    weir_error *error = prepare_kernel(kept ? &worker->runner->arena : &arena, worker, actor);
     weir_arena_free(&arena);
     return error;
 }

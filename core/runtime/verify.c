@@ -17,12 +17,11 @@ weir_error *weir_invalid_plan(const weir_plan *plan, int32_t rank, weir_error *r
     return error;
 }
 
-// Whether each firing of the consumer follows the same step's firing of the producer.
+// Whether in each step the consumer takes just what the producer puts in that step.
 static bool keeps_in_step(const weir_plan *plan, const weir_task *consumer, const weir_edge *edge) {
     const weir_register *reg = &plan->registers.at[edge->reg];
     return reg->kind != WEIR_REGISTER_VARIABLE && reg->filled == 0 &&
-           consumer->firings_per_step == 1 &&
-           edge->tokens ==
+           (int64_t)edge->tokens * consumer->firings_per_step ==
                (int64_t)reg->producer.tokens * plan->tasks.at[reg->producer.task].firings_per_step;
 }
 
@@ -80,6 +79,32 @@ static weir_error *verify_stream(const weir_plan *plan, const weir_stream *strea
     return NULL;
 }
 
+// Nothing but a stream's order keeps a variable's readers apart from its update.
+static weir_error *verify_updates(weir_arena *arena, const weir_plan *plan) {
+    weir_id *writers = NULL; // for each variable, the task that updates it, plus one
+    WEIR_ALLOC(arena, writers, plan->job->values.count);
+    WEIR_EACH (const weir_register, reg, plan->registers) {
+        if (reg->kind != WEIR_REGISTER_UPDATE || reg->value == WEIR_NONE)
+            continue;
+        weir_id variable = plan->job->values.at[reg->value].replaces;
+        writers[reg->value] = reg->producer.task + 1;
+        if (variable != WEIR_NONE)
+            writers[variable] = reg->producer.task + 1;
+    }
+    WEIR_EACH (const weir_register, reg, plan->registers) {
+        if (!weir_register_is_variable(reg) || reg->value == WEIR_NONE || !writers[reg->value])
+            continue;
+        const weir_task *writer = &plan->tasks.at[writers[reg->value] - 1];
+        WEIR_EACH (const weir_end, reader, reg->consumers)
+            if (plan->tasks.at[reader->task].stream != writer->stream)
+                return weir_fail(WEIR_INVALID,
+                                 "`%s` reads `%s`, so it must be in the stream of `%s`, which "
+                                 "updates it",
+                                 plan->tasks.at[reader->task].name, reg->name, writer->name);
+    }
+    return NULL;
+}
+
 weir_error *weir_verify_frame(const weir_plan *plan, int32_t *capacity) {
     const weir_task *pull = NULL;
     int32_t calls = 0, pulls = 0;
@@ -92,9 +117,12 @@ weir_error *weir_verify_frame(const weir_plan *plan, int32_t *capacity) {
         return weir_fail(WEIR_INVALID, "it needs one call and one pull, and has %d and %d", calls,
                          pulls);
     *capacity = call_queue_slots(plan, pull);
-    if (*capacity == 0)
+    if (*capacity == 0 || pull->firings_per_step > 1)
         return weir_fail(WEIR_INVALID, "the pull must fire once a step and read a call queue");
     WEIR_EACH (const weir_stream, stream, plan->streams)
         WEIR_TRY(verify_stream(plan, stream, pull));
-    return NULL;
+    weir_arena arena = {0};
+    weir_error *error = verify_updates(&arena, plan);
+    weir_arena_free(&arena);
+    return error;
 }

@@ -41,11 +41,12 @@ void weir_actor_wake_locked(const weir_actor *actor) {
             pthread_cond_broadcast((*watcher)->signal);
 }
 
-static weir_view view_of(const weir_cell *cell, int64_t firing) {
+// The slot that holds the register's nth token.
+static weir_view view_of(const weir_cell *cell, int64_t token) {
     if (cell->variable)
         return (weir_view){cell->variable->data, &cell->variable->header,
                            atomic_load_explicit(&cell->variable->version, memory_order_relaxed)};
-    int64_t slot = cell->slots > 1 ? firing % cell->slots : 0;
+    int64_t slot = cell->slots > 1 ? token / cell->grain % cell->slots : 0;
     return (weir_view){cell->data ? cell->data + slot * cell->stride : NULL, &cell->headers[slot],
                        0};
 }
@@ -53,11 +54,12 @@ static weir_view view_of(const weir_cell *cell, int64_t firing) {
 void weir_actor_report(weir_worker *worker, weir_actor *actor, const weir_firing_event *firing) {
     const weir_runner *runner = worker->runner;
     WEIR_EACH (weir_watch, watch, actor->watches) {
-        const weir_meta *header = view_of(&runner->cells[watch->report.reg], actor->begun).header;
+        const weir_register *reg = &runner->plan->registers.at[watch->report.reg];
+        const weir_meta *header =
+            view_of(&runner->cells[watch->report.reg], actor->begun * reg->producer.tokens).header;
         if (weir_same_meta(header, &watch->last))
             continue;
         watch->last = *header;
-        const weir_register *reg = &runner->plan->registers.at[watch->report.reg];
         const weir_placement *placement = &runner->plan->job->placements.at[reg->placement];
         weir_label where = weir_placement_label(placement);
         weir_label sbp = weir_sbp_label(reg->sbp, placement->mesh_ndim);
@@ -200,7 +202,8 @@ static weir_error *take_turn(weir_worker *worker, const weir_turn *turn, int64_t
     atomic_store_explicit(&worker->begun, sequence + 1, memory_order_release);
     if (actor->views_change || actor->begun == 0)
         for (int32_t i = 0; i < actor->operands.count; i++)
-            actor->views[i] = view_of(&runner->cells[actor->operands.at[i]], actor->begun);
+            actor->views[i] =
+                view_of(&runner->cells[actor->operands.at[i]], actor->begun * actor->tokens.at[i]);
     if (actor->fire)
         WEIR_TRY(blame(worker, sequence, actor->fire(worker, actor, &firing)));
     if (worker->lane)
@@ -219,8 +222,8 @@ static weir_error *run(weir_worker *worker) {
         WEIR_EACH (const weir_turn, turn, worker->turns) {
             if (!weir_turn_is_ready(turn))
                 WEIR_TRY(await_turn(worker, turn, sequence));
-            // Boxing is done by the host, so it begins only when the device has caught up.
-            if (turn->actor->boxer)
+            // Work that the host does begins only when the device has caught up.
+            if (turn->actor->hosts)
                 WEIR_TRY(drain(worker, sequence));
             if (is_halted(worker))
                 return NULL;
