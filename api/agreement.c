@@ -123,8 +123,10 @@ static weir_error *agree(weir_rank *rank, comparison *work, const weir_graph_opt
     uint64_t *hashes = NULL;
     WEIR_TRY(weir_job_hash_nodes(&work->arena, work->job, &hashes));
     size_t size = (size_t)work->job->nodes.count * sizeof *hashes;
-    uint64_t digest = weir_hash_bytes(
-        options->no_check | options->no_fusion << 1 | options->queue_everywhere << 2, hashes, size);
+    uint64_t digest =
+        weir_hash_bytes(options->no_check | options->no_fusion << 1 |
+                            options->queue_everywhere << 2 | work->job->micro_batches << 3,
+                        hashes, size);
     int64_t differ = 0, index = 0;
     WEIR_TRY(ask(rank, work, &digest, sizeof digest, compare_digests, &differ));
     if (!differ)

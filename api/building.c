@@ -4,6 +4,7 @@
 
 #include "api/handles.h"
 #include "core/base/limits.h"
+#include "core/ops/gradient.h"
 
 weir_error *weir_graph_check_building(const weir_graph *graph) {
     if (!graph)
@@ -15,6 +16,8 @@ weir_error *weir_graph_check_building(const weir_graph *graph) {
 }
 
 static const char *current_scope(const weir_graph *graph) {
+    if (graph->deriving)
+        return graph->deriving->node.scope;
     return graph->scopes.count ? graph->scopes.at[graph->scopes.count - 1] : "";
 }
 
@@ -41,7 +44,7 @@ weir_error *weir_scope_pop(weir_graph *graph) {
     return NULL;
 }
 
-static weir_error *make_lazy(weir_graph *graph, weir_id id, weir_tensor **out) {
+weir_error *weir_graph_lazy(weir_graph *graph, weir_id id, weir_tensor **out) {
     const weir_value *value = &graph->job->values.at[id];
     WEIR_ALLOC(&graph->arena, *out, 1);
     **out = (weir_tensor){graph->context, value->meta, graph->job->placements.at[value->placement],
@@ -94,16 +97,21 @@ static weir_error *add_variable(weir_graph *graph, weir_source source, const cha
     return weir_map_put(&graph->arena, &graph->captured, key, *value);
 }
 
+weir_id weir_graph_find_value(const weir_graph *graph, const weir_tensor *tensor) {
+    if (tensor->graph)
+        return tensor->graph == graph ? tensor->value : WEIR_NONE;
+    return tensor->context == graph->context
+               ? weir_map_get(&graph->captured, serial_key(tensor).chars)
+               : WEIR_NONE;
+}
+
 static weir_error *value_of(weir_graph *graph, weir_source source, const weir_tensor *tensor,
                             weir_id *value) {
     if (tensor->graph && tensor->graph != graph)
         return weir_fail(WEIR_INVALID, "`%s` is a lazy tensor of the graph `%s`, not of `%s`",
                          tensor->graph->job->values.at[tensor->value].name,
                          tensor->graph->job->name, graph->job->name);
-    *value = tensor->graph ? tensor->value
-             : tensor->context == graph->context
-                 ? weir_map_get(&graph->captured, serial_key(tensor).chars)
-                 : WEIR_NONE;
+    *value = weir_graph_find_value(graph, tensor);
     if (*value != WEIR_NONE)
         return NULL;
     const char *name = NULL;
@@ -116,7 +124,7 @@ static weir_error *value_of(weir_graph *graph, weir_source source, const weir_te
 weir_error *weir_graph_add(weir_graph *graph, weir_node_request *request,
                            weir_tensor *const *inputs, weir_tensor **outputs,
                            int32_t output_count) {
-    const weir_op *op = weir_op_find(request->type);
+    const weir_op *op = request->op = weir_op_set_find(&graph->context->ops, request->type);
     if (!op)
         return weir_fail(WEIR_INVALID, "there is no op \"%s\"", request->type);
     if (output_count != op->outputs || (output_count > 0 && !outputs))
@@ -130,13 +138,19 @@ weir_error *weir_graph_add(weir_graph *graph, weir_node_request *request,
         WEIR_TRY(value_of(graph, request->source, inputs[i], &values[i]));
     }
     request->inputs = values;
-    request->scope = current_scope(graph);
-    if (request->name)
-        WEIR_NEED(request->name = within_scope(graph, request->name));
-    weir_id node = WEIR_NONE;
-    WEIR_TRY(weir_job_add(graph->own_job, request, &node));
+    weir_id first = graph->job->values.count;
+    if (graph->deriving) {
+        weir_id *results = NULL;
+        WEIR_ALLOC(&graph->arena, results, output_count);
+        WEIR_TRY(weir_backward_add(graph->deriving, *request, results));
+    } else {
+        request->scope = current_scope(graph);
+        if (request->name)
+            WEIR_NEED(request->name = within_scope(graph, request->name));
+        WEIR_TRY(weir_job_add(graph->own_job, request, NULL));
+    }
     for (int32_t i = 0; i < output_count; i++)
-        WEIR_TRY(make_lazy(graph, graph->job->nodes.at[node].outputs.at[i], &outputs[i]));
+        WEIR_TRY(weir_graph_lazy(graph, first + i, &outputs[i]));
     return NULL;
 }
 
@@ -152,8 +166,8 @@ static weir_error *register_tensor(weir_source source, weir_graph *graph, const 
         WEIR_TRY(
             add_source(graph, (weir_node_request){type, .source = source}, name, tensor, &value));
     else
-        WEIR_TRY(add_variable(graph, source, name, tensor, true, &value));
-    return make_lazy(graph, value, lazy);
+        WEIR_TRY(add_variable(graph, source, name, tensor, strcmp(type, "variable") == 0, &value));
+    return weir_graph_lazy(graph, value, lazy);
 }
 
 weir_error *weir_graph_input_at(weir_source source, weir_graph *graph, const char *name,
@@ -164,6 +178,11 @@ weir_error *weir_graph_input_at(weir_source source, weir_graph *graph, const cha
 weir_error *weir_graph_variable_at(weir_source source, weir_graph *graph, const char *name,
                                    weir_tensor *tensor, weir_tensor **lazy) {
     return weir_error_at(register_tensor(source, graph, "variable", name, tensor, lazy), source);
+}
+
+weir_error *weir_graph_buffer_at(weir_source source, weir_graph *graph, const char *name,
+                                 weir_tensor *tensor, weir_tensor **lazy) {
+    return weir_error_at(register_tensor(source, graph, "buffer", name, tensor, lazy), source);
 }
 
 weir_error *weir_graph_output_at(weir_source source, weir_graph *graph, const char *name,

@@ -66,9 +66,10 @@ static weir_error *receive_part(compilation *work, const char *purpose) {
     weir_letter *letter = NULL;
     WEIR_TRY(weir_agree_on_job(rank, graph->job, &work->options));
     WEIR_TRY(weir_rank_confer(rank, purpose, (weir_bytes){0}, compile_for_all, work, &letter));
-    weir_error *error = rank->id == 0 ? NULL
-                                      : weir_part_decode((weir_bytes){letter->bytes, letter->size},
-                                                         &graph->part_job, &graph->part);
+    weir_error *error =
+        rank->id == 0 ? NULL
+                      : weir_part_decode((weir_bytes){letter->bytes, letter->size},
+                                         &graph->context->ops, &graph->part_job, &graph->part);
     free(letter);
     return error;
 }
@@ -89,10 +90,12 @@ static weir_error *compile(compilation *work) {
     if (!graph->device)
         WEIR_TRY(weir_context_device(context, context->device_name, &graph->device));
     WEIR_ALLOC(&graph->arena, graph->ports, graph->job->inputs.count + graph->job->outputs.count);
+    WEIR_TRY(weir_graph_finish_job(graph, &work->options));
     WEIR_TRY(graph->shared ? receive_part(work, purpose.chars) : plan_and_check(work));
     weir_runner_params params = {work->key,     &graph->part,          work->whole,
                                  graph->shared, graph->device->device, graph->variables.at};
     WEIR_TRY(weir_runner_load(context->rank, &params, &graph->runner));
+    WEIR_TRY(weir_runner_set_training_step(graph->runner, graph->first_step));
     // No rank starts step 0, or refuses it, before all have loaded.
     return graph->shared
                ? weir_rank_confer(context->rank, purpose.chars, (weir_bytes){0}, NULL, NULL, NULL)

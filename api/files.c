@@ -53,67 +53,49 @@ weir_error *weir_save_job(const char *path, const weir_job *job, const weir_plan
     return error;
 }
 
-// A local variable of a shared graph may differ from rank to rank; rank 0's is the one saved.
-static weir_error *gather_weights(weir_arena *arena, weir_graph *graph, bool writes,
-                                  weir_arrays *out) {
-    const weir_job *job = graph->job;
-    for (int32_t i = 0; i < job->variables.count; i++) {
-        const weir_value *value = &job->values.at[job->variables.at[i].value];
-        weir_tensor view = {graph->context,
-                            value->meta,
-                            job->placements.at[value->placement],
-                            value->sbp,
-                            .device = graph->device,
-                            .storage = graph->variables.at[i]};
-        size_t bytes = weir_meta_bytes(&value->meta);
-        void *data = NULL;
-        if (writes)
-            WEIR_NEED(data = weir_arena_alloc(arena, 1, bytes));
-        WEIR_TRY(weir_tensor_gather(&view, data, bytes));
-        WEIR_PUSH(arena, *out, (weir_array){value->name, value->meta, data});
-    }
-    return NULL;
+static weir_error *save_with_plan(const weir_graph *graph, const weir_graph_options *options,
+                                  const char *path, const weir_arrays *weights) {
+    weir_job *cut = NULL;
+    weir_plan *plan = NULL;
+    WEIR_TRY(weir_job_cut_as_asked(graph->job, options, &cut));
+    const weir_job *job = cut ? cut : graph->job;
+    weir_error *error = weir_plan_job(job, graph->device ? graph->device->device : NULL,
+                                      graph->context->rank->count, 0, options, graph->slots, &plan);
+    error = error ? error : weir_save_job(path, job, plan, weights);
+    weir_plan_destroy(plan);
+    weir_job_destroy(cut);
+    return error;
 }
 
-// `options` is NULL for the job alone. No rank returns before the file is there.
-static weir_error *save_graph(weir_graph *graph, const weir_graph_options *options,
-                              const char *path) {
-    weir_rank *rank = graph->context->rank;
-    bool global = weir_job_is_global(graph->job), writes = rank->id == 0 || !global;
-    weir_arena arena = {0};
-    weir_arrays weights = {0};
-    weir_plan *made = NULL;
-    weir_error *error = gather_weights(&arena, graph, writes, &weights);
-    if (!error && writes && options && !graph->given_plan)
-        error = weir_plan_job(graph->job, graph->device ? graph->device->device : NULL, rank->count,
-                              0, options, graph->slots, &made);
-    if (!error && writes)
-        error =
-            weir_save_job(path, graph->job, made || !options ? made : graph->given_plan, &weights);
-    weir_plan_destroy(made);
-    weir_arena_free(&arena);
-    if (!global)
-        return error;
-    weir_label purpose = weir_label_printf("saving `%s`", graph->job->name);
-    return weir_first_error(
-        error, weir_rank_confer(rank, purpose.chars, (weir_bytes){0}, NULL, NULL, NULL));
-}
+typedef struct {
+    const weir_graph_options *options; // NULL for the job alone
+    const char *path;
+} job_saving;
 
+static weir_error *write_job(weir_arena *arena, weir_graph *graph, weir_arrays *weights,
+                             void *data) {
+    (void)arena;
+    const job_saving *saving = data;
+    if (saving->options && !graph->given_plan)
+        return save_with_plan(graph, saving->options, saving->path, weights);
+    return weir_save_job(saving->path, graph->job, saving->options ? graph->given_plan : NULL,
+                         weights);
+}
 weir_error *weir_graph_save(weir_graph *graph, const char *path) {
     WEIR_REQUIRE(graph && path, "a graph and a path");
-    return save_graph(graph, NULL, path);
+    return weir_graph_write_weights(graph, write_job, &(job_saving){NULL, path});
 }
 
 weir_error *weir_graph_save_plan(weir_graph *graph, const weir_graph_options *options,
                                  const char *path) {
     WEIR_REQUIRE(graph && path, "a graph and a path");
-    return save_graph(graph, options ? options : &(weir_graph_options){0}, path);
+    return weir_graph_write_weights(
+        graph, write_job, &(job_saving){options ? options : &(weir_graph_options){0}, path});
 }
 
 static weir_error *adopt(weir_graph *graph, const weir_model *model, const weir_shaping *shaping) {
     int32_t rank_count = graph->context->rank->count;
-    if (shaping->parallel)
-        WEIR_TRY(weir_parallelize(model->job, shaping->parallel, rank_count, &graph->own_job));
+    WEIR_TRY(weir_job_reshape(model->job, shaping, rank_count, &graph->own_job));
     const weir_job *job = graph->job = graph->own_job ? graph->own_job : model->job;
     graph->given_plan = model->plan;
     graph->slots = shaping->slots;
@@ -123,15 +105,7 @@ static weir_error *adopt(weir_graph *graph, const weir_model *model, const weir_
                          model->plan->rank_count, weir_plural(model->plan->rank_count), rank_count);
     WEIR_TRY(
         weir_context_device(graph->context, job->placements.at[WEIR_SELF].device, &graph->device));
-    for (int32_t i = 0; i < job->variables.count; i++) {
-        weir_tensor *tensor = NULL;
-        WEIR_PUSH(&graph->arena, graph->variables, NULL);
-        WEIR_TRY(weir_tensor_for_value(graph, job->variables.at[i].value, model->weights.at[i].data,
-                                       &tensor));
-        graph->variables.at[i] = weir_storage_retain(tensor->storage);
-        weir_tensor_release(tensor);
-    }
-    return NULL;
+    return weir_graph_make_variables(graph, 0, &model->weights);
 }
 
 weir_error *weir_graph_adopt(weir_context *context, const weir_model *model,
@@ -148,7 +122,7 @@ weir_error *weir_graph_adopt(weir_context *context, const weir_model *model,
 
 weir_error *weir_graph_load(weir_context *context, const char *path, weir_graph **out) {
     WEIR_REQUIRE(context && path && out, "a context, a path and a place for its result");
-    weir_shaping shaping = {.device = context->device_name};
+    weir_shaping shaping = {.device = context->device_name, .ops = &context->ops};
     weir_model *model = NULL;
     WEIR_TRY(weir_model_open(path, &shaping, WEIR_WITH_WEIGHTS, &model));
     weir_error *error = weir_graph_adopt(context, model, &shaping, out);

@@ -31,6 +31,20 @@ weir_error *weir_graph_create(weir_context *context, const char *name, weir_grap
     return NULL;
 }
 
+weir_error *weir_graph_make_variables(weir_graph *graph, int32_t first,
+                                      const weir_arrays *weights) {
+    graph->variables.count = first;
+    for (int32_t i = first; i < graph->job->variables.count; i++) {
+        weir_tensor *tensor = NULL;
+        WEIR_PUSH(&graph->arena, graph->variables, NULL);
+        WEIR_TRY(weir_tensor_for_value(graph, graph->job->variables.at[i].value,
+                                       i < weights->count ? weights->at[i].data : NULL, &tensor));
+        graph->variables.at[i] = weir_storage_retain(tensor->storage);
+        weir_tensor_release(tensor);
+    }
+    return NULL;
+}
+
 static void release_variables(weir_graph *graph) {
     WEIR_EACH (weir_storage *, variable, graph->variables)
         weir_storage_release(*variable);
@@ -47,6 +61,7 @@ void weir_graph_free(weir_graph *graph) {
     weir_plan_destroy(graph->part.plan);
     weir_plan_destroy(graph->own_plan);
     weir_job_destroy(graph->part_job);
+    weir_job_destroy(graph->cut_job);
     weir_job_destroy(graph->own_job);
     weir_model_close(graph->own_model);
     weir_arena_free(&graph->arena);

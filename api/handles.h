@@ -25,6 +25,7 @@ struct weir_context {
     bool launched;           // weir_launch closes it
     weir_tensor *tensors;    // the real ones
     weir_graph *graphs;
+    weir_op_set ops; // the program's own
     int64_t tensors_made, shared_graphs_made, local_graphs_made;
 };
 
@@ -52,7 +53,8 @@ struct weir_graph {
     WEIR_VEC(weir_storage *) variables;
 
     const weir_job *job;
-    weir_job *own_job; // the same, unless it is a model's
+    weir_job *own_job; // the same, unless it is a model's or has been cut
+    weir_job *cut_job; // into micro-batches
     weir_model *own_model;
     const weir_plan *given_plan;
     weir_slot_overrides slots;
@@ -60,6 +62,12 @@ struct weir_graph {
     bool building;
     WEIR_VEC(const char *) scopes; // whole paths, innermost last
     weir_map captured;             // the value of each real tensor, by its serial number
+
+    weir_backward *deriving; // set while a program's gradient rule adds ops
+    weir_id loss;            // with `grads`, once there is a backward pass
+    weir_ids grads;
+    bool minimizes, spoilt;
+    int64_t first_step; // from a checkpoint that was loaded before compiling
 
     weir_plan *own_plan; // the whole, where this rank compiled it
     weir_job *part_job;
@@ -103,7 +111,11 @@ WEIR_MUST_USE weir_error *weir_placement_from(weir_arena *arena, const weir_cont
 WEIR_MUST_USE weir_error *weir_tensor_make(weir_context *context, const weir_meta *meta,
                                            const weir_placement *placement, weir_sbp sbp,
                                            const void *data, weir_tensor **out);
-// The same for a value of the graph's job.
+// Writes this rank's piece of the logical `data`, or zeros, into the tensor's storage.
+WEIR_MUST_USE weir_error *weir_tensor_fill(const weir_tensor *tensor, const void *data);
+// A tensor that stands for one of the graph's variables, and needs no releasing.
+weir_tensor weir_tensor_of_variable(const weir_graph *graph, int32_t index);
+// weir_tensor_make for a value of the graph's job.
 WEIR_MUST_USE weir_error *weir_tensor_for_value(weir_graph *graph, weir_id value, const void *data,
                                                 weir_tensor **out);
 
@@ -111,12 +123,30 @@ WEIR_MUST_USE weir_error *weir_tensor_for_value(weir_graph *graph, weir_id value
 // A graph with no job yet.
 WEIR_MUST_USE weir_error *weir_graph_new(weir_context *context, const char *name, weir_graph **out);
 void weir_graph_free(weir_graph *graph);
+// Gives the job's variables from `first` on memory of the graph's own: the weights with their
+// index, and past those zeros.
+WEIR_MUST_USE weir_error *weir_graph_make_variables(weir_graph *graph, int32_t first,
+                                                    const weir_arrays *weights);
 
 // building.c: adds a node whose inputs are tensors, and makes a lazy tensor for each result.
 WEIR_MUST_USE weir_error *weir_graph_add(weir_graph *graph, weir_node_request *request,
                                          weir_tensor *const *inputs, weir_tensor **outputs,
                                          int32_t output_count);
 WEIR_MUST_USE weir_error *weir_graph_check_building(const weir_graph *graph);
+WEIR_MUST_USE weir_error *weir_graph_lazy(weir_graph *graph, weir_id value, weir_tensor **out);
+// The value that a tensor stands for, or WEIR_NONE if it is not in the graph.
+weir_id weir_graph_find_value(const weir_graph *graph, const weir_tensor *tensor);
+
+// train.c: checks that the job can be compiled, and cuts it into micro-batches if the options ask.
+WEIR_MUST_USE weir_error *weir_graph_finish_job(weir_graph *graph,
+                                                const weir_graph_options *options);
+
+// checkpoint.c: calls `write` with the variables' logical values, which are in the arena. For a
+// global job rank 0 does, and every rank returns when it has, with an error if it failed.
+typedef weir_error *weir_weights_writer(weir_arena *arena, weir_graph *graph, weir_arrays *weights,
+                                        void *data);
+WEIR_MUST_USE weir_error *weir_graph_write_weights(weir_graph *graph, weir_weights_writer *write,
+                                                   void *data);
 
 // agreement.c: stops the run with a plan-divergence finding unless all ranks have the same job.
 WEIR_MUST_USE weir_error *weir_agree_on_job(weir_rank *rank, const weir_job *job,

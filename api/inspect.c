@@ -47,8 +47,8 @@ static weir_error *inspect_model(weir_arena *arena, weir_model *model, const wei
 }
 
 static bool asks_for_another_plan(const weir_shaping *shaping) {
-    return shaping->device || shaping->ranks || shaping->parallel || shaping->shapes.count > 0 ||
-           shaping->slots.count > 0 || shaping->options.no_fusion ||
+    return shaping->device || shaping->ranks || weir_shaping_changes_job(shaping) ||
+           shaping->shapes.count > 0 || shaping->slots.count > 0 || shaping->options.no_fusion ||
            shaping->options.queue_everywhere;
 }
 

@@ -49,7 +49,7 @@ static weir_error *read_weights(weir_model *model, const char *job_path,
     return weir_wrap(match_weights(model, found), "%s", path);
 }
 
-// Only an ONNX model has symbolic dimensions, but a misspelt name is as wrong here.
+// Only an ONNX model has symbolic dimensions, but a misspelt name is as wrong for any other job.
 static weir_error *check_shape_names(const weir_job *job, const weir_shaping *shaping) {
     WEIR_EACH (const weir_array, shape, shaping->shapes) {
         if (weir_ports_find(&job->inputs, shape->name) != WEIR_NONE)
@@ -66,12 +66,13 @@ static weir_error *check_shape_names(const weir_job *job, const weir_shaping *sh
     return NULL;
 }
 
-static weir_error *decode_file(weir_model *model, const char *path) {
+static weir_error *decode_file(weir_model *model, const char *path, const weir_op_set *ops) {
     weir_arena arena = {0};
     weir_bytes bytes;
     weir_error *error = weir_file_read(&arena, path, &bytes);
     if (!error)
-        error = weir_wrap(weir_graph_decode(bytes, &model->job, &model->plan), "%s", path);
+        error =
+            weir_wrap(weir_graph_decode_with(bytes, ops, &model->job, &model->plan), "%s", path);
     weir_arena_free(&arena);
     return error;
 }
@@ -92,7 +93,10 @@ static weir_error *take_from_trace(weir_model *model, const char *path) {
 
 static weir_error *import_onnx(weir_model *model, const char *path, const weir_shaping *shaping,
                                weir_weights_wanted wanted) {
-    weir_onnx_params params = {shaping->shapes, wanted == WEIR_WITHOUT_WEIGHTS};
+    weir_onnx_params params = {{0}, wanted == WEIR_WITHOUT_WEIGHTS};
+    WEIR_EACH (const weir_array, shape, shaping->shapes)
+        if (!shaping->train || strcmp(shape->name, WEIR_TARGET_NAME) != 0)
+            WEIR_PUSH(&model->arena, params.shapes, *shape);
     weir_onnx_model imported = {0};
     WEIR_TRY(weir_onnx_import(&model->arena, path, &params, &imported));
     model->job = imported.job;
@@ -134,7 +138,8 @@ static weir_error *shape(weir_model *model, const weir_shaping *shaping) {
     weir_plan *plan = model->plan;
     if (!plan)
         return NULL;
-    if (shaping->parallel || shaping->options.no_fusion || shaping->options.queue_everywhere)
+    if (weir_shaping_changes_job(shaping) || shaping->options.no_fusion ||
+        shaping->options.queue_everywhere)
         return weir_fail(WEIR_INVALID, "it is compiled already, so only its slots can be changed; "
                                        "`weir convert` gives its job alone");
     if (shaping->ranks && shaping->ranks != plan->rank_count)
@@ -150,8 +155,7 @@ static weir_error *read_model(weir_model *model, const char *path, const weir_sh
     WEIR_TRY(weir_file_read_start(&model->arena, path, SNIFFED_BYTES, &start));
     bool is_trace = weir_trace_recognize(start);
     if (is_trace || weir_graph_recognize(start)) {
-        WEIR_TRY(is_trace ? take_from_trace(model, path) : decode_file(model, path));
-        WEIR_TRY(check_shape_names(model->job, shaping));
+        WEIR_TRY(is_trace ? take_from_trace(model, path) : decode_file(model, path, shaping->ops));
         WEIR_TRY(read_weights(model, path, wanted));
     } else if (weir_onnx_recognize(start)) {
         WEIR_TRY(import_onnx(model, path, shaping, wanted));
@@ -159,6 +163,7 @@ static weir_error *read_model(weir_model *model, const char *path, const weir_sh
         return weir_fail(WEIR_BAD_FILE, "%s is %s", path,
                          start.size ? "not a trace, a job, a plan or an ONNX model" : "empty");
     }
+    WEIR_TRY(check_shape_names(model->job, shaping));
     return weir_wrap(shape(model, shaping), "%s", path);
 }
 
@@ -189,21 +194,31 @@ void weir_model_close(weir_model *model) {
 }
 
 weir_error *weir_model_spread(weir_model *model, const weir_shaping *shaping) {
-    if (!shaping->parallel)
+    weir_job *job = NULL;
+    WEIR_TRY(weir_job_reshape(model->job, shaping, shaping->ranks ? shaping->ranks : 1, &job));
+    if (!job)
         return NULL;
-    weir_job *spread = NULL;
-    WEIR_TRY(weir_parallelize(model->job, shaping->parallel, shaping->ranks ? shaping->ranks : 1,
-                              &spread));
+    bool has_weights = model->weights.count > 0;
     weir_job_destroy(model->job);
-    model->job = spread;
+    model->job = job;
+    for (int32_t i = model->weights.count; has_weights && i < job->variables.count; i++) {
+        const weir_value *state = &job->values.at[job->variables.at[i].value];
+        void *zeros = weir_arena_alloc(&model->arena, 1, weir_meta_bytes(&state->meta));
+        WEIR_NEED(zeros);
+        WEIR_PUSH(&model->arena, model->weights, (weir_array){state->name, state->meta, zeros});
+    }
     return NULL;
 }
 
 weir_error *weir_plan_job(const weir_job *job, weir_device *device, int32_t rank_count,
                           int32_t own_rank, const weir_graph_options *options,
                           weir_slot_overrides slots, weir_plan **out) {
-    weir_compile_params params = {device, rank_count, own_rank, options->no_fusion,
-                                  options->queue_everywhere};
+    weir_compile_params params = {device,
+                                  rank_count,
+                                  own_rank,
+                                  options->no_fusion,
+                                  options->queue_everywhere,
+                                  options->bucket_bytes};
     weir_plan *plan = NULL;
     WEIR_TRY(weir_compile(job, &params, &plan));
     weir_error *error = set_slots(plan, slots);

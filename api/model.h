@@ -20,14 +20,14 @@ typedef enum {
 } weir_weights_wanted;
 
 // The content decides what the file is; of a trace, it takes the first job. It applies the device,
-// the shapes and, to a plan, the slots. Errors name the path.
+// the shapes, the loss and, to a plan, the slots. Errors name the path.
 WEIR_MUST_USE weir_error *weir_model_open(const char *path, const weir_shaping *shaping,
                                           weir_weights_wanted wanted, weir_model **out);
 void weir_model_close(weir_model *model);
 // Frees the weights and the notes, once graphs have their own copies.
 void weir_model_drop_weights(weir_model *model);
 
-// Spreads the job over ranks, if the shaping asks for that.
+// Replaces the job with what weir_job_reshape makes of it.
 WEIR_MUST_USE weir_error *weir_model_spread(weir_model *model, const weir_shaping *shaping);
 // Compiles it unless it has a plan. If its device is not on this machine, the plan has no fusion.
 WEIR_MUST_USE weir_error *weir_model_plan(weir_model *model, const weir_shaping *shaping);
@@ -37,6 +37,20 @@ WEIR_MUST_USE weir_error *weir_plan_job(const weir_job *job, weir_device *device
                                         int32_t rank_count, int32_t own_rank,
                                         const weir_graph_options *options,
                                         weir_slot_overrides slots, weir_plan **out);
+
+// reshape.c
+#define WEIR_TARGET_NAME "target"
+#define WEIR_LOSS_NAME "loss"
+// Adds that input and that output after the job's others.
+WEIR_MUST_USE weir_error *weir_job_add_loss(weir_job *job, weir_loss loss);
+// Spreads the job over ranks, trains on its last output and cuts it into micro-batches, as far as
+// the shaping asks. The optimizer's state comes after the other variables. Sets `out` to NULL if
+// there is nothing to do.
+WEIR_MUST_USE weir_error *weir_job_reshape(const weir_job *job, const weir_shaping *shaping,
+                                           int32_t rank_count, weir_job **out);
+// The last of those alone.
+WEIR_MUST_USE weir_error *weir_job_cut_as_asked(const weir_job *job,
+                                                const weir_graph_options *options, weir_job **out);
 
 // files.c
 // Writes the job, its plan unless NULL, and beside them the weights unless there are none.

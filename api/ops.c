@@ -6,7 +6,7 @@ static weir_error *apply(weir_source source, weir_graph *graph, const weir_appli
     WEIR_TRY(weir_graph_check_building(graph));
     if (!what || !what->type || what->input_count < 0 || (what->input_count > 0 && !what->inputs))
         return weir_fail(WEIR_INVALID, "an op needs a type and its inputs");
-    const weir_op *op = weir_op_find(what->type);
+    const weir_op *op = weir_op_set_find(&graph->context->ops, what->type);
     if (op && (!op->infer || op->placing == WEIR_PLACED || op->placing == WEIR_JOINS_LOCAL))
         return weir_fail(WEIR_INVALID, "%s has a function of its own, and cannot be applied",
                          op->name);

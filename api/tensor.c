@@ -60,11 +60,10 @@ static weir_error *new_handle(weir_context *context, const weir_meta *meta,
     return error;
 }
 
-static weir_error *fill_piece(weir_arena *arena, weir_tensor *tensor, const void *data) {
+static weir_error *fill_piece(weir_arena *arena, const weir_tensor *tensor, const void *data) {
     weir_region piece, whole = weir_whole(&tensor->meta);
     if (!own_piece(tensor, &piece))
         return NULL;
-    WEIR_TRY(weir_storage_create(tensor->device->device, &piece.meta, &tensor->storage));
     int32_t index = weir_placement_index(&tensor->placement, tensor->context->rank->id);
     bool has_values = data && weir_piece_holds_value(&tensor->placement, tensor->sbp, index);
     void *cut = NULL;
@@ -76,14 +75,35 @@ static weir_error *fill_piece(weir_arena *arena, weir_tensor *tensor, const void
                               cut ? cut : data);
 }
 
+weir_error *weir_tensor_fill(const weir_tensor *tensor, const void *data) {
+    weir_arena arena = {0};
+    weir_error *error = fill_piece(&arena, tensor, data);
+    weir_arena_free(&arena);
+    return error;
+}
+
+weir_tensor weir_tensor_of_variable(const weir_graph *graph, int32_t index) {
+    const weir_job *job = graph->job;
+    const weir_value *value = &job->values.at[job->variables.at[index].value];
+    return (weir_tensor){graph->context,
+                         value->meta,
+                         job->placements.at[value->placement],
+                         value->sbp,
+                         .device = graph->device,
+                         .storage = graph->variables.at[index]};
+}
+
 weir_error *weir_tensor_make(weir_context *context, const weir_meta *meta,
                              const weir_placement *placement, weir_sbp sbp, const void *data,
                              weir_tensor **out) {
     weir_tensor *tensor = NULL;
     WEIR_TRY(new_handle(context, meta, placement, sbp, &tensor));
-    weir_arena arena = {0};
-    weir_error *error = fill_piece(&arena, tensor, data);
-    weir_arena_free(&arena);
+    weir_region piece;
+    weir_error *error =
+        own_piece(tensor, &piece)
+            ? weir_storage_create(tensor->device->device, &piece.meta, &tensor->storage)
+            : NULL;
+    error = error ? error : weir_tensor_fill(tensor, data);
     if (error)
         weir_tensor_release(tensor);
     else

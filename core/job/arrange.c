@@ -249,5 +249,7 @@ weir_error *weir_draft_arrange(weir_draft *draft) {
     draft->node.placement = draft->request->placement;
     for (int32_t i = 0; i < draft->output_count; i++)
         draft->output_sbps[i] = asked_sbp(draft->request, i);
+    for (int32_t i = 0; !op && draft->request->input_sbps && i < draft->request->input_count; i++)
+        draft->input_sbps[i] = draft->request->input_sbps[i];
     return op ? place_as_asked(draft, op->placing) : NULL;
 }

@@ -38,7 +38,7 @@ static uint64_t hash_node(const weir_job *job, const weir_node *node, uint64_t h
     WEIR_EACH (const weir_id, id, node->outputs) {
         const weir_value *value = &job->values.at[*id];
         hash = weir_hash_int(weir_hash_text(hash, value->name), value->meta.dtype);
-        hash = weir_hash_bytes(hash, &value->sbp, sizeof value->sbp);
+        hash = weir_hash_int(weir_hash_bytes(hash, &value->sbp, sizeof value->sbp), value->micro);
         for (int32_t axis = 0; axis < value->meta.ndim; axis++)
             hash = weir_hash_int(hash, value->meta.dims[axis]);
     }

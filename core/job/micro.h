@@ -10,6 +10,7 @@
 
 #include "core/job/job.h"
 #include "core/job/piece.h"
+#include "core/ops/signature.h"
 
 // Which elements of its logical tensor one firing's piece holds. Zeroed, it holds them all.
 typedef struct {
@@ -26,6 +27,13 @@ weir_meta weir_micro_meta(const weir_job *job, weir_id value);
 weir_region weir_value_piece(const weir_job *job, weir_id value, weir_id placement, weir_sbp sbp,
                              int32_t index);
 weir_share weir_value_share(const weir_job *job, weir_id value, const weir_region *piece);
+
+// The ways in which the node can run once for each micro-batch. They are in the arena.
+WEIR_MUST_USE weir_error *weir_micro_signatures(weir_arena *arena, const weir_job *job,
+                                                const weir_node *node, weir_signatures *out);
+// Whether what the job says of its micro-batches is sound: the rows divide, on every rank too, and
+// each node follows one of its signatures.
+WEIR_MUST_USE weir_error *weir_job_check_micro(const weir_job *job);
 
 // Where position `index` along an axis of the piece lies in the logical tensor.
 static inline int64_t weir_share_position(const weir_share *share, int32_t axis, int64_t index,

@@ -18,6 +18,13 @@ bool weir_value_trains(const weir_job *job, weir_id value) {
            weir_dtype_is_float(job->values.at[value].meta.dtype);
 }
 
+bool weir_job_trains(const weir_job *job) {
+    WEIR_EACH (const weir_node, node, job->nodes)
+        if (node->pass == WEIR_PASS_BACKWARD)
+            return true;
+    return false;
+}
+
 static bool passes_gradient(const derivation *work, const weir_node *node, int32_t input) {
     bool blocked = node->op && input < 32 && (node->op->no_gradient >> input & 1);
     return work->varies[node->inputs.at[input]] && !blocked;

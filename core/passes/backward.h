@@ -7,6 +7,9 @@
 // Whether the value is a variable that an optimizer should change.
 bool weir_value_trains(const weir_job *job, weir_id value);
 
+// Whether the job has a backward pass.
+bool weir_job_trains(const weir_job *job);
+
 // The loss is one floating-point number. Fills `grads`, in the arena, with an entry for each value
 // that the job had: its gradient, or WEIR_NONE unless it lies between the loss and a variable that
 // trains. The gradient of `w` is named `w.grad`. `owner` is handed to the ops' rules. After an

@@ -58,6 +58,10 @@ static weir_error *name_for(weir_builder *builder, weir_use use, bool moved, con
                              moved ? weir_placement_label(placement).chars : "");
 }
 
+weir_error *weir_boxed_name(weir_builder *builder, weir_use use, const char **name) {
+    return name_for(builder, use, false, name);
+}
+
 typedef struct {
     weir_ids node;
     const char *name;
@@ -130,6 +134,8 @@ static bool owns_registers(const weir_builder *builder, const weir_holding *hold
 
 weir_error *weir_box(weir_builder *builder, weir_id node, weir_use wanted,
                      const weir_holding **out) {
+    if (!weir_same_sbp(builder->holdings[wanted.value]->use.sbp, wanted.sbp))
+        WEIR_TRY(weir_buckets_flush(builder, wanted.value));
     *out = find_holding(builder, wanted);
     if (*out)
         return NULL;
@@ -137,9 +143,9 @@ weir_error *weir_box(weir_builder *builder, weir_id node, weir_use wanted,
     WEIR_TRY(weir_builder_nodes(builder, node, &along.node));
     bool moved = along.from->use.placement != wanted.placement;
     int32_t axes[WEIR_MAX_MESH_AXES];
+    weir_meta meta = weir_micro_meta(builder->job, wanted.value);
     int32_t count = moved ? -1
-                          : order_steps(&builder->job->values.at[wanted.value].meta,
-                                        &builder->job->placements.at[wanted.placement],
+                          : order_steps(&meta, &builder->job->placements.at[wanted.placement],
                                         along.from->use.sbp, wanted.sbp, axes);
     for (int32_t i = 0; i < count && owns_registers(builder, along.from); i++) {
         along.axis = axes[i];

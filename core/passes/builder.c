@@ -48,7 +48,7 @@ weir_error *weir_builder_name(weir_builder *builder, const char **out, const cha
 weir_error *weir_builder_task(weir_builder *builder, weir_task task, weir_stream_role role,
                               weir_id *out) {
     static const char *const stream_names[WEIR_STREAM_ROLES] = {"caller", "receive", "compute",
-                                                                "send", "pull"};
+                                                                "reduce", "send",    "pull"};
     weir_plan *plan = builder->plan;
     if (plan->tasks.count >= WEIR_MAX_TASKS)
         return weir_fail(WEIR_LIMIT, "the plan is past the limit of %d tasks", WEIR_MAX_TASKS);
@@ -83,15 +83,14 @@ weir_error *weir_builder_register(weir_builder *builder, weir_id producer, weir_
 
 weir_register weir_builder_piece(const weir_builder *builder, const char *name, weir_use use,
                                  int32_t rank) {
-    const weir_placement *placement = &builder->job->placements.at[use.placement];
-    int32_t index = weir_placement_index(placement, rank);
+    int32_t index = weir_placement_index(&builder->job->placements.at[use.placement], rank);
     return (weir_register){
         .name = name,
         .kind = WEIR_REGISTER_DATA,
         .rank = rank,
         .value = use.value,
-        .meta = weir_piece(&builder->job->values.at[use.value].meta, placement, use.sbp,
-                           index == WEIR_NONE ? 0 : index)
+        .meta = weir_value_piece(builder->job, use.value, use.placement, use.sbp,
+                                 index == WEIR_NONE ? 0 : index)
                     .meta,
         .placement = use.placement,
         .sbp = use.sbp,
@@ -101,10 +100,14 @@ weir_register weir_builder_piece(const weir_builder *builder, const char *name, 
 weir_error *weir_builder_read(weir_builder *builder, weir_id task, weir_id id) {
     weir_plan *plan = builder->plan;
     WEIR_PUSH(&plan->arena, plan->tasks.at[task].inputs, (weir_edge){id, 1});
-    // A second slot lets the producer's stream work while the consumer's does.
+    // A second slot lets the producer's stream work while the consumer's does. That gains nothing
+    // for gradients, since the next step needs their update.
     weir_register *reg = &plan->registers.at[id];
-    if (reg->kind == WEIR_REGISTER_DATA &&
-        plan->tasks.at[reg->producer.task].stream != plan->tasks.at[task].stream)
+    if (reg->kind != WEIR_REGISTER_DATA)
+        return NULL;
+    weir_id from = plan->tasks.at[reg->producer.task].stream, to = plan->tasks.at[task].stream;
+    weir_id reduce = builder->rank_notes[reg->rank].streams[WEIR_ON_REDUCE];
+    if (from != to && from != reduce && to != reduce)
         reg->slots = 2;
     return NULL;
 }
@@ -114,11 +117,8 @@ weir_error *weir_builder_nodes(weir_builder *builder, weir_id node, weir_ids *ou
     return NULL;
 }
 
-weir_error *weir_builder_relayout(weir_builder *builder, weir_id node, weir_layout layout,
-                                  weir_id *reg) {
+static weir_error *copy_as(weir_builder *builder, weir_id node, weir_layout layout, weir_id *reg) {
     weir_register converted = builder->plan->registers.at[*reg];
-    if (converted.layout == layout)
-        return NULL;
     weir_id source = *reg;
     *reg = builder->register_notes.at[source].converted[layout] - 1;
     if (*reg != WEIR_NONE)
@@ -142,4 +142,20 @@ weir_error *weir_builder_relayout(weir_builder *builder, weir_id node, weir_layo
     WEIR_TRY(weir_builder_register(builder, id, converted, reg));
     builder->register_notes.at[source].converted[layout] = *reg + 1;
     return NULL;
+}
+
+weir_error *weir_builder_relayout(weir_builder *builder, weir_id node, weir_layout layout,
+                                  weir_id *reg) {
+    if (builder->plan->registers.at[*reg].layout == layout)
+        return NULL;
+    return copy_as(builder, node, layout, reg);
+}
+
+weir_error *weir_builder_export(weir_builder *builder, weir_id node, weir_id *reg) {
+    const weir_register *source = &builder->plan->registers.at[*reg];
+    bool changes = source->kind == WEIR_REGISTER_UPDATE ||
+                   (source->kind == WEIR_REGISTER_VARIABLE &&
+                    builder->job->values.at[source->value].replaced_by != WEIR_NONE);
+    return changes ? copy_as(builder, node, WEIR_LAYOUT_PLAIN, reg)
+                   : weir_builder_relayout(builder, node, WEIR_LAYOUT_PLAIN, reg);
 }

@@ -9,11 +9,13 @@
 #include "core/passes/compile.h"
 #include "core/plan/spec.h"
 
-// Transfers between placements have streams of their own, so that they overlap with compute.
+// Transfers between placements, and the reduction of gradients, have streams of their own, so that
+// they overlap with compute.
 typedef enum {
     WEIR_ON_CALLER,
     WEIR_ON_RECEIVE,
     WEIR_ON_COMPUTE,
+    WEIR_ON_REDUCE,
     WEIR_ON_SEND,
     WEIR_ON_PULL,
     WEIR_STREAM_ROLES,
@@ -46,6 +48,7 @@ typedef struct {
     weir_holding **holdings; // for each value; the first is as its producer makes it
     WEIR_VEC(weir_register_notes) register_notes;
     weir_map names; // those that the compiler made up
+    struct weir_buckets *buckets;
 } weir_builder;
 
 weir_ids weir_builder_ranks(const weir_builder *builder, weir_id placement);
@@ -78,13 +81,33 @@ WEIR_MUST_USE weir_error *weir_builder_nodes(weir_builder *builder, weir_id node
 WEIR_MUST_USE weir_error *weir_builder_relayout(weir_builder *builder, weir_id node,
                                                 weir_layout layout, weir_id *reg);
 
+// The same for a reader on another stream than compute, which needs it plain. A variable that is
+// updated is copied, since only that stream's order protects it.
+WEIR_MUST_USE weir_error *weir_builder_export(weir_builder *builder, weir_id node, weir_id *reg);
+
 // fuse.c: for each node, the chain of nodes that ends with it; empty if it is inside a chain.
 WEIR_MUST_USE weir_error *weir_fuse(weir_builder *builder, weir_ids **chains);
+// order.c: the nodes that end chains with kernels, in the order in which to lower them.
+WEIR_MUST_USE weir_error *weir_order_chains(weir_builder *builder, const weir_ids *chains,
+                                            weir_ids *out);
 // kernels.c: the compute tasks of one chain.
 WEIR_MUST_USE weir_error *weir_lower_chain(weir_builder *builder, weir_ids chain);
 // boxing.c: the value as `node` needs it, boxed unless it already lies so.
 WEIR_MUST_USE weir_error *weir_box(weir_builder *builder, weir_id node, weir_use wanted,
                                    const weir_holding **out);
+// The name of the value as it lies after boxing within its placement.
+WEIR_MUST_USE weir_error *weir_boxed_name(weir_builder *builder, weir_use use, const char **name);
+// buckets.c: finds the partial sums that only the update needs whole.
+WEIR_MUST_USE weir_error *weir_buckets_open(weir_builder *builder);
+// Puts a value that has just been made into its bucket, if it is one of those.
+WEIR_MUST_USE weir_error *weir_buckets_offer(weir_builder *builder, weir_id value);
+// Reduces the bucket that the value waits in, if any.
+WEIR_MUST_USE weir_error *weir_buckets_flush(weir_builder *builder, weir_id value);
+// schedule.c: in a linked plan with micro-batches, repeats their tasks in the streams and gives
+// registers the slots that this order needs.
+WEIR_MUST_USE weir_error *weir_schedule_micro_batches(weir_builder *builder);
+// Sets the grains and tokens of a linked plan that has all its tasks.
+void weir_balance_rates(weir_plan *plan);
 // slices.c: any change of placement and SBP, by sending each rank the parts that it needs.
 WEIR_MUST_USE weir_error *weir_box_by_slices(weir_builder *builder, weir_ids node, const char *name,
                                              const weir_holding *from, weir_holding *to);

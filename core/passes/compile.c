@@ -126,22 +126,30 @@ static weir_error *lower_variable(weir_builder *builder, const weir_port *port) 
     return NULL;
 }
 
-// Inputs come first and outputs last, so that a call may name one tensor as both.
+static weir_error *lower_outputs(weir_builder *builder, bool of_updated_variables) {
+    WEIR_EACH (const weir_port, port, builder->job->outputs)
+        if ((builder->job->values.at[port->value].replaced_by != WEIR_NONE) == of_updated_variables)
+            WEIR_TRY(lower_port(builder, port, WEIR_TASK_OUTPUT));
+    return NULL;
+}
+
+// Inputs come before outputs, so that a call may name one tensor as both. A variable is copied out
+// before its update.
 static weir_error *lower_job(weir_builder *builder) {
     const weir_job *job = builder->job;
-    weir_ids *chains = NULL;
+    weir_ids *chains = NULL, order = {0};
     WEIR_TRY(weir_fuse(builder, &chains));
+    WEIR_TRY(weir_order_chains(builder, chains, &order));
+    WEIR_TRY(weir_buckets_open(builder));
     WEIR_ALLOC(&builder->scratch, builder->holdings, job->values.count);
     WEIR_EACH (const weir_port, port, job->variables)
         WEIR_TRY(lower_variable(builder, port));
     WEIR_EACH (const weir_port, port, job->inputs)
         WEIR_TRY(lower_port(builder, port, WEIR_TASK_INPUT));
-    for (weir_id node = 0; node < job->nodes.count; node++)
-        if (chains[node].count > 0 && job->nodes.at[node].op->infer)
-            WEIR_TRY(weir_lower_chain(builder, chains[node]));
-    WEIR_EACH (const weir_port, port, job->outputs)
-        WEIR_TRY(lower_port(builder, port, WEIR_TASK_OUTPUT));
-    return NULL;
+    WEIR_TRY(lower_outputs(builder, true));
+    WEIR_EACH (const weir_id, last, order)
+        WEIR_TRY(weir_lower_chain(builder, chains[*last]));
+    return lower_outputs(builder, false);
 }
 
 typedef struct {
@@ -152,7 +160,8 @@ typedef struct {
 static weir_error *add_pull(weir_builder *builder, const frame_names *names, int32_t rank) {
     weir_plan *plan = builder->plan;
     const weir_id *streams = builder->rank_notes[rank].streams;
-    bool transfers = streams[WEIR_ON_RECEIVE] != WEIR_NONE || streams[WEIR_ON_SEND] != WEIR_NONE;
+    bool transfers = streams[WEIR_ON_RECEIVE] != WEIR_NONE || streams[WEIR_ON_SEND] != WEIR_NONE ||
+                     streams[WEIR_ON_REDUCE] != WEIR_NONE;
     weir_register tokens = {names->calls, .rank = rank, .value = WEIR_NONE,
                             .meta = WEIR_UNKNOWN_META};
     weir_id calls = WEIR_NONE, pull = WEIR_NONE, done = WEIR_NONE;
@@ -184,6 +193,7 @@ static weir_error *add_pulls(weir_builder *builder) {
     WEIR_TRY(weir_builder_name(builder, &names.calls, "calls"));
     WEIR_TRY(weir_builder_name(builder, &names.done[WEIR_ON_RECEIVE], "received"));
     WEIR_TRY(weir_builder_name(builder, &names.done[WEIR_ON_COMPUTE], "computed"));
+    WEIR_TRY(weir_builder_name(builder, &names.done[WEIR_ON_REDUCE], "reduced"));
     WEIR_TRY(weir_builder_name(builder, &names.done[WEIR_ON_SEND], "sent"));
     WEIR_EACH (const int32_t, rank, builder->ranks)
         WEIR_TRY(add_pull(builder, &names, *rank));
@@ -207,8 +217,16 @@ static weir_error *build(weir_builder *builder) {
 
     WEIR_TRY(add_calls(builder));
     WEIR_TRY(lower_job(builder));
+    if (job->micro_batches > 1) {
+        WEIR_TRY(weir_plan_link(builder->plan));
+        WEIR_TRY(weir_schedule_micro_batches(builder));
+    }
     WEIR_TRY(add_pulls(builder));
     WEIR_TRY(weir_plan_link(builder->plan));
+    if (job->micro_batches > 1) {
+        weir_balance_rates(builder->plan);
+        WEIR_TRY(weir_plan_link(builder->plan));
+    }
 
     weir_id *may_replace = NULL;
     WEIR_ALLOC(&builder->scratch, may_replace, builder->register_notes.count);
@@ -232,7 +250,7 @@ weir_error *weir_plan_set_slots(weir_plan *plan, const char *name, int32_t slots
     bool found = false, holds_data = false;
     WEIR_EACH (weir_register, reg, plan->registers)
         if (strcmp(reg->name, name) == 0) {
-            if (reg->kind == WEIR_REGISTER_VARIABLE)
+            if (weir_register_is_variable(reg))
                 return weir_fail(WEIR_INVALID, "`%s` is a variable, which has no slots to set",
                                  name);
             reg->slots = slots;

@@ -15,6 +15,7 @@ typedef struct {
     // Gives every rank a call queue for every input and output, even those that it holds no piece
     // of. Nothing pops those queues, so the plan deadlocks; it exists to show that fault.
     bool queue_everywhere;
+    int64_t bucket_bytes; // gradients are reduced once this many wait; 0: chosen by their total
 } weir_compile_params;
 
 // Whether any tensor is global.

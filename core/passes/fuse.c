@@ -43,6 +43,17 @@ static weir_error *ask_backend(const weir_builder *builder, weir_arena *arena, w
     return NULL;
 }
 
+// Whether the chain could run where `next` stands: no variable that it reads is updated before.
+static bool can_wait_for(const weir_job *job, weir_ids chain, weir_id next) {
+    WEIR_EACH (const weir_id, node, chain)
+        WEIR_EACH (const weir_id, input, job->nodes.at[*node].inputs) {
+            weir_id update = job->values.at[*input].replaced_by;
+            if (update != WEIR_NONE && job->values.at[update].producer < next)
+                return false;
+        }
+    return job->nodes.at[chain.at[0]].pass == job->nodes.at[next].pass;
+}
+
 static weir_error *grow_chain(const weir_builder *builder, const weir_id *readers, bool *claimed,
                               weir_ids *chain) {
     const weir_job *job = builder->job;
@@ -53,7 +64,8 @@ static weir_error *grow_chain(const weir_builder *builder, const weir_id *reader
     for (bool accepted = true; accepted && chain->count < LONGEST_CHAIN;) {
         weir_id last = chain->at[chain->count - 1];
         weir_id next = readers[job->nodes.at[last].outputs.at[0]];
-        if (next < 0 || claimed[next] || !weir_nodes_chain(job, last, next))
+        if (next < 0 || claimed[next] || !weir_nodes_chain(job, last, next) ||
+            !can_wait_for(job, *chain, next))
             break;
         chain->at[chain->count] = next;
         weir_arena arena = {0};

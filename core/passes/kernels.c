@@ -33,19 +33,20 @@ static weir_error *choose_kernel(lowering *work, weir_kernel_choice *choice) {
     weir_device *device = work->builder->params->device;
     weir_kernel_spec *spec = &work->kernel.spec;
     *choice = (weir_kernel_choice){false, -1, 0};
-    if (!device || weir_spec_is_empty(spec))
+    if (!device || weir_spec_is_empty(spec) || work->head->op->host_kernel)
         return NULL;
     for (int32_t i = 0; i < spec->input_count; i++) {
         const weir_register *reg = &work->builder->plan->registers.at[work->operands[i]];
         spec->inputs[i].layout = reg->layout;
-        spec->inputs[i].variable = reg->kind == WEIR_REGISTER_VARIABLE;
+        spec->inputs[i].variable = weir_register_is_variable(reg);
     }
     WEIR_TRY(device->backend->select(device, spec, choice));
     if (choice->supported)
         return NULL;
+    const weir_operand *shown = spec->input_count > 0 ? spec->inputs : spec->outputs;
     return weir_error_at(weir_fail(WEIR_UNSUPPORTED, "the %s backend cannot run `%s`, a %s of %s",
                                    device->backend->name, work->head->name, work->head->type,
-                                   weir_meta_label(&spec->inputs[0].meta).chars),
+                                   weir_meta_label(&shown->meta).chars),
                          work->head->source);
 }
 
@@ -73,6 +74,7 @@ static weir_error *lower_on_rank(lowering *work, int32_t index, int32_t rank) {
         weir_register reg =
             weir_builder_piece(builder, builder->job->values.at[use.value].name, use, rank);
         reg.layout = spec->outputs[i].layout;
+        reg.kind = i < work->head->op->updates ? WEIR_REGISTER_UPDATE : WEIR_REGISTER_DATA;
         WEIR_TRY(weir_builder_register(builder, task, reg, &work->results[i]->registers[index]));
     }
     if (choice.in_place >= 0)
@@ -98,6 +100,8 @@ static weir_error *lower(lowering *work) {
     weir_ids ranks = weir_builder_ranks(builder, work->head->placement);
     for (int32_t index = 0; index < ranks.count; index++)
         WEIR_TRY(lower_on_rank(work, index, ranks.at[index]));
+    for (int32_t i = 0; i < spec->output_count; i++)
+        WEIR_TRY(weir_buckets_offer(builder, work->kernel.outputs[i].value));
     return NULL;
 }
 

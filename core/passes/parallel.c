@@ -3,8 +3,10 @@
 #include <math.h>
 
 #include "core/base/limits.h"
+#include "core/job/copy.h"
 #include "core/job/piece.h"
 #include "core/ops/op.h"
+#include "core/passes/backward.h"
 #include "core/passes/compile.h"
 
 // A cut may miss the point of equal work by this share of a stage, to send less.
@@ -135,6 +137,11 @@ static weir_error *place_for_pipeline(spreading *work) {
         for (; start < end; start++)
             work->placements[ops.at[start]] = placement;
     }
+    // A variable's update lies where it is read, since it cannot be made on a copy.
+    WEIR_EACH (const weir_node, node, old->nodes)
+        if (node->op->updates > 0)
+            work->placements[node - old->nodes.at] =
+                work->placements[costs.first_reader[node->inputs.at[0]]];
     // An input or a variable lies with its first reader.
     for (weir_id id = 0; id < old->nodes.count; id++)
         if (old->nodes.at[id].inputs.count == 0) {
@@ -169,40 +176,36 @@ static weir_error *bring_to(spreading *work, const weir_node *reader, weir_id pl
 
 static weir_error *copy_node(spreading *work, weir_id id) {
     const weir_node *node = &work->old->nodes.at[id];
+    weir_node_request request;
     weir_id *inputs = NULL;
-    const char **names = NULL;
-    weir_meta *metas = NULL;
+    WEIR_TRY(weir_node_request_like(&work->arena, work->old, id, &request));
     WEIR_ALLOC(&work->arena, inputs, node->inputs.count);
-    WEIR_ALLOC(&work->arena, names, node->outputs.count);
-    WEIR_ALLOC(&work->arena, metas, node->outputs.count);
     for (int32_t i = 0; i < node->inputs.count; i++)
         WEIR_TRY(bring_to(work, node, work->placements[id], node->inputs.at[i], &inputs[i]));
-    for (int32_t i = 0; i < node->outputs.count; i++) {
-        names[i] = work->old->values.at[node->outputs.at[i]].name;
-        metas[i] = work->old->values.at[node->outputs.at[i]].meta;
+    for (int32_t i = 0; i < node->outputs.count; i++)
         work->values[node->outputs.at[i]] = work->job->values.count + i;
-    }
-    weir_node_request request = {
-        .type = node->type,
-        .name = node->name,
-        .scope = node->scope,
-        .source = node->source,
-        .inputs = inputs,
-        .input_count = node->inputs.count,
-        .attrs = node->attrs,
-        .output_names = names,
-        .output_metas = metas,
-        .placement = work->placements[id],
-        .sbp = work->sbps[id],
-    };
+    request.inputs = inputs;
+    request.placement = work->placements[id];
+    request.sbp = work->sbps[id];
+    request.input_sbps = request.output_sbps = NULL;
     return weir_job_add(work->job, &request, NULL);
+}
+
+static weir_error *check_spreadable(const weir_job *job, weir_parallelism kind) {
+    WEIR_TRY(weir_job_check_runnable(job));
+    if (weir_job_is_global(job))
+        return weir_fail(WEIR_INVALID, "it has placements of its own");
+    if (job->micro_batches > 1)
+        return weir_fail(WEIR_INVALID, "it is cut into micro-batches already");
+    if (kind == WEIR_PIPELINE_PARALLEL && weir_job_trains(job))
+        return weir_fail(WEIR_INVALID, "it has a backward pass already; start from the "
+                                       "forward job, and add --train");
+    return NULL;
 }
 
 static weir_error *spread(spreading *work, weir_parallelism kind) {
     const weir_job *old = work->old;
-    WEIR_TRY(weir_job_check_runnable(old));
-    if (weir_job_is_global(old))
-        return weir_fail(WEIR_INVALID, "it has placements of its own");
+    WEIR_TRY(check_spreadable(old, kind));
     if (work->rank_count > WEIR_MAX_RANKS)
         return weir_fail(WEIR_LIMIT, "%d ranks are past the limit of %d", work->rank_count,
                          WEIR_MAX_RANKS);

@@ -76,6 +76,11 @@ static weir_error *plain_source(const slicing *work, int32_t index, weir_id *reg
     return weir_builder_relayout(work->builder, work->node.at[0], WEIR_LAYOUT_PLAIN, reg);
 }
 
+static weir_error *source_to_send(const slicing *work, int32_t index, weir_id *reg) {
+    *reg = work->from->registers[index];
+    return weir_builder_export(work->builder, work->node.at[0], reg);
+}
+
 static weir_error *add_member(const slicing *work, const char *name, weir_task_kind kind,
                               int32_t rank, weir_stream_role role, weir_id *task) {
     weir_id meeting = work->builder->plan->meetings.count - 1;
@@ -89,7 +94,7 @@ static weir_error *transfer(const slicing *work, const source_part *part, bool w
     weir_builder *builder = work->builder;
     int32_t sender = work->source->ranks.at[part->index];
     weir_id source = WEIR_NONE, send = WEIR_NONE, receive = WEIR_NONE;
-    WEIR_TRY(plain_source(work, part->index, &source));
+    WEIR_TRY(source_to_send(work, part->index, &source));
     const char *name = NULL;
     WEIR_TRY(weir_builder_name(builder, &name, "%s from %d to %d",
                                builder->job->values.at[work->to->use.value].name, sender,
@@ -151,7 +156,7 @@ static weir_error *broadcast(const slicing *work) {
     weir_builder *builder = work->builder;
     int32_t root = work->source->ranks.at[0];
     weir_id source = WEIR_NONE, task = WEIR_NONE;
-    WEIR_TRY(plain_source(work, 0, &source));
+    WEIR_TRY(source_to_send(work, 0, &source));
     WEIR_PUSH(&builder->plan->arena, builder->plan->meetings,
               (weir_meeting){work->name, WEIR_BROADCAST_MEETING});
     WEIR_TRY(add_member(work, work->name, WEIR_TASK_COLLECTIVE, root, WEIR_ON_SEND, &task));
@@ -172,13 +177,14 @@ static weir_error *broadcast(const slicing *work) {
 weir_error *weir_box_by_slices(weir_builder *builder, weir_ids node, const char *name,
                                const weir_holding *from, weir_holding *to) {
     const weir_job *job = builder->job;
+    weir_meta meta = weir_micro_meta(job, from->use.value);
     slicing work = {
         .builder = builder,
         .node = node,
         .name = name,
         .from = from,
         .to = to,
-        .meta = &job->values.at[from->use.value].meta,
+        .meta = &meta,
         .source = &job->placements.at[from->use.placement],
         .target = &job->placements.at[to->use.placement],
     };

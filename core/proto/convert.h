@@ -2,6 +2,7 @@
 #ifndef WEIR_CORE_PROTO_CONVERT_H
 #define WEIR_CORE_PROTO_CONVERT_H
 
+#include "core/job/op_set.h"
 #include "core/plan/plan.h"
 #include "core/proto/message.h"
 #include "core/proto/weir.pb-c.h"
@@ -29,6 +30,7 @@ typedef struct {
     weir_map placement_ids; // by name; set by weir_decode_job
     weir_job *job;
     weir_plan *plan;
+    const weir_op_set *ops;
 } weir_decoder;
 
 WEIR_MUST_USE weir_error *weir_decode_job(weir_decoder *decoder, const Weir__Job *message);

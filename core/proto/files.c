@@ -120,8 +120,13 @@ static weir_error *decode(weir_decoder *decoder, weir_bytes bytes) {
 }
 
 weir_error *weir_graph_decode(weir_bytes bytes, weir_job **job, weir_plan **plan) {
+    return weir_graph_decode_with(bytes, NULL, job, plan);
+}
+
+weir_error *weir_graph_decode_with(weir_bytes bytes, const weir_op_set *ops, weir_job **job,
+                                   weir_plan **plan) {
     weir_arena scratch = {0};
-    weir_decoder decoder = {&scratch};
+    weir_decoder decoder = {&scratch, .ops = ops};
     weir_error *error = decode(&decoder, bytes);
     weir_arena_free(&scratch);
     if (error) {

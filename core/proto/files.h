@@ -4,6 +4,7 @@
 
 #include "core/base/file.h"
 #include "core/base/finding.h"
+#include "core/job/op_set.h"
 #include "core/plan/plan.h"
 
 typedef enum {
@@ -20,6 +21,10 @@ bool weir_graph_recognize(weir_bytes start);
 // Decodes either form. The bytes are untrusted. The caller owns both results; `plan` is linked, or
 // NULL for a job alone. Errors in text give the line.
 WEIR_MUST_USE weir_error *weir_graph_decode(weir_bytes bytes, weir_job **job, weir_plan **plan);
+
+// The same for a job that may use a program's own ops. `ops` may be NULL, and outlives the job.
+WEIR_MUST_USE weir_error *weir_graph_decode_with(weir_bytes bytes, const weir_op_set *ops,
+                                                 weir_job **job, weir_plan **plan);
 
 // Binary only; the results are in the arena.
 WEIR_MUST_USE weir_error *weir_finding_encode(weir_arena *arena, const weir_finding *finding,

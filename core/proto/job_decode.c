@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/job/micro.h"
 #include "core/ops/op.h"
 #include "core/proto/convert.h"
 
@@ -63,7 +64,7 @@ static weir_attr_kind kind_of_empty_list(const weir_op *op, const char *name) {
     return WEIR_ATTR_INTS;
 }
 
-static weir_error *decode_attr(const Weir__Attr *message, const char *type, weir_attr *out) {
+static weir_error *decode_attr(const Weir__Attr *message, const weir_op *op, weir_attr *out) {
     if (!message->name)
         return weir_fail(WEIR_BAD_FILE, "an attribute needs a name");
     *out = (weir_attr){
@@ -86,7 +87,7 @@ static weir_error *decode_attr(const Weir__Attr *message, const char *type, weir
         out->kind = holds[kind] ? (weir_attr_kind)kind : out->kind;
     }
     if (!out->kind)
-        out->kind = kind_of_empty_list(weir_op_find(type), out->name);
+        out->kind = kind_of_empty_list(op, out->name);
     return NULL;
 }
 
@@ -114,7 +115,7 @@ static weir_error *decode_operands(weir_decoder *decoder, const Weir__Node *mess
     weir_attr *attrs = NULL;
     WEIR_ALLOC(decoder->scratch, attrs, message->n_attr);
     for (size_t i = 0; i < message->n_attr; i++)
-        WEIR_TRY(decode_attr(message->attr[i], message->type, &attrs[i]));
+        WEIR_TRY(decode_attr(message->attr[i], request->op, &attrs[i]));
     request->inputs = inputs;
     request->input_count = (int32_t)message->n_input;
     request->attrs = (weir_attrs){attrs, (int32_t)message->n_attr};
@@ -123,7 +124,7 @@ static weir_error *decode_operands(weir_decoder *decoder, const Weir__Node *mess
 
 static weir_error *decode_outputs(weir_decoder *decoder, const Weir__Node *message,
                                   weir_node_request *request) {
-    const weir_op *op = message->refusal ? NULL : weir_op_find(message->type);
+    const weir_op *op = request->op;
     if (message->n_output == 0)
         return NULL;
     const char **names = NULL;
@@ -208,6 +209,7 @@ static weir_error *decode_request(weir_decoder *decoder, const Weir__Node *messa
         return weir_fail(WEIR_BAD_FILE, "an earlier node has the same name");
     *out = (weir_node_request){
         .type = message->type,
+        .op = message->refusal ? NULL : weir_op_set_find(decoder->ops, message->type),
         .refusal = message->refusal,
         .name = message->name,
         .scope = message->scope,
@@ -247,5 +249,7 @@ weir_error *weir_decode_job(weir_decoder *decoder, const Weir__Job *message) {
     for (size_t i = 0; i < message->n_node; i++)
         WEIR_TRY(weir_message_blame(decode_node(decoder, message->node[i]), &decoder->lines,
                                     &message->node[i]->base));
-    return NULL;
+    decoder->job->micro_batches = message->micro_batches;
+    decoder->job->batch_rows = message->batch_rows;
+    return weir_message_blame(weir_job_check_micro(decoder->job), &decoder->lines, &message->base);
 }

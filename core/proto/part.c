@@ -34,13 +34,14 @@ weir_error *weir_part_encode(weir_arena *arena, const weir_part *part, weir_byte
     return weir_message_pack(arena, &message.base, out);
 }
 
-static weir_error *decode(weir_arena *scratch, weir_bytes bytes, weir_job **job, weir_part *out) {
+static weir_error *decode(weir_arena *scratch, weir_bytes bytes, const weir_op_set *ops,
+                          weir_job **job, weir_part *out) {
     ProtobufCMessage *unpacked = NULL;
     WEIR_TRY(weir_message_unpack(scratch, &weir__part__descriptor, bytes, &(weir_read_params){0},
                                  &unpacked));
     const Weir__Part *message = (const Weir__Part *)unpacked;
-    WEIR_TRY(
-        weir_graph_decode((weir_bytes){message->file.data, message->file.len}, job, &out->plan));
+    WEIR_TRY(weir_graph_decode_with((weir_bytes){message->file.data, message->file.len}, ops, job,
+                                    &out->plan));
     if (!out->plan || message->n_tasks != (size_t)out->plan->tasks.count ||
         message->n_streams != (size_t)out->plan->streams.count ||
         message->n_meetings != (size_t)out->plan->meetings.count)
@@ -60,10 +61,11 @@ static weir_error *decode(weir_arena *scratch, weir_bytes bytes, weir_job **job,
     return NULL;
 }
 
-weir_error *weir_part_decode(weir_bytes bytes, weir_job **job, weir_part *out) {
+weir_error *weir_part_decode(weir_bytes bytes, const weir_op_set *ops, weir_job **job,
+                             weir_part *out) {
     weir_arena scratch = {0};
     *out = (weir_part){0};
-    weir_error *error = decode(&scratch, bytes, job, out);
+    weir_error *error = decode(&scratch, bytes, ops, job, out);
     weir_arena_free(&scratch);
     return weir_wrap(error, "this rank's part of the plan");
 }

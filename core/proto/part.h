@@ -3,12 +3,14 @@
 #define WEIR_CORE_PROTO_PART_H
 
 #include "core/base/file.h"
+#include "core/job/op_set.h"
 #include "core/plan/part.h"
 
 // The bytes are in the arena.
 WEIR_MUST_USE weir_error *weir_part_encode(weir_arena *arena, const weir_part *part,
                                            weir_bytes *out);
 // The caller destroys `job` and out->plan, even after an error.
-WEIR_MUST_USE weir_error *weir_part_decode(weir_bytes bytes, weir_job **job, weir_part *out);
+WEIR_MUST_USE weir_error *weir_part_decode(weir_bytes bytes, const weir_op_set *ops, weir_job **job,
+                                           weir_part *out);
 
 #endif

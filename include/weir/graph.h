@@ -30,6 +30,12 @@ WEIR_API WEIR_MUST_USE weir_error *weir_graph_variable_at(weir_source source, we
                                                           weir_tensor **lazy);
 #define weir_graph_variable(...) weir_graph_variable_at(WEIR_HERE, __VA_ARGS__)
 
+// The same for one that no optimizer changes: frozen weights, running statistics, a mask.
+WEIR_API WEIR_MUST_USE weir_error *weir_graph_buffer_at(weir_source source, weir_graph *graph,
+                                                        const char *name, weir_tensor *tensor,
+                                                        weir_tensor **lazy);
+#define weir_graph_buffer(...) weir_graph_buffer_at(WEIR_HERE, __VA_ARGS__)
+
 WEIR_API WEIR_MUST_USE weir_error *weir_graph_output_at(weir_source source, weir_graph *graph,
                                                         const char *name, weir_tensor *tensor);
 #define weir_graph_output(...) weir_graph_output_at(WEIR_HERE, __VA_ARGS__)
@@ -45,6 +51,12 @@ typedef struct {
     // Queue every input and output on every rank, even one that holds no piece of it. Nothing pops
     // such a queue, so the 129th call blocks: this exists to show that fault.
     bool queue_everywhere;
+    // Run each step as this many micro-batches, which share out axis 0 of the inputs. Gradients are
+    // accumulated over them, and stages on different ranks overlap them as 1F1B does.
+    int32_t micro_batches;
+    // Gradients are all-reduced once this many bytes wait. By default an eighth of them, from 64
+    // KiB to 25 MiB.
+    int64_t bucket_bytes;
     void *reserved[8]; // leave zero
 } weir_graph_options;
 
