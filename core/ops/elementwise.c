@@ -1,12 +1,5 @@
-// Activations, and arithmetic with broadcasting.
-#include <math.h>
-
+// Arithmetic with broadcasting.
 #include "core/ops/rules.h"
-
-static weir_error *infer_activation(const weir_op_args *args, weir_meta *outputs) {
-    WEIR_TRY(weir_need_floats(args));
-    return weir_infer_same(args, outputs);
-}
 
 static weir_error *infer_arithmetic(const weir_op_args *args, weir_meta *outputs) {
     WEIR_TRY(weir_need_one_dtype(args));
@@ -15,24 +8,9 @@ static weir_error *infer_arithmetic(const weir_op_args *args, weir_meta *outputs
     return weir_broadcast(&args->inputs[0], &args->inputs[1], 0, outputs);
 }
 
-static weir_error *split_any_axis(const weir_op_args *args, const weir_meta *outputs,
-                                  weir_signatures *list) {
-    for (int32_t axis = 0; axis < outputs->ndim; axis++)
-        WEIR_SIGNATURE(list, WEIR_SPLIT(axis),
-                       weir_broadcast_spread(&args->inputs[0], outputs, axis),
-                       weir_broadcast_spread(&args->inputs[args->input_count - 1], outputs, axis));
-    return NULL;
-}
-
-static weir_error *sum_signatures(const weir_op_args *args, const weir_meta *outputs,
-                                  weir_signatures *list) {
-    WEIR_TRY(split_any_axis(args, outputs, list));
-    return weir_signature_add_uniform(list, WEIR_PARTIAL, WEIR_PARTIAL);
-}
-
 static weir_error *mul_signatures(const weir_op_args *args, const weir_meta *outputs,
                                   weir_signatures *list) {
-    WEIR_TRY(split_any_axis(args, outputs, list));
+    WEIR_TRY(weir_split_any_axis(args, outputs, list));
     WEIR_SIGNATURE(list, WEIR_PARTIAL, WEIR_PARTIAL, WEIR_BROADCAST);
     WEIR_SIGNATURE(list, WEIR_PARTIAL, WEIR_BROADCAST, WEIR_PARTIAL);
     return NULL;
@@ -40,34 +18,55 @@ static weir_error *mul_signatures(const weir_op_args *args, const weir_meta *out
 
 static weir_error *div_signatures(const weir_op_args *args, const weir_meta *outputs,
                                   weir_signatures *list) {
-    WEIR_TRY(split_any_axis(args, outputs, list));
+    WEIR_TRY(weir_split_any_axis(args, outputs, list));
     if (weir_dtype_is_float(outputs->dtype)) // integer division does not distribute over a sum
         WEIR_SIGNATURE(list, WEIR_PARTIAL, WEIR_PARTIAL, WEIR_BROADCAST);
     return NULL;
 }
 
-static const weir_attr_rule clip_attrs[] = {{WEIR_REAL("min", -INFINITY)},
-                                            {WEIR_REAL("max", INFINITY)}};
-static const weir_attr_rule leaky_attrs[] = {{WEIR_REAL("slope", 0.01)}};
-static const weir_attr_rule hard_sigmoid_attrs[] = {{WEIR_REAL("alpha", 1.0 / 6)},
-                                                    {WEIR_REAL("beta", 0.5)}};
+static weir_error *add_gradient(weir_backward *backward) {
+    for (int32_t i = 0; i < 2; i++)
+        if (backward->wanted[i])
+            WEIR_TRY(weir_backward_unbroadcast(backward, i, backward->output_grads[0]));
+    return NULL;
+}
 
-static const weir_op_example unary_examples[] = {
-    {{WEIR_FLOATS(2, 10, 5, 3)}},
-    {{WEIR_FLOATS(37)}},
-    {{WEIR_OF(WEIR_F64, 4, 5)}},
-    {{WEIR_OF(WEIR_F16, 4, 5)}},
-};
+static weir_error *negate_second(weir_backward *backward) {
+    weir_id *grad = &backward->input_grads[1];
+    if (backward->wanted[1])
+        WEIR_DERIVE_WITH(backward, grad, "scale", *grad, WEIR_REAL("factor", -1));
+    return NULL;
+}
 
-static const weir_op_example clip_examples[] = {
-    {{WEIR_FLOATS(2, 10, 5, 3)}, WEIR_ATTRS(WEIR_REAL("min", 0.25), WEIR_REAL("max", 0.5))},
-    {{WEIR_FLOATS(37)}, WEIR_ATTRS(WEIR_REAL("max", 0))},
-};
+static weir_error *sub_gradient(weir_backward *backward) {
+    WEIR_TRY(add_gradient(backward));
+    return negate_second(backward);
+}
 
-static const weir_op_example hard_sigmoid_examples[] = {
-    {{WEIR_FLOATS(2, 10, 5, 3)}},
-    {{WEIR_FLOATS(37)}, WEIR_ATTRS(WEIR_REAL("alpha", 2), WEIR_REAL("beta", 0.25))},
-};
+static weir_error *mul_gradient(weir_backward *backward) {
+    for (int32_t i = 0; i < 2; i++) {
+        weir_id grad = WEIR_NONE;
+        if (!backward->wanted[i])
+            continue;
+        WEIR_DERIVE(backward, &grad, "mul", WEIR_NO_ATTRS, backward->output_grads[0],
+                    backward->inputs[1 - i]);
+        WEIR_TRY(weir_backward_unbroadcast(backward, i, grad));
+    }
+    return NULL;
+}
+
+static weir_error *div_gradient(weir_backward *backward) {
+    weir_id grad = WEIR_NONE;
+    WEIR_DERIVE(backward, &grad, "div", WEIR_NO_ATTRS, backward->output_grads[0],
+                backward->inputs[1]);
+    if (backward->wanted[0])
+        WEIR_TRY(weir_backward_unbroadcast(backward, 0, grad));
+    if (!backward->wanted[1])
+        return NULL;
+    WEIR_DERIVE(backward, &grad, "mul", WEIR_NO_ATTRS, grad, backward->outputs[0]);
+    WEIR_TRY(weir_backward_unbroadcast(backward, 1, grad));
+    return negate_second(backward);
+}
 
 static const weir_op_example binary_examples[] = {
     {{WEIR_FLOATS(2, 10, 5, 3), WEIR_FLOATS(2, 10, 5, 3)}, .positive = 2},
@@ -78,29 +77,16 @@ static const weir_op_example binary_examples[] = {
     {{WEIR_OF(WEIR_BF16, 4, 5), WEIR_OF(WEIR_BF16, 4, 5)}, .positive = 2},
 };
 
-#define ACTIVATION                                                                                 \
-    WEIR_FAMILY_ACTIVATION, WEIR_TAKES(1, 1), .infer = infer_activation,                           \
-                                              .signatures = split_any_axis
-#define ARITHMETIC                                                                                 \
-    WEIR_FAMILY_ARITHMETIC, WEIR_TAKES(2, 2), .infer = infer_arithmetic,                           \
-                                              WEIR_WITH_EXAMPLES(binary_examples)
+#define ARITHMETIC(op, its_signatures)                                                             \
+    WEIR_FAMILY_ARITHMETIC, WEIR_TAKES(2, 2),                                                      \
+        .infer = infer_arithmetic, .signatures = (its_signatures), .gradient = op##_gradient,      \
+        WEIR_WITH_EXAMPLES(binary_examples)
 
 static const weir_op records[] = {
-    {"add", "a + b.", ARITHMETIC, .signatures = sum_signatures},
-    {"sub", "a - b.", ARITHMETIC, .signatures = sum_signatures},
-    {"mul", "a * b.", ARITHMETIC, .signatures = mul_signatures},
-    {"div", "a / b. Integers truncate, and give 0 where b is 0.", ARITHMETIC,
-     .signatures = div_signatures},
-    {"relu", "max(x, 0).", ACTIVATION, WEIR_WITH_EXAMPLES(unary_examples)},
-    {"sigmoid", "1 / (1 + exp(-x)).", ACTIVATION, WEIR_WITH_EXAMPLES(unary_examples)},
-    {"tanh", "The hyperbolic tangent.", ACTIVATION, WEIR_WITH_EXAMPLES(unary_examples)},
-    {"hard_swish", "x * clip(x / 6 + 0.5, 0, 1).", ACTIVATION, WEIR_WITH_EXAMPLES(unary_examples)},
-    {"clip", "x, kept between min and max.", ACTIVATION, WEIR_WITH_ATTRS(clip_attrs),
-     WEIR_WITH_EXAMPLES(clip_examples)},
-    {"leaky_relu", "x, or slope * x below zero.", ACTIVATION, WEIR_WITH_ATTRS(leaky_attrs),
-     WEIR_WITH_EXAMPLES(unary_examples)},
-    {"hard_sigmoid", "clip(alpha * x + beta, 0, 1).", ACTIVATION,
-     WEIR_WITH_ATTRS(hard_sigmoid_attrs), WEIR_WITH_EXAMPLES(hard_sigmoid_examples)},
+    {"add", "a + b.", ARITHMETIC(add, weir_split_or_sum)},
+    {"sub", "a - b.", ARITHMETIC(sub, weir_split_or_sum)},
+    {"mul", "a * b.", ARITHMETIC(mul, mul_signatures)},
+    {"div", "a / b. Integers truncate, and give 0 where b is 0.", ARITHMETIC(div, div_signatures)},
 };
 
 const weir_op_table weir_elementwise_ops = WEIR_TABLE(records);

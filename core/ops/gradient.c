@@ -32,3 +32,63 @@ weir_error *weir_backward_add(weir_backward *backward, weir_node_request request
         outputs[i] = results->at[i];
     return NULL;
 }
+
+weir_error *weir_backward_reshape(weir_backward *backward, weir_id value, weir_meta shape,
+                                  weir_id *out) {
+    *out = value;
+    if (!weir_same_shape(&backward->job->values.at[value].meta, &shape))
+        WEIR_DERIVE_WITH(backward, out, "reshape", value,
+                         WEIR_INT_LIST("shape", shape.dims, shape.ndim));
+    return NULL;
+}
+
+weir_error *weir_backward_unbroadcast(weir_backward *backward, int32_t input, weir_id grad) {
+    weir_meta wide = weir_backward_meta(backward, grad);
+    weir_meta own = weir_backward_meta(backward, backward->inputs[input]);
+    int64_t axes[WEIR_MAX_AXES];
+    int32_t added = wide.ndim - own.ndim, count = 0;
+    for (int32_t axis = 0; axis < wide.ndim; axis++)
+        if (axis < added || own.dims[axis - added] != wide.dims[axis])
+            axes[count++] = axis;
+    if (count > 0)
+        WEIR_DERIVE_WITH(backward, &grad, "reduce_sum", grad, WEIR_INT_LIST("axes", axes, count),
+                         WEIR_INT("keep_axes", count > added));
+    return weir_backward_reshape(backward, grad, own, &backward->input_grads[input]);
+}
+
+weir_error *weir_backward_sum_except(weir_backward *backward, weir_id value, int32_t axis,
+                                     weir_id *out) {
+    int64_t axes[WEIR_MAX_AXES];
+    int32_t count = weir_backward_meta(backward, value).ndim - 1;
+    for (int32_t i = 0; i < count; i++)
+        axes[i] = i + (i >= axis);
+    *out = value;
+    if (count > 0)
+        WEIR_DERIVE_WITH(backward, out, "reduce_sum", value, WEIR_INT_LIST("axes", axes, count));
+    return NULL;
+}
+
+weir_error *weir_backward_constant(weir_backward *backward, weir_meta meta, double value,
+                                   weir_id *out) {
+    weir_node_request request = {
+        "constant",
+        .attrs =
+            WEIR_ATTRS(WEIR_REAL("value", value), WEIR_TEXT("dtype", weir_dtype_name(meta.dtype)),
+                       WEIR_INT_LIST("shape", meta.dims, meta.ndim)),
+        .placement = backward->node.placement,
+    };
+    return weir_backward_add(backward, request, out);
+}
+
+weir_sbp weir_backward_mirror(const weir_backward *backward, weir_sbp sbp) {
+    for (int32_t axis = 0; axis < WEIR_MAX_MESH_AXES; axis++) {
+        bool in_pieces = false;
+        for (int32_t i = 0; i < backward->node.inputs.count; i++)
+            in_pieces |= backward->node.input_sbps[i].along[axis] != WEIR_BROADCAST;
+        if (sbp.along[axis] == WEIR_PARTIAL)
+            sbp.along[axis] = WEIR_BROADCAST;
+        else if (sbp.along[axis] == WEIR_BROADCAST && in_pieces)
+            sbp.along[axis] = WEIR_PARTIAL;
+    }
+    return sbp;
+}

@@ -36,4 +36,29 @@ static inline weir_meta weir_backward_meta(const weir_backward *backward, weir_i
     return backward->job->values.at[value].meta;
 }
 
+// WEIR_DERIVE_WITH(backward, &dx, "scale", dy, WEIR_REAL("factor", 2)): one input, and attributes.
+#define WEIR_DERIVE_WITH(backward, outputs, its_type, input, ...)                                  \
+    WEIR_TRY(                                                                                      \
+        weir_backward_add((backward),                                                              \
+                          (weir_node_request){(its_type), .inputs = (const weir_id[]){input},      \
+                                              .input_count = 1, .attrs = WEIR_ATTRS(__VA_ARGS__)}, \
+                          (outputs)))
+
+// These three add no node where none is needed.
+WEIR_MUST_USE weir_error *weir_backward_reshape(weir_backward *backward, weir_id value,
+                                                weir_meta shape, weir_id *out);
+// Sums `grad` over the axes along which the forward input was broadcast, and gives it that.
+WEIR_MUST_USE weir_error *weir_backward_unbroadcast(weir_backward *backward, int32_t input,
+                                                    weir_id grad);
+// Sums over every axis but one.
+WEIR_MUST_USE weir_error *weir_backward_sum_except(weir_backward *backward, weir_id value,
+                                                   int32_t axis, weir_id *out);
+// A broadcast tensor on the forward node's placement.
+WEIR_MUST_USE weir_error *weir_backward_constant(weir_backward *backward, weir_meta meta,
+                                                 double value, weir_id *out);
+
+// How the gradient of an operand lies if the forward node took or made that operand so: a split
+// stays, a partial sum's is broadcast, and what pieces of the work shared gets a partial sum.
+weir_sbp weir_backward_mirror(const weir_backward *backward, weir_sbp sbp);
+
 #endif

@@ -1,7 +1,11 @@
 op_sources = files(
+  'activation.c',
+  'batch_norm.c',
+  'composite.c',
   'elementwise.c',
   'global.c',
   'gradient.c',
+  'lookup.c',
   'matrix.c',
   'movement.c',
   'normalization.c',
@@ -10,5 +14,7 @@ op_sources = files(
   'reduction.c',
   'rules.c',
   'signature.c',
+  'slicing.c',
+  'update.c',
   'window.c',
 )

@@ -1,63 +1,145 @@
+// Softmax, layer normalization and dropout.
 #include "core/ops/rules.h"
 
-static weir_error *infer_batch_norm(const weir_op_args *args, weir_meta *outputs) {
-    static const char *const roles[] = {"scale", "bias", "mean", "variance"};
-    WEIR_TRY(weir_need_floats(args));
-    if (args->inputs[0].ndim < 2)
-        return weir_fail(WEIR_INVALID, "it needs an input [N,C,...]");
-    for (int32_t i = 0; i < WEIR_LENGTH(roles); i++)
-        WEIR_TRY(weir_need_vector(args, i + 1, roles[i], args->inputs[0].dims[1]));
-    return weir_infer_same(args, outputs);
-}
-
-static weir_error *batch_norm_signatures(const weir_op_args *args, const weir_meta *outputs,
-                                         weir_signatures *list) {
-    (void)args;
-    for (int32_t axis = 0; axis < outputs->ndim; axis++) {
-        weir_spread each = axis == 1 ? WEIR_SPLIT(0) : WEIR_BROADCAST;
-        WEIR_SIGNATURE(list, WEIR_SPLIT(axis), WEIR_SPLIT(axis), each, each, each, each);
-    }
-    return NULL;
+static weir_error *axis_of(const weir_op_args *args, int32_t *axis) {
+    return weir_resolve_axis(weir_attrs_int(args->attrs, "axis"), args->inputs[0].ndim, axis);
 }
 
 static weir_error *infer_softmax(const weir_op_args *args, weir_meta *outputs) {
     int32_t axis = 0;
-    WEIR_TRY(weir_need_floats(args));
-    WEIR_TRY(weir_resolve_axis(weir_attrs_int(args->attrs, "axis"), args->inputs[0].ndim, &axis));
-    return weir_infer_same(args, outputs);
+    WEIR_TRY(weir_infer_same_floats(args, outputs));
+    return axis_of(args, &axis);
 }
 
 static weir_error *softmax_signatures(const weir_op_args *args, const weir_meta *outputs,
                                       weir_signatures *list) {
     int32_t axis = 0;
-    WEIR_TRY(weir_resolve_axis(weir_attrs_int(args->attrs, "axis"), outputs->ndim, &axis));
+    WEIR_TRY(axis_of(args, &axis));
     return weir_split_except(list, outputs->ndim, 1U << axis);
 }
 
-static const weir_attr_rule batch_norm_attrs[] = {{WEIR_REAL("epsilon", 1e-5)}};
-static const weir_attr_rule softmax_attrs[] = {{WEIR_INT("axis", -1)}};
+static weir_error *softmax_gradient(weir_backward *backward) {
+    weir_label type = weir_label_printf("%s_grad", backward->node.type);
+    WEIR_DERIVE(backward, backward->input_grads, type.chars, backward->node.attrs,
+                backward->output_grads[0], backward->outputs[0]);
+    return NULL;
+}
 
-static const weir_op_example batch_norm_examples[] = {
-    {{WEIR_FLOATS(2, 10, 4, 3), WEIR_FLOATS(10), WEIR_FLOATS(10), WEIR_FLOATS(10), WEIR_FLOATS(10)},
-     .positive = 1 << 4},
-    {{WEIR_FLOATS(5, 3), WEIR_FLOATS(3), WEIR_FLOATS(3), WEIR_FLOATS(3), WEIR_FLOATS(3)},
-     WEIR_ATTRS(WEIR_REAL("epsilon", 0.1)),
-     1 << 4},
-};
+// The axes that are normalized together, which is also the shape of the scale and the bias.
+static weir_error *normalized_meta(const weir_op_args *args, weir_meta *out) {
+    const weir_meta *x = &args->inputs[0];
+    int32_t first = 0;
+    WEIR_TRY(weir_need_floats(args));
+    WEIR_TRY(axis_of(args, &first));
+    *out = (weir_meta){x->dtype, x->ndim - first, {0}};
+    for (int32_t axis = first; axis < x->ndim; axis++)
+        out->dims[axis - first] = x->dims[axis];
+    return NULL;
+}
+
+static weir_error *infer_layer_norm(const weir_op_args *args, weir_meta *outputs) {
+    weir_meta row;
+    WEIR_TRY(normalized_meta(args, &row));
+    WEIR_TRY(weir_need_meta(args, 1, "scale", row));
+    WEIR_TRY(weir_need_meta(args, 2, "bias", row));
+    return weir_infer_same(args, outputs);
+}
+
+static weir_error *infer_layer_norm_grad(const weir_op_args *args, weir_meta *outputs) {
+    WEIR_TRY(normalized_meta(args, &outputs[1]));
+    WEIR_TRY(weir_need_meta(args, 1, "input", args->inputs[0]));
+    WEIR_TRY(weir_need_meta(args, 2, "scale", outputs[1]));
+    outputs[2] = outputs[1];
+    return weir_infer_same(args, outputs);
+}
+
+static weir_error *layer_norm_signatures(const weir_op_args *args, const weir_meta *outputs,
+                                         weir_signatures *list) {
+    for (int32_t axis = 0; axis < outputs->ndim - args->inputs[2].ndim; axis++)
+        WEIR_SIGNATURE(list, WEIR_SPLIT(axis), WEIR_SPLIT(axis), WEIR_BROADCAST, WEIR_BROADCAST);
+    return NULL;
+}
+
+// A partial dy could pass through, but that would leave three sums to reduce in place of one.
+static weir_error *layer_norm_grad_signatures(const weir_op_args *args, const weir_meta *outputs,
+                                              weir_signatures *list) {
+    for (int32_t axis = 0; axis < outputs->ndim - args->inputs[2].ndim; axis++) {
+        weir_spread rows = WEIR_SPLIT(axis);
+        WEIR_TRY(weir_signature_add_row(list, (weir_spread[]){rows, rows, WEIR_BROADCAST},
+                                        (weir_spread[]){rows, WEIR_PARTIAL, WEIR_PARTIAL}));
+    }
+    return NULL;
+}
+
+static weir_error *layer_norm_gradient(weir_backward *backward) {
+    WEIR_DERIVE(backward, backward->input_grads, "layer_norm_grad", backward->node.attrs,
+                backward->output_grads[0], backward->inputs[0], backward->inputs[1]);
+    return NULL;
+}
+
+static weir_error *infer_dropout(const weir_op_args *args, weir_meta *outputs) {
+    double rate = weir_attrs_real(args->attrs, "rate");
+    if (!(rate >= 0 && rate <= 1))
+        return weir_fail(WEIR_INVALID, "`rate` must be from 0 to 1, not %g", rate);
+    return weir_infer_same_floats(args, outputs);
+}
+
+static const weir_attr_rule softmax_attrs[] = {{WEIR_INT("axis", -1)}};
+static const weir_attr_rule layer_norm_attrs[] = {{WEIR_INT("axis", -1)},
+                                                  {WEIR_REAL("epsilon", 1e-5)}};
+static const weir_attr_rule dropout_attrs[] = {WEIR_REQUIRED("rate", WEIR_ATTR_REAL, 0),
+                                               {WEIR_INT("seed", 0)}};
 
 static const weir_op_example softmax_examples[] = {
     {{WEIR_FLOATS(4, 1000)}},
     {{WEIR_FLOATS(3, 7, 5)}, WEIR_ATTRS(WEIR_INT("axis", 1))},
 };
+static const weir_op_example softmax_grad_examples[] = {
+    {{WEIR_FLOATS(4, 100), WEIR_FLOATS(4, 100)}},
+    {{WEIR_FLOATS(3, 7, 5), WEIR_FLOATS(3, 7, 5)}, WEIR_ATTRS(WEIR_INT("axis", 1))},
+};
+static const weir_op_example layer_norm_examples[] = {
+    {{WEIR_FLOATS(3, 5, 37), WEIR_FLOATS(37), WEIR_FLOATS(37)}},
+    {{WEIR_FLOATS(4, 3, 5), WEIR_FLOATS(3, 5), WEIR_FLOATS(3, 5)},
+     WEIR_ATTRS(WEIR_INT("axis", 1), WEIR_REAL("epsilon", 0.1))},
+};
+static const weir_op_example layer_norm_grad_examples[] = {
+    {{WEIR_FLOATS(3, 5, 37), WEIR_FLOATS(3, 5, 37), WEIR_FLOATS(37)}},
+    {{WEIR_FLOATS(4, 3, 5), WEIR_FLOATS(4, 3, 5), WEIR_FLOATS(3, 5)},
+     WEIR_ATTRS(WEIR_INT("axis", 1), WEIR_REAL("epsilon", 0.1))},
+};
+static const weir_op_example dropout_examples[] = {
+    {{WEIR_FLOATS(3, 7, 19)}, WEIR_ATTRS(WEIR_REAL("rate", 0.3), WEIR_INT("seed", 5))},
+    {{WEIR_FLOATS(9)}, WEIR_ATTRS(WEIR_REAL("rate", 1))},
+};
+
+#define SOFTMAX(inputs)                                                                            \
+    WEIR_FAMILY_NORMALIZATION, WEIR_TAKES(inputs, inputs), WEIR_WITH_ATTRS(softmax_attrs),         \
+        .infer = infer_softmax, .signatures = softmax_signatures
 
 static const weir_op records[] = {
-    {"batch_norm", "(x - mean) / sqrt(variance + epsilon) * scale + bias, for each channel.",
-     WEIR_FAMILY_NORMALIZATION, WEIR_TAKES(5, 5), WEIR_WITH_ATTRS(batch_norm_attrs),
-     .infer = infer_batch_norm, .signatures = batch_norm_signatures,
-     WEIR_WITH_EXAMPLES(batch_norm_examples)},
-    {"softmax", "exp(x), scaled to add up to 1 along an axis.", WEIR_FAMILY_NORMALIZATION,
-     WEIR_TAKES(1, 1), WEIR_WITH_ATTRS(softmax_attrs), .infer = infer_softmax,
-     .signatures = softmax_signatures, WEIR_WITH_EXAMPLES(softmax_examples)},
+    {"softmax", "exp(x), scaled to add up to 1 along an axis.", SOFTMAX(1),
+     .gradient = softmax_gradient, WEIR_WITH_EXAMPLES(softmax_examples)},
+    {"softmax_grad", "The gradient of softmax, from dy and y.", SOFTMAX(2),
+     WEIR_WITH_EXAMPLES(softmax_grad_examples)},
+    {"log_softmax", "The logarithm of softmax.", SOFTMAX(1), .gradient = softmax_gradient,
+     WEIR_WITH_EXAMPLES(softmax_examples)},
+    {"log_softmax_grad", "The gradient of log_softmax, from dy and y.", SOFTMAX(2),
+     WEIR_WITH_EXAMPLES(softmax_grad_examples)},
+    {"layer_norm", "x with mean 0 and variance 1 over its last axes, times a scale, plus a bias.",
+     WEIR_FAMILY_NORMALIZATION, WEIR_TAKES(3, 3), WEIR_WITH_ATTRS(layer_norm_attrs),
+     .infer = infer_layer_norm, .signatures = layer_norm_signatures,
+     .gradient = layer_norm_gradient, WEIR_WITH_EXAMPLES(layer_norm_examples)},
+    {"layer_norm_grad", "The gradients of a layer norm's input, scale and bias.",
+     WEIR_FAMILY_NORMALIZATION, .min_inputs = 3, .max_inputs = 3, .outputs = 3,
+     WEIR_WITH_ATTRS(layer_norm_attrs), .infer = infer_layer_norm_grad,
+     .signatures = layer_norm_grad_signatures, WEIR_WITH_EXAMPLES(layer_norm_grad_examples)},
+    // Not an activation, since a fused stage does not know where its elements lie in the whole.
+    {"dropout",
+     "Zero for a random share of the elements, and the others scaled up to make it good.",
+     WEIR_FAMILY_NORMALIZATION, WEIR_TAKES(1, 1), WEIR_WITH_ATTRS(dropout_attrs),
+     .infer = infer_dropout, .signatures = weir_split_or_sum, .gradient = weir_own_gradient,
+     WEIR_WITH_EXAMPLES(dropout_examples)},
 };
 
 const weir_op_table weir_normalization_ops = WEIR_TABLE(records);

@@ -20,7 +20,7 @@ typedef enum {
     WEIR_FAMILY_ARITHMETIC, // of two tensors, element by element, with broadcasting
     WEIR_FAMILY_NORMALIZATION,
     WEIR_FAMILY_REDUCTION, // pooling too
-    WEIR_FAMILY_MOVEMENT,  // the same values in another shape, dtype or place
+    WEIR_FAMILY_MOVEMENT,  // makes, moves, converts or stores values
 } weir_op_family;
 
 // Where an op's outputs lie.
@@ -46,12 +46,22 @@ typedef struct {
 } weir_attr_rule;
 
 #define WEIR_EXAMPLE_INPUTS 6
+#define WEIR_EXAMPLE_OUTPUTS 3
 
-// A case that the tests run on every backend. Inputs end at the first with no dtype.
+// If `op` is set, one input is not drawn at random, but is what that op makes of another.
+typedef struct {
+    const char *op;
+    int32_t input, from;
+} weir_derived_input;
+
+// A case that the tests run on every backend, and against finite differences if the op has a
+// gradient. Inputs end at the first with no dtype.
 typedef struct {
     weir_meta inputs[WEIR_EXAMPLE_INPUTS];
     weir_attrs attrs;
-    unsigned positive; // bit i: input i must be well above zero, as a divisor or a variance must
+    unsigned positive;   // bit i: input i must be well above zero, as a divisor or a variance must
+    int32_t integers[2]; // integer inputs lie from the first to the second; by default 0 or 1
+    weir_derived_input derived;
 } weir_op_example;
 
 struct weir_op {

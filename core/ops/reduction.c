@@ -34,30 +34,56 @@ static weir_error *infer_mean(const weir_op_args *args, weir_meta *outputs) {
     return infer_sum(args, outputs);
 }
 
-static weir_error *add_signatures(const weir_op_args *args, bool pieces_add_up,
-                                  weir_signatures *list) {
+// A piece's mean divides by the whole tensor's count, so means add up as sums do.
+static weir_error *signatures(const weir_op_args *args, const weir_meta *outputs,
+                              weir_signatures *list) {
+    (void)outputs;
     unsigned mask = 0;
     WEIR_TRY(reduced_axes(args, &mask));
     for (int32_t axis = 0, kept = 0; axis < args->inputs[0].ndim; axis++) {
         bool reduced = mask >> axis & 1;
-        if (!reduced || pieces_add_up)
+        if (!reduced || weir_same_text(args->op->name, "reduce_sum"))
             WEIR_SIGNATURE(list, reduced ? WEIR_PARTIAL : WEIR_SPLIT(kept), WEIR_SPLIT(axis));
         kept += !reduced || weir_attrs_int(args->attrs, "keep_axes");
     }
     return weir_signature_add_uniform(list, WEIR_PARTIAL, WEIR_PARTIAL);
 }
 
-static weir_error *sum_signatures(const weir_op_args *args, const weir_meta *outputs,
-                                  weir_signatures *list) {
-    (void)outputs;
-    return add_signatures(args, true, list);
+// The signature is given, so that each rank spreads a broadcast gradient over its own piece only.
+static weir_error *spread_back(weir_backward *backward, bool mean) {
+    weir_meta x = weir_backward_meta(backward, backward->inputs[0]), kept = x;
+    unsigned mask = 0;
+    double terms = 1;
+    WEIR_TRY(reduced_axes(&(weir_op_args){&x, 1, backward->node.attrs}, &mask));
+    for (int32_t axis = 0; axis < x.ndim; axis++)
+        if (mask >> axis & 1) {
+            terms *= (double)x.dims[axis];
+            kept.dims[axis] = 1;
+        }
+    weir_id dy = backward->output_grads[0];
+    if (mean)
+        WEIR_DERIVE_WITH(backward, &dy, "scale", dy, WEIR_REAL("factor", 1 / terms));
+    if (weir_backward_meta(backward, dy).ndim > 0)
+        WEIR_TRY(weir_backward_reshape(backward, dy, kept, &dy));
+    weir_sbp wide = weir_backward_mirror(backward, backward->node.input_sbps[0]), narrow = wide;
+    for (int32_t axis = 0; axis < WEIR_MAX_MESH_AXES; axis++) {
+        int32_t split = weir_spread_axis(wide.along[axis]);
+        if (split >= 0 && kept.dims[split] != x.dims[split])
+            narrow.along[axis] = WEIR_BROADCAST;
+    }
+    weir_node_request request = {
+        "expand",         .inputs = &dy,
+        .input_count = 1, .attrs = WEIR_ATTRS(WEIR_INT_LIST("shape", x.dims, x.ndim)),
+        .sbp = wide,      .input_sbps = weir_same_sbp(wide, narrow) ? NULL : &narrow};
+    return weir_backward_add(backward, request, backward->input_grads);
 }
 
-// The means of pieces do not add up to the mean of the whole.
-static weir_error *mean_signatures(const weir_op_args *args, const weir_meta *outputs,
-                                   weir_signatures *list) {
-    (void)outputs;
-    return add_signatures(args, false, list);
+static weir_error *sum_gradient(weir_backward *backward) {
+    return spread_back(backward, false);
+}
+
+static weir_error *mean_gradient(weir_backward *backward) {
+    return spread_back(backward, true);
 }
 
 static const weir_attr_rule attrs[] = {WEIR_REQUIRED("axes", WEIR_ATTR_INTS, 0),
@@ -72,11 +98,11 @@ static const weir_op_example examples[] = {
 
 static const weir_op records[] = {
     {"reduce_sum", "The sum over some axes.", WEIR_FAMILY_REDUCTION, WEIR_TAKES(1, 1),
-     WEIR_WITH_ATTRS(attrs), .infer = infer_sum, .signatures = sum_signatures,
+     WEIR_WITH_ATTRS(attrs), .infer = infer_sum, .signatures = signatures, .gradient = sum_gradient,
      WEIR_WITH_EXAMPLES(examples)},
     {"reduce_mean", "The mean over some axes.", WEIR_FAMILY_REDUCTION, WEIR_TAKES(1, 1),
-     WEIR_WITH_ATTRS(attrs), .infer = infer_mean, .signatures = mean_signatures,
-     WEIR_WITH_EXAMPLES(examples)},
+     WEIR_WITH_ATTRS(attrs), .infer = infer_mean, .signatures = signatures,
+     .gradient = mean_gradient, WEIR_WITH_EXAMPLES(examples)},
 };
 
 const weir_op_table weir_reduction_ops = WEIR_TABLE(records);

@@ -25,17 +25,18 @@ static void describe_reduce(const weir_kernel_spec *spec, weir_cuda_reduce_param
         reduces[weir_cuda_axis_from(axes->ints[i], &x->meta)] = true;
     weir_cuda_box kept = weir_cuda_box_of(x), reduced = kept;
     weir_operand plain = {.meta = x->meta};
-    params->length = 1;
+    params->length = params->divisor = 1;
     for (int32_t axis = 0; axis < kept.ndim; axis++) {
         (reduces[axis] ? &kept : &reduced)->extents[axis] = 1;
         params->length *= (uint32_t)reduced.extents[axis];
+        if (reduces[axis] && weir_cuda_op_is(spec, "reduce_mean"))
+            params->divisor *= (uint32_t)weir_operand_whole(x)->dims[axis];
         plain.meta.dims[axis] = kept.extents[axis];
     }
     weir_cuda_box output = weir_cuda_box_of(&plain);
     params->kept = weir_cuda_walk_of(&kept, &output);
     params->reduced = weir_cuda_walk_of(&reduced, &reduced);
     params->count = (uint32_t)weir_meta_elements(&plain.meta);
-    params->divisor = weir_cuda_op_is(spec, "reduce_mean") ? params->length : 1;
     params->team = team_for(params->length);
 }
 

@@ -1,5 +1,3 @@
-#include <math.h>
-
 #include "kernels/reference/kernels.h"
 
 int64_t weir_broadcast_index(const weir_meta *input, const weir_meta *output, int32_t skipped,
@@ -14,31 +12,24 @@ int64_t weir_broadcast_index(const weir_meta *input, const weir_meta *output, in
     return position;
 }
 
-// NaN passes through, and `high` wins if the bounds cross.
-static double clamp(double x, double low, double high) {
-    x = x < low ? low : x;
-    return x > high ? high : x;
-}
-
-// `first` and `second` are the values of the two named attributes.
-#define ACTIVATION(name, first_name, second_name, formula)                                         \
-    static void run_##name(const weir_reference_call *call) {                                      \
-        double first = weir_attrs_real(call->attrs, first_name);                                   \
-        double second = weir_attrs_real(call->attrs, second_name);                                 \
-        (void)first, (void)second;                                                                 \
-        for (int64_t i = 0, count = weir_meta_elements(&call->output->meta); i < count; i++) {     \
-            double x = weir_call_get(call, 0, i);                                                  \
-            weir_call_put(call, i, formula);                                                       \
-        }                                                                                          \
+void weir_reference_map(const weir_reference_call *call) {
+    enum {
+        MOST = 3
+    };
+    const weir_meta *meta = &call->output->meta;
+    double in[MOST] = {0}, attrs[MOST] = {0};
+    bool whole[MOST] = {0};
+    for (int32_t k = 0; k < call->attrs.count && k < MOST; k++)
+        attrs[k] = call->attrs.at[k].real + (double)call->attrs.at[k].integer;
+    for (int32_t k = 0; k < call->input_count && k < MOST; k++)
+        whole[k] = weir_same_shape(&call->inputs[k].meta, meta);
+    for (int64_t i = 0, count = weir_meta_elements(meta); i < count; i++) {
+        for (int32_t k = 0; k < call->input_count && k < MOST; k++)
+            in[k] = weir_call_get(
+                call, k, whole[k] ? i : weir_broadcast_index(&call->inputs[k].meta, meta, 0, i));
+        weir_call_put(call, i, call->kernel->formula(in, attrs));
     }
-
-ACTIVATION(relu, "", "", clamp(x, 0, INFINITY))
-ACTIVATION(sigmoid, "", "", 1 / (1 + exp(-x)))
-ACTIVATION(tanh, "", "", tanh(x))
-ACTIVATION(hard_swish, "", "", clamp(x / 6 + 0.5, 0, 1) * x)
-ACTIVATION(clip, "min", "max", clamp(x, first, second))
-ACTIVATION(leaky_relu, "slope", "", x < 0 ? first * x : x)
-ACTIVATION(hard_sigmoid, "alpha", "beta", clamp(second + first * x, 0, 1))
+}
 
 static double real_result(char operation, double a, double b) {
     return operation == '+' ? a + b : operation == '-' ? a - b : operation == '*' ? a * b : a / b;
@@ -88,31 +79,10 @@ static void run_div(const weir_reference_call *call) {
     arithmetic(call, '/');
 }
 
-static void run_batch_norm(const weir_reference_call *call) {
-    const weir_meta *meta = &call->output->meta;
-    int64_t inner = weir_meta_span(meta, 2, meta->ndim);
-    double epsilon = weir_attrs_real(call->attrs, "epsilon");
-    for (int64_t i = 0, count = weir_meta_elements(meta); i < count; i++) {
-        int64_t channel = i / inner % meta->dims[1];
-        double normal = (weir_call_get(call, 0, i) - weir_call_get(call, 3, channel)) /
-                        sqrt(weir_call_get(call, 4, channel) + epsilon);
-        weir_call_put(call, i,
-                      normal * weir_call_get(call, 1, channel) + weir_call_get(call, 2, channel));
-    }
-}
-
 const weir_reference_kernel weir_reference_elementwise[] = {
-    {"relu", run_relu, true},
-    {"sigmoid", run_sigmoid, true},
-    {"tanh", run_tanh, true},
-    {"hard_swish", run_hard_swish, true},
-    {"clip", run_clip, true},
-    {"leaky_relu", run_leaky_relu, true},
-    {"hard_sigmoid", run_hard_sigmoid, true},
     {"add", run_add, true},
     {"sub", run_sub, true},
     {"mul", run_mul, true},
     {"div", run_div, true},
-    {"batch_norm", run_batch_norm, true},
     {0},
 };

@@ -1,5 +1,3 @@
-#include <math.h>
-
 #include "kernels/reference/kernels.h"
 
 // The input position of the `term`th of the elements that make up the `result`th output.
@@ -18,11 +16,12 @@ static void reduce(const weir_reference_call *call, bool mean) {
     const weir_meta *meta = &call->inputs[0].meta;
     const weir_attr *axes = weir_attrs_find(call->attrs, "axes");
     unsigned reduced = 0;
-    int64_t terms = 1;
+    int64_t terms = 1, whole_terms = 1;
     for (int32_t i = 0; i < axes->count; i++) {
         int64_t axis = axes->ints[i] < 0 ? axes->ints[i] + meta->ndim : axes->ints[i];
         reduced |= 1U << axis;
         terms *= meta->dims[axis];
+        whole_terms *= weir_operand_whole(call->inputs)->dims[axis];
     }
     for (int64_t i = 0, count = weir_meta_elements(&call->output->meta); i < count; i++) {
         double sum = 0;
@@ -33,7 +32,7 @@ static void reduce(const weir_reference_call *call, bool mean) {
             exact += (uint64_t)weir_load_int(meta->dtype, call->views[0].data, position);
         }
         if (weir_dtype_is_float(meta->dtype))
-            weir_call_put(call, i, mean ? sum / (double)terms : sum);
+            weir_call_put(call, i, mean ? sum / (double)whole_terms : sum);
         else
             weir_store_int(meta->dtype, call->result, i, (int64_t)exact);
     }
@@ -47,27 +46,8 @@ static void run_mean(const weir_reference_call *call) {
     reduce(call, true);
 }
 
-static void run_softmax(const weir_reference_call *call) {
-    const weir_meta *meta = &call->output->meta;
-    int32_t axis = (int32_t)weir_attrs_int(call->attrs, "axis");
-    axis += axis < 0 ? meta->ndim : 0;
-    int64_t length = meta->dims[axis], stride = weir_meta_span(meta, axis + 1, meta->ndim);
-    for (int64_t line = 0, lines = weir_meta_elements(meta) / length; line < lines; line++) {
-        int64_t first = line / stride * length * stride + line % stride;
-        double largest = -INFINITY, sum = 0;
-        for (int64_t k = 0; k < length; k++)
-            largest = fmax(largest, weir_call_get(call, 0, first + k * stride));
-        for (int64_t k = 0; k < length; k++)
-            sum += exp(weir_call_get(call, 0, first + k * stride) - largest);
-        for (int64_t k = 0; k < length; k++)
-            weir_call_put(call, first + k * stride,
-                          exp(weir_call_get(call, 0, first + k * stride) - largest) / sum);
-    }
-}
-
 const weir_reference_kernel weir_reference_reduction[] = {
     {"reduce_sum", run_sum},
     {"reduce_mean", run_mean},
-    {"softmax", run_softmax, true},
     {0},
 };

@@ -7,14 +7,15 @@
 
 typedef struct {
     weir_arena arena;
-    const weir_reference_kernel *code;
     weir_reference_call call;
+    size_t workspace_bytes;
 } prepared;
 
 static const weir_reference_kernel *find_kernel(const weir_kernel_spec *spec) {
     static const weir_reference_kernel *const lists[] = {
-        weir_reference_elementwise, weir_reference_window,   weir_reference_matrix,
-        weir_reference_reduction,   weir_reference_movement,
+        weir_reference_elementwise,   weir_reference_window,   weir_reference_matrix,
+        weir_reference_reduction,     weir_reference_movement, weir_reference_activation,
+        weir_reference_normalization, weir_reference_lookup,   weir_reference_update,
     };
     for (int32_t i = 0; spec->stage_count == 1 && i < WEIR_LENGTH(lists); i++)
         for (const weir_reference_kernel *kernel = lists[i]; kernel->op; kernel++)
@@ -51,6 +52,13 @@ static bool converts_layouts(const weir_kernel_spec *spec) {
     return strcmp(spec->stages[0].op->name, "identity") == 0;
 }
 
+static size_t workspace_for(const weir_reference_kernel *kernel, const weir_kernel_spec *spec) {
+    int64_t count = 0;
+    for (int32_t i = spec->output_count - kernel->summed; i < spec->output_count; i++)
+        count += weir_meta_elements(&spec->outputs[i].meta);
+    return (size_t)count * sizeof(double);
+}
+
 static weir_error *select_kernel(weir_device *device, weir_kernel_spec *spec,
                                  weir_kernel_choice *choice) {
     (void)device;
@@ -61,6 +69,7 @@ static weir_error *select_kernel(weir_device *device, weir_kernel_spec *spec,
         spec->inputs[i].layout = WEIR_LAYOUT_PLAIN;
     choice->supported = true;
     choice->in_place = kernel->in_place ? 0 : -1;
+    choice->workspace_bytes = workspace_for(kernel, spec);
     return NULL;
 }
 
@@ -68,10 +77,11 @@ static weir_error *describe_call(prepared *kernel, const weir_kernel_spec *spec)
     weir_reference_call *call = &kernel->call;
     const weir_stage *stage = &spec->stages[0];
     call->input_count = spec->input_count;
+    call->output_count = spec->output_count;
     WEIR_NEED(call->inputs = weir_arena_copy(&kernel->arena, spec->inputs, spec->input_count,
                                              sizeof *spec->inputs));
-    WEIR_NEED(call->output =
-                  weir_arena_copy(&kernel->arena, spec->outputs, 1, sizeof *spec->outputs));
+    WEIR_NEED(call->output = weir_arena_copy(&kernel->arena, spec->outputs, spec->output_count,
+                                             sizeof *spec->outputs));
     return weir_op_complete_attrs(&kernel->arena, stage->op, stage->attrs, &call->attrs);
 }
 
@@ -84,7 +94,9 @@ static void discard(weir_device *device, weir_kernel *kernel) {
 static weir_error *prepare(weir_device *device, const weir_kernel_spec *spec, weir_kernel **out,
                            size_t *workspace_bytes) {
     const weir_reference_kernel *code = find_kernel(spec);
-    bool plain = spec->outputs[0].layout == WEIR_LAYOUT_PLAIN;
+    bool plain = true;
+    for (int32_t i = 0; i < spec->output_count; i++)
+        plain &= spec->outputs[i].layout == WEIR_LAYOUT_PLAIN;
     for (int32_t i = 0; i < spec->input_count; i++)
         plain &= spec->inputs[i].layout == WEIR_LAYOUT_PLAIN;
     if (!code || !(plain || converts_layouts(spec)))
@@ -95,14 +107,14 @@ static weir_error *prepare(weir_device *device, const weir_kernel_spec *spec, we
                                                : "");
     prepared *kernel = calloc(1, sizeof *kernel);
     WEIR_NEED(kernel);
-    kernel->code = code;
+    kernel->call.kernel = code;
     weir_error *error = describe_call(kernel, spec);
     if (error) {
         discard(device, (weir_kernel *)kernel);
         return error;
     }
     *out = (weir_kernel *)kernel;
-    *workspace_bytes = 0;
+    *workspace_bytes = kernel->workspace_bytes = workspace_for(code, spec);
     return NULL;
 }
 
@@ -129,7 +141,18 @@ static weir_error *launch(weir_queue *queue, weir_kernel *kernel, const weir_lau
     weir_reference_call call = ready->call;
     call.views = args->inputs;
     call.result = args->outputs[0].data;
-    ready->code->run(&call);
+    call.results = args->outputs;
+    call.sums = args->workspace;
+    call.step = args->step;
+    call.micro_batch = args->micro_batch;
+    if (call.kernel->check)
+        WEIR_TRY(call.kernel->check(&call));
+    if (ready->workspace_bytes > 0)
+        memset(call.sums, 0, ready->workspace_bytes);
+    call.kernel->run(&call);
+    for (int32_t k = call.output_count - call.kernel->summed; k < call.output_count; k++)
+        for (int64_t i = 0, count = weir_meta_elements(&call.output[k].meta); i < count; i++)
+            weir_call_put_in(&call, k, i, *call.sums++);
     return NULL;
 }
 

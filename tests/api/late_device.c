@@ -8,7 +8,7 @@
 #include "tests/support/test.h"
 
 #define DISGUISE ((uintptr_t)1 << 62)
-#define MOST_OPERANDS 8
+#define MOST_OPERANDS 12
 
 typedef struct {
     weir_device base;
@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     weir_kernel *real;
-    int32_t inputs;
+    int32_t inputs, outputs;
     bool troubled;
 } kernel;
 
@@ -27,6 +27,7 @@ typedef struct work {
     struct work *next;
     kernel *launch;
     weir_view views[MOST_OPERANDS];
+    weir_launch_args args; // its views are those above
     void *to;
     const void *from;
     size_t bytes;
@@ -64,9 +65,9 @@ static weir_error *prepare(weir_device *self, const weir_kernel_spec *spec, weir
     weir_kernel *real = NULL;
     WEIR_TRY(weir_reference_backend.prepare(self, spec, &real, workspace_bytes));
     kernel *made = malloc(sizeof *made);
-    REQUIRE(made && spec->input_count < MOST_OPERANDS);
+    REQUIRE(made && spec->input_count + spec->output_count <= MOST_OPERANDS);
     *made =
-        (kernel){real, spec->input_count,
+        (kernel){real, spec->input_count, spec->output_count,
                  weir_same_text(spec->stages[0].op->name, ((device *)self)->params.troubled_op)};
     *out = (weir_kernel *)made;
     return NULL;
@@ -116,8 +117,10 @@ static weir_error *copy(weir_queue *handle, void *to, const void *from, size_t b
 static weir_error *launch(weir_queue *handle, weir_kernel *made, const weir_launch_args *args) {
     work *added = append(handle);
     added->launch = (kernel *)made;
-    for (int32_t i = 0; i <= added->launch->inputs; i++) {
-        added->views[i] = i < added->launch->inputs ? args->inputs[i] : args->outputs[0];
+    added->args = *args;
+    int32_t inputs = added->launch->inputs;
+    for (int32_t i = 0; i < inputs + added->launch->outputs; i++) {
+        added->views[i] = i < inputs ? args->inputs[i] : args->outputs[i - inputs];
         added->views[i].data = flip(added->views[i].data);
     }
     return NULL;
@@ -147,7 +150,8 @@ static weir_error *do_first(queue *self) {
     else
         return weir_reference_backend.launch(
             NULL, done.launch->real,
-            &(weir_launch_args){done.views, done.views + done.launch->inputs, NULL});
+            &(weir_launch_args){done.views, done.views + done.launch->inputs,
+                                flip(done.args.workspace), done.args.step, done.args.micro_batch});
     return NULL;
 }
 

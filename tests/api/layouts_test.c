@@ -131,81 +131,6 @@ START_TEST(every_layout_boxes_into_every_other) {
     OK(launch(_i, box_every_pair, NULL));
 }
 
-// With `row` NULL, on local tensors. Returns NULL if the example's shapes rule the signature out.
-static weir_tensor *run_example(weir_context *context, const weir_op *op,
-                                const weir_op_example *example, int32_t inputs,
-                                const weir_signature *row) {
-    weir_graph *graph = NULL;
-    weir_tensor *operands[WEIR_EXAMPLE_INPUTS], *result = NULL, *output = NULL;
-    weir_placement line = {.mesh_ndim = 1, .mesh = {weir_context_rank_count(context)}};
-    for (int32_t i = 0; row && i < inputs; i++)
-        if (!weir_sbp_fits(&example->inputs[i], &line, WEIR_SBP(row->spreads[i])))
-            return NULL;
-    for (int32_t i = 0; i < inputs; i++)
-        operands[i] = random_tensor(context, example->inputs[i],
-                                    row ? &(weir_distribution){.sbp = {{row->spreads[i]}}} : NULL,
-                                    (uint64_t)i, example->positive >> i & 1);
-    OK(weir_graph_create(context, op->name, &graph));
-    OK(weir_apply(
-        graph,
-        &(weir_application){op->name, operands, inputs, example->attrs.at, example->attrs.count},
-        &result, 1));
-    // Inputs that already fit a signature are not boxed.
-    REQUIRE(!row || row->even || result->sbp.along[0] == row->spreads[inputs] ||
-            !weir_sbp_fits(&result->meta, &line, WEIR_SBP(row->spreads[inputs])) ||
-            result->sbp.along[0] == B);
-    OK(weir_graph_output(graph, "y", result));
-    OK(weir_graph_compile(graph, NULL));
-    OK(weir_graph_call(graph, NULL, 0, &output, 1));
-    weir_graph_destroy(graph);
-    return output;
-}
-
-static int32_t try_signatures(weir_context *context, weir_arena *arena, const weir_op *op,
-                              const weir_op_example *example) {
-    weir_op_args args = {example->inputs};
-    while (args.input_count < WEIR_EXAMPLE_INPUTS && example->inputs[args.input_count].dtype)
-        args.input_count++;
-    weir_tensor *expected = run_example(context, op, example, args.input_count, NULL);
-    weir_signatures list = {arena, args.input_count, 1};
-    OK(weir_op_complete_attrs(arena, op, example->attrs, &args.attrs));
-    OK(op->signatures(&args, &expected->meta, &list));
-    int32_t tried = 0;
-    WEIR_EACH (const weir_signature, row, list.rows) {
-        weir_tensor *actual = run_example(context, op, example, args.input_count, row);
-        if (actual)
-            expect_same_values(actual, expected,
-                               weir_label_printf("%s, example %d, signature %d", op->name,
-                                                 (int)(example - op->examples),
-                                                 (int)(row - list.rows.at))
-                                   .chars);
-        tried += actual != NULL;
-    }
-    return tried;
-}
-
-static weir_error *try_all_signatures(weir_context *context, void *data) {
-    (void)data;
-    weir_arena arena = {0};
-    const weir_op *op = NULL;
-    for (int32_t i = 0; (op = weir_op_at(i)); i++) {
-        if (op->placing != WEIR_FOLLOWS_INPUTS || !op->infer)
-            continue;
-        int32_t tried = 0;
-        REQUIRE(op->signatures);
-        for (int32_t k = 0; k < op->example_count; k++)
-            tried += try_signatures(context, &arena, op, &op->examples[k]);
-        if (tried == 0)
-            fail_at(__FILE__, __LINE__, "no example of %s fits any of its signatures", op->name);
-    }
-    weir_arena_free(&arena);
-    return NULL;
-}
-
-START_TEST(every_signature_of_every_op_is_true) {
-    OK(launch(_i, try_all_signatures, NULL));
-}
-
 void add_tests(TCase *tests) {
     // Under a launcher the number of ranks is fixed, so one round of each is enough.
     int first = ranks_for(1), least = ranks_for(2), end = ranks_for(MOST_TEST_RANKS) + 1;
@@ -213,5 +138,4 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, so_they_do_on_an_asynchronous_device, first, end);
     tcase_add_loop_test(tests, so_they_do_with_fusion_and_layouts, first, end);
     tcase_add_loop_test(tests, every_layout_boxes_into_every_other, least, end);
-    tcase_add_loop_test(tests, every_signature_of_every_op_is_true, least, ranks_for(3) + 1);
 }

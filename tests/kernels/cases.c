@@ -2,6 +2,8 @@
 
 // clang-format off
 #define F32(...) {WEIR_F32, WEIR_COUNT_INTS(__VA_ARGS__), {__VA_ARGS__}}
+#define I64(...) {WEIR_I64, WEIR_COUNT_INTS(__VA_ARGS__), {__VA_ARGS__}}
+#define MICRO_PIECE {F32(36, 9, 50), {6, 4, 29}, 3, 0, 2}
 #define SCALAR {WEIR_F32, 0, {0}}
 #define FIRST(op, count, ...) {(op), (count), {0}, WEIR_ATTRS(__VA_ARGS__)}
 #define THEN(op) {(op), 1, {WEIR_CHAINED}}
@@ -90,6 +92,20 @@ const kernel_case shape_cases[] = {
     {"an image", {F32(2, 11, 3, 2)}, {{"identity", 1}}},
     {"heads", {F32(2, 17, 3, 20)}, {FIRST("transpose", 1, WEIR_INTS("perm", 0, 2, 3, 1))}},
     {"axes of one", {F32(1, 5, 1, 3)}, {FIRST("transpose", 1, WEIR_INTS("perm", 3, 0, 1, 2))}},
+
+    {"a piece of a micro-batch", {F32(6, 5, 21)}, {FIRST("dropout", 1, WEIR_REAL("rate", 0.5))},
+     .input_share = MICRO_PIECE, .output_share = MICRO_PIECE},
+    {"a piece of the rows", {F32(4, 19), I64(30)}, {{"embedding", 2}}, .integers = {0, 10},
+     .input_share = {F32(11, 19), {4}}},
+    {"a piece of the rows", {F32(30, 19), I64(30)}, {FIRST("embedding_grad", 2, WEIR_INT("rows", 4))},
+     .integers = {0, 10}, .output_share = {F32(11, 19), {4}}},
+    {"an id past the table", {F32(4, 3), I64(5)}, {{"embedding", 2}}, .integers = {4, 4}, .failure = "the id 4 "},
+    {"a negative id", {F32(5, 3), I64(5)}, {FIRST("embedding_grad", 2, WEIR_INT("rows", 4))},
+     .integers = {-1, -1}, .failure = "the id -1 "},
+    {"large logits", {F32(9, 300), I64(9)}, {{"cross_entropy", 2}}, .spread = 200, .integers = {0, 299}},
+    {"a label past the classes", {F32(5, 3), I64(5)}, {{"cross_entropy", 2}}, .integers = {3, 3}, .failure = "the label 3 "},
+    {"a label past the classes", {F32(5), F32(5, 3), I64(5)}, {{"cross_entropy_grad", 3}}, .integers = {3, 3},
+     .failure = "the label 3 "},
 };
 const int32_t shape_case_count = WEIR_LENGTH(shape_cases);
 

@@ -5,6 +5,7 @@
 #include "core/plan/backend.h"
 
 #define CASE_INPUTS 8
+#define CASE_OUTPUTS WEIR_EXAMPLE_OUTPUTS
 #define CASE_STAGES 5
 
 // The first stage reads the case's first inputs; the others name theirs.
@@ -20,8 +21,12 @@ typedef struct {
     const char *name;
     weir_meta inputs[CASE_INPUTS];
     case_stage stages[CASE_STAGES];
-    unsigned positive; // as in weir_op_example
-    double spread;     // float inputs lie within plus and minus this; 0: 1
+    unsigned positive;   // as in weir_op_example
+    double spread;       // float inputs lie within plus and minus this; 0: 1
+    int32_t integers[2]; // these two as in weir_op_example
+    weir_derived_input derived;
+    weir_share input_share, output_share; // of the first of each, to make it one rank's piece
+    const char *failure;                  // the launch must fail, with this in its message
 } kernel_case;
 
 // Shapes that steer tuned kernels down their other paths, beyond the op records' own examples.

@@ -81,14 +81,23 @@ static size_t operand_bytes(const weir_operand *operand) {
     return (size_t)weir_layout_bytes(operand->layout, &operand->meta);
 }
 
+// The input whose memory an output takes over, or -1.
+static int32_t host_of(const loaded_kernel *loaded, int32_t output) {
+    if (loaded->shared == SHARE_UPDATES)
+        return output < loaded->spec->stages->op->updates ? output : -1;
+    return output == 0 ? loaded->shared : -1;
+}
+
 loaded_kernel rig_load(test_rig *rig, const weir_kernel_spec *spec, int32_t shared) {
     loaded_kernel loaded = {.rig = rig, .spec = spec, .shared = shared};
     size_t workspace_bytes = 0;
     rig_check(rig, rig->backend->prepare(rig->device, spec, &loaded.kernel, &workspace_bytes));
     for (int32_t i = 0; i < spec->input_count; i++)
         loaded.inputs[i] = allocate(rig, operand_bytes(&spec->inputs[i]));
-    loaded.output =
-        shared < 0 ? allocate(rig, operand_bytes(spec->outputs)) : loaded.inputs[shared];
+    for (int32_t i = 0; i < spec->output_count; i++)
+        loaded.outputs[i] = host_of(&loaded, i) < 0
+                                ? allocate(rig, operand_bytes(&spec->outputs[i]))
+                                : loaded.inputs[host_of(&loaded, i)];
     loaded.workspace = allocate(rig, workspace_bytes);
     return loaded;
 }
@@ -98,8 +107,9 @@ void rig_unload(loaded_kernel *loaded) {
     rig->backend->discard(rig->device, loaded->kernel);
     for (int32_t i = 0; i < loaded->spec->input_count; i++)
         rig->backend->release(rig->device, loaded->inputs[i].base);
-    if (loaded->shared < 0)
-        rig->backend->release(rig->device, loaded->output.base);
+    for (int32_t i = 0; i < loaded->spec->output_count; i++)
+        if (host_of(loaded, i) < 0)
+            rig->backend->release(rig->device, loaded->outputs[i].base);
     rig->backend->release(rig->device, loaded->workspace.base);
 }
 
@@ -165,7 +175,11 @@ static void check_padding(const test_rig *rig, const weir_operand *operand, cons
 void *rig_launch(weir_arena *arena, loaded_kernel *loaded, void *const *inputs, uint64_t version) {
     test_rig *rig = loaded->rig;
     const weir_kernel_spec *spec = loaded->spec;
-    upload(rig, &loaded->output, new_image(arena, &loaded->output));
+    weir_view outputs[CASE_OUTPUTS];
+    for (int32_t i = 0; i < spec->output_count; i++) {
+        upload(rig, &loaded->outputs[i], new_image(arena, &loaded->outputs[i]));
+        outputs[i] = (weir_view){loaded->outputs[i].data, &spec->outputs[i].meta, 0};
+    }
     upload(rig, &loaded->workspace, new_image(arena, &loaded->workspace));
     char *images[CASE_INPUTS] = {0};
     weir_view views[CASE_INPUTS];
@@ -177,18 +191,29 @@ void *rig_launch(weir_arena *arena, loaded_kernel *loaded, void *const *inputs, 
         upload(rig, &loaded->inputs[i], images[i]);
         views[i] = (weir_view){loaded->inputs[i].data, &input->meta, input->variable ? version : 0};
     }
-    weir_view output = {loaded->output.data, &spec->outputs->meta, 0};
-    weir_launch_args args = {views, &output,
-                             loaded->workspace.bytes ? loaded->workspace.data : NULL};
-    rig_check(rig, rig->backend->launch(rig->queue, loaded->kernel, &args));
+    weir_launch_args args = {views, outputs,
+                             loaded->workspace.bytes ? loaded->workspace.data : NULL, loaded->step,
+                             loaded->micro_batch};
+    weir_error *error = rig->backend->launch(rig->queue, loaded->kernel, &args);
+    if (loaded->failure && !(error && strstr(weir_error_message(error), loaded->failure)))
+        rig_fail(rig, "it should fail with \"%s\": %s", loaded->failure, weir_error_message(error));
+    if (loaded->failure)
+        weir_error_free(error);
+    else
+        rig_check(rig, error);
 
-    char *result = download(arena, rig, &loaded->output, "its output");
     download(arena, rig, &loaded->workspace, "its workspace");
+    for (int32_t i = 0; i < spec->output_count; i++) {
+        char *image = download(arena, rig, &loaded->outputs[i], "its output");
+        loaded->results[i] = loaded->failure ? NULL : unpack(arena, &spec->outputs[i], image);
+        if (!loaded->failure)
+            check_padding(rig, &spec->outputs[i], image);
+        if (host_of(loaded, i) >= 0)
+            images[host_of(loaded, i)] = NULL;
+    }
     for (int32_t i = 0; i < input_count; i++)
-        if (i != loaded->shared && memcmp(download(arena, rig, &loaded->inputs[i], "an input"),
-                                          images[i], loaded->inputs[i].bytes) != 0)
+        if (images[i] && memcmp(download(arena, rig, &loaded->inputs[i], "an input"), images[i],
+                                loaded->inputs[i].bytes) != 0)
             rig_fail(rig, "the kernel changed input %d", i);
-    void *plain = unpack(arena, spec->outputs, result);
-    check_padding(rig, spec->outputs, result);
-    return plain;
+    return loaded->results[0];
 }

@@ -32,13 +32,21 @@ typedef struct {
     test_rig *rig;
     const weir_kernel_spec *spec;
     weir_kernel *kernel;
-    int32_t shared; // the input whose memory the output takes over, or -1
-    guarded_memory inputs[CASE_INPUTS], output, workspace;
+    int32_t shared; // the input whose memory output 0 takes over, -1, or SHARE_UPDATES
+    guarded_memory inputs[CASE_INPUTS], outputs[CASE_OUTPUTS], workspace;
+    int64_t step; // these three are the caller's to set before a launch
+    int32_t micro_batch;
+    const char *failure;         // as in kernel_case
+    void *results[CASE_OUTPUTS]; // of the last launch
 } loaded_kernel;
 
-// The spec has one output, and must outlive the kernel.
+// Each output that is an update lies in its variable's memory.
+#define SHARE_UPDATES (-2)
+
+// The spec must outlive the kernel.
 loaded_kernel rig_load(test_rig *rig, const weir_kernel_spec *spec, int32_t shared);
-// The values, in and out, are plain. Inputs that are variables get `version`.
+// The values, in and out, are plain. Inputs that are variables get `version`. Returns output 0, or
+// NULL after a failure that was expected.
 void *rig_launch(weir_arena *arena, loaded_kernel *loaded, void *const *inputs, uint64_t version);
 void rig_unload(loaded_kernel *loaded);
 

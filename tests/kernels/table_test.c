@@ -31,8 +31,9 @@ static void try_example(const subject *who, test_rig *rig, const weir_op *op, in
     const weir_op_example *example = &op->examples[index];
     weir_label name =
         weir_label_printf("example %d, %s", index, weir_meta_label(example->inputs).chars);
-    kernel_case which = {name.chars, .stages = {{op->name, .attrs = example->attrs}},
-                         .positive = example->positive};
+    kernel_case which = {
+        name.chars, .stages = {{op->name, .attrs = example->attrs}}, .positive = example->positive,
+        .integers = {example->integers[0], example->integers[1]}, .derived = example->derived};
     for (int32_t i = 0; i < WEIR_EXAMPLE_INPUTS && example->inputs[i].dtype; i++)
         which.inputs[which.stages->input_count++] = example->inputs[i];
     weir_kernel_spec spec = spec_of_case(test_arena(), &which, WEIR_LAYOUT_PLAIN);
@@ -40,9 +41,9 @@ static void try_example(const subject *who, test_rig *rig, const weir_op *op, in
         try_op(who, rig, &which);
 }
 
+// The others are ports, or copies between ranks.
 static bool needs_kernel(const weir_op *op) {
-    return op->family != WEIR_FAMILY_INPUT && op->family != WEIR_FAMILY_OUTPUT &&
-           op->family != WEIR_FAMILY_VARIABLE && op->placing == WEIR_FOLLOWS_INPUTS;
+    return op->infer && (op->placing == WEIR_FOLLOWS_INPUTS || op->max_inputs == 0);
 }
 
 static void try_examples(const subject *who, test_rig *rig) {

@@ -2,12 +2,14 @@
 #include <math.h>
 
 #include "core/base/file.h"
+#include "core/job/element.h"
 #include "core/ops/rules.h"
-#include "core/plan/spec.h"
-#include "kernels/reference/reference.h"
 #include "tests/core/jobs.h"
+#include "tests/core/ops/evaluate.h"
 
 #define F WEIR_FLOATS
+#define I64(...) WEIR_OF(WEIR_I64, __VA_ARGS__)
+#define NUMBER WEIR_ONE(WEIR_F64)
 #define MOST_VALUES 12
 
 typedef struct {
@@ -20,7 +22,7 @@ static weir_error *apply(weir_job *job, const application *what) {
     weir_id inputs[WEIR_EXAMPLE_INPUTS];
     int32_t count = 0;
     for (; count < WEIR_EXAMPLE_INPUTS && what->inputs[count].dtype; count++)
-        inputs[count] = add_source(job, "input", what->inputs[count], WEIR_SELF, WEIR_SBP(B));
+        inputs[count] = add_source(job, "variable", what->inputs[count], WEIR_SELF, WEIR_SBP(B));
     return weir_job_add(job,
                         &(weir_node_request){what->type, .inputs = inputs, .input_count = count,
                                              .attrs = what->attrs},
@@ -60,16 +62,29 @@ static const struct {
       {F(4)},
       WEIR_ATTRS(WEIR_INTS("starts", 0), WEIR_INTS("ends", 5), WEIR_INTS("steps", 1))},
      "not a forward range"},
+    {{"embedding", {F(4, 3), F(2)}}, "the ids must be i64 or i32, not f32"},
+    {{"cross_entropy", {F(4, 3), I64(3)}}, "the labels must have the shape of [4,3] without"},
+    {{"layer_norm", {F(4, 3), F(4), F(3)}}, "the scale must be f32 [3]"},
+    {{"dropout", {F(4)}, WEIR_ATTRS(WEIR_REAL("rate", NAN))}, "`rate` must be from 0 to 1"},
+    {{"expand", {F(4, 3)}, WEIR_ATTRS(WEIR_INTS("shape", 1, 3))}, "does not broadcast to [1,3]"},
+    {{"batch_norm_train", {F(4, 3), F(3, 3), F(3), F(3)}}, "the sums must be f64 [3,3]"},
+    {{"conv2d_input_grad", {F(1, 2, 4, 4), F(2, 3, 3, 3)}, WEIR_ATTRS(WEIR_INTS("size", 7, 6))},
+     "must be f32 [1,2,5,4]"},
+    {{"sgd_update", {F(3), F(3), F(1), NUMBER}}, "the learning rate must be f64 []"},
+    {{"learning_rate", .attrs = WEIR_ATTRS(WEIR_REAL("base", 1), WEIR_TEXT("schedule", "cosine"))},
+     "needs more `total_steps`"},
 };
 
 START_TEST(a_wrong_application_is_refused_with_its_reason) {
     weir_job *job = new_job();
     FAILS(apply(job, &refusals[_i].what), WEIR_INVALID, refusals[_i].reason);
-    ck_assert_int_eq(job->nodes.count, job->inputs.count);
+    ck_assert_int_eq(job->nodes.count, job->variables.count);
     weir_job_destroy(job);
 }
 
-// Every input is 1, 2, 3 and so on.
+#define RATE(...) {"learning_rate", .attrs = WEIR_ATTRS(WEIR_REAL("base", 2), __VA_ARGS__)}, NUMBER
+
+// Every input is 1, 2, 3 and so on, and the step is 3. The values are those of output 0.
 static const struct {
     application what;
     weir_meta meta;
@@ -121,31 +136,53 @@ static const struct {
       WEIR_ATTRS(WEIR_INTS("starts", 1, 1), WEIR_INTS("ends", 2, 5), WEIR_INTS("steps", 1, 3))},
      F(1, 2),
      {7, 10}},
+    {{"gelu", {F(2)}}, F(2), {0.84134475F, 1.9544997F}},
+    {{"gelu", {F(2)}, WEIR_ATTRS(WEIR_INT("approximate", 1))}, F(2), {0.84119199F, 1.9545977F}},
+    {{"matmul_nt", {F(1, 2), F(2, 2)}}, F(1, 2), {5, 11}},
+    {{"matmul_tn", {F(2, 1), F(2, 2)}}, F(1, 2), {7, 10}},
+    {{"log_softmax", {F(2)}}, F(2), {-1.3132617F, -0.31326169F}},
+    {{"layer_norm", {F(2, 2), F(2), F(2)}, WEIR_ATTRS(WEIR_REAL("epsilon", 0.75))},
+     F(2, 2),
+     {0.5F, 3, 0.5F, 3}},
+    {{"channel_sums", {F(2, 2)}}, WEIR_OF(WEIR_F64, 3, 2), {2, 2, 4, 6, 10, 20}},
+    {{"batch_norm_update", {F(1), F(1), WEIR_OF(WEIR_F64, 3, 1)}}, F(1), {1.1F}},
+    {{"embedding", {F(3, 2), I64(2)}}, F(2, 2), {3, 4, 5, 6}},
+    {{"cross_entropy", {F(2, 3), I64(2)}}, F(2), {1.407606F, 0.40760596F}},
+    {{"sum_squares", {F(3)}}, NUMBER, {14}},
+    {{"clip_factor", {NUMBER}, WEIR_ATTRS(WEIR_REAL("max_norm", 0.5))}, NUMBER, {0.4999995F}},
+    {{"sgd_update", {F(2), F(2), NUMBER, NUMBER}, WEIR_ATTRS(WEIR_REAL("weight_decay", 0.5))},
+     F(2),
+     {-0.5F, -1}},
+    {{"momentum_update", {F(1), F(1), F(1), NUMBER, NUMBER}, WEIR_ATTRS(WEIR_INT("nesterov", 1))},
+     F(1),
+     {-1.71F}},
+    {{"adamw_update", {F(1), F(1), F(1), F(1), NUMBER, NUMBER}}, F(1), {0.80623118F}},
+    {RATE(WEIR_INT("warmup_steps", 8)), {1}},
+    {RATE(WEIR_TEXT("schedule", "linear"), WEIR_INT("warmup_steps", 2), WEIR_INT("total_steps", 6),
+          WEIR_REAL("final", 1)),
+     {1.75F}},
+    {RATE(WEIR_TEXT("schedule", "cosine"), WEIR_INT("total_steps", 9)), {1.5F}},
+    {RATE(WEIR_TEXT("schedule", "step"), WEIR_INT("step_size", 2)), {0.2F}},
 };
 
 START_TEST(the_reference_agrees_with_arithmetic) {
     weir_job *job = new_job();
     OK(apply(job, &sums[_i].what));
-    weir_id node = job->nodes.count - 1;
-    weir_node_kernel kernel;
-    OK(weir_node_kernel_init(test_arena(), job, (weir_ids){&node, 1}, &kernel));
-    REQUIRE(weir_node_kernel_fit(&kernel, job, 0) &&
-            weir_same_meta(&kernel.spec.outputs[0].meta, &sums[_i].meta));
-    float counting[MOST_VALUES], result[MOST_VALUES] = {0};
-    weir_view inputs[WEIR_EXAMPLE_INPUTS];
-    for (int32_t i = 0; i < MOST_VALUES; i++)
-        counting[i] = (float)i + 1;
-    for (int32_t i = 0; i < WEIR_EXAMPLE_INPUTS; i++)
-        inputs[i] = (weir_view){counting};
-    weir_kernel *prepared = NULL;
-    size_t workspace = 0;
-    OK(weir_reference_backend.prepare(NULL, &kernel.spec, &prepared, &workspace));
-    OK(weir_reference_backend.launch(NULL, prepared,
-                                     &(weir_launch_args){inputs, &(weir_view){result}, NULL}));
-    for (int32_t i = 0; i < MOST_VALUES; i++)
-        ck_assert_msg(fabsf(result[i] - sums[_i].values[i]) < 1e-6F, "%s: element %d is %g",
-                      sums[_i].what.type, i, result[i]);
-    weir_reference_backend.discard(NULL, prepared);
+    void **values = new_values(job);
+    WEIR_EACH (const weir_port, port, job->variables) {
+        const weir_meta *meta = &job->values.at[port->value].meta;
+        for (int64_t i = 0; i < weir_meta_elements(meta); i++)
+            weir_store_int(meta->dtype, values[port->value], i, i + 1);
+    }
+    evaluate(job, job->nodes.count, values, 3);
+    weir_id result = job->nodes.at[job->nodes.count - 1].outputs.at[0];
+    const weir_meta *meta = &job->values.at[result].meta;
+    REQUIRE(weir_same_meta(meta, &sums[_i].meta));
+    for (int32_t i = 0; i < weir_meta_elements(meta); i++) {
+        double got = weir_load_real(meta->dtype, values[result], i);
+        ck_assert_msg(fabs(got - sums[_i].values[i]) < 1e-6, "%s: element %d is %.9g",
+                      sums[_i].what.type, i, got);
+    }
     weir_job_destroy(job);
 }
 
