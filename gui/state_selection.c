@@ -26,10 +26,8 @@ static weir_view other_view(weir_view view) {
 // A group's twin is that of its first member.
 static weir_pick twin_of(const WeirState *state, weir_view view, weir_pick pick) {
     const weir_picture *picture = state->graph->pictures[view];
-    while (pick.item >= picture->diagram.nodes.count &&
-           picture->fold.items.at[pick.item].children.count > 0)
-        pick.item = picture->fold.items.at[pick.item].children.at[0];
-    if (!state->graph->plan || pick.item >= picture->diagram.nodes.count || !weir_picks(pick))
+    pick.item = weir_fold_first_node(&picture->fold, pick.item);
+    if (!state->graph->plan || !weir_picks(pick))
         return WEIR_NO_PICK;
     return view == WEIR_VIEW_JOB ? twin_in_plan(state->graph->plan, &picture->diagram, pick)
                                  : twin_in_job(state->graph->plan, pick);
@@ -48,8 +46,8 @@ static bool pick_in(WeirState *state, weir_view view, weir_pick pick) {
     const weir_plan *plan = picture->diagram.plan;
     if (plan && pick.wire != WEIR_NONE)
         state->focus.rank = plan->registers.at[pick.wire].rank;
-    else if (plan && pick.item != WEIR_NONE && pick.item < plan->tasks.count)
-        state->focus.rank = plan->tasks.at[pick.item].rank;
+    else if (pick.item != WEIR_NONE)
+        state->focus.rank = picture->fold.items.at[pick.item].rank;
     return true;
 }
 

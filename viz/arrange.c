@@ -79,6 +79,9 @@ static void follow_neighbours(sheet *s, int32_t layer, bool above) {
     WEIR_EACH (const weir_id, id, s->layers[layer])
         if (s->weight[*id] > 0)
             cells[*id].x = s->pull[*id] / s->weight[*id];
+    const weir_ids *ordered = &s->arrangement->ordered;
+    for (int32_t i = 1; i < ordered->count && cells[ordered->at[i]].layer == layer; i++)
+        cells[ordered->at[i]].x = cells[ordered->at[i - 1]].x + 1;
     separate(s, layer);
 }
 
@@ -114,6 +117,9 @@ static const char *write_dot(weir_arena *arena, const sheet *s) {
     }
     WEIR_EACH (const weir_cell_link, link, s->arrangement->links)
         weir_text_printf(&text, "%d->%d[weight=%d]\n", link->from, link->to, link->weight);
+    for (int32_t i = 1; i < s->arrangement->ordered.count; i++)
+        weir_text_printf(&text, "%d->%d\n", s->arrangement->ordered.at[i - 1],
+                         s->arrangement->ordered.at[i]);
     weir_text_printf(&text, "}\n");
     return weir_text_finish(&text, arena);
 }

@@ -24,6 +24,7 @@ typedef struct {
     int32_t layer_count;
     WEIR_VEC(weir_cell) cells;
     WEIR_VEC(weir_cell_link) links;
+    weir_ids ordered; // cells of one layer that must stand from left to right
 } weir_arrangement;
 
 // Remembers its results, so groups that are alike are arranged once. Zeroed is ready. One thread at

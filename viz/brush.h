@@ -14,6 +14,7 @@ typedef struct {
     const weir_palette *palette;
     weir_rect visible;
     bool legible;
+    double largest_amount; // of the lens, among the boxes
 } weir_brush;
 
 static inline bool weir_brush_sees(const weir_brush *brush, weir_rect rect) {
@@ -27,6 +28,9 @@ double weir_brush_text(const weir_brush *brush, weir_font font, weir_colour colo
 void weir_paint_frame(const weir_brush *brush, const weir_box *box);
 void weir_paint_box(const weir_brush *brush, const weir_box *box);
 void weir_paint_tag(const weir_brush *brush, const weir_tag *tag);
+// The colour that the lens gives a box, and how much of it. False if boxes are coloured by kind.
+bool weir_lens_tint(const weir_brush *brush, weir_id item, weir_colour *hue, double *strength);
+void weir_paint_lens_label(const weir_brush *brush, const weir_box *box);
 // Waits, badges and the note.
 void weir_paint_marks(const weir_brush *brush);
 

@@ -21,6 +21,16 @@ typedef enum {
     WEIR_LOOK_COUNT,
 } weir_look;
 
+// The parts of a training step stand side by side, in this order.
+typedef enum {
+    WEIR_NO_COLUMN,
+    WEIR_COLUMN_FORWARD,
+    WEIR_COLUMN_BACKWARD,
+    WEIR_COLUMN_ASIDE, // a stream of its own, such as the one that reduces gradients
+    WEIR_COLUMN_UPDATE,
+    WEIR_COLUMN_COUNT,
+} weir_column;
+
 // Strings are as the file had them: they may be long, and need not be valid UTF-8.
 typedef struct {
     const char *name;
@@ -29,6 +39,8 @@ typedef struct {
     const char *scope;   // where it is folded
     const char *home;    // the scope of its first op, which lies within `scope`
     int32_t rank;        // -1 in a job
+    const char *section; // the pass or the stream that it is folded in, above its scope; or NULL
+    weir_column column;  // of that section, in a job that trains
     weir_look look;
     bool comes_last;              // below its siblings, though no wire says so
     WEIR_VEC(const char *) lines; // its variables and its placement
@@ -58,6 +70,7 @@ typedef struct {
     WEIR_VEC(weir_wire) wires;
     WEIR_VEC(weir_ids) meetings; // the nodes of each
     int32_t rank_count;
+    int32_t *first_alike; // in a plan, for each rank: the lowest that has the same tasks
 } weir_diagram;
 
 // The job and the plan are borrowed.
@@ -66,6 +79,14 @@ WEIR_MUST_USE weir_error *weir_diagram_of_job(weir_arena *arena, const weir_job 
 WEIR_MUST_USE weir_error *weir_diagram_of_plan(weir_arena *arena, const weir_plan *plan,
                                                weir_diagram *out);
 
+// Sets a flag for each node: whether it is this one, or this one's result depends on it.
+WEIR_MUST_USE weir_error *weir_diagram_ancestors(weir_arena *arena, const weir_diagram *diagram,
+                                                 weir_id node, bool **out);
+
+bool weir_job_has_passes(const weir_job *job);
+void weir_node_enter_pass(weir_diagram_node *node, weir_pass pass);
+// Whether a wire between the two leaves its part of a training step for another.
+bool weir_crosses_columns(const weir_diagram *diagram, weir_id from, weir_id to);
 weir_look weir_look_of_node(const weir_node *node);
 // "f32 1×64×56×56", and then the SBP unless the placement is local.
 weir_label weir_tensor_label(const weir_job *job, const weir_meta *meta, weir_id placement,

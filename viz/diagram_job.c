@@ -25,17 +25,6 @@ weir_look weir_look_of_node(const weir_node *node) {
     }
 }
 
-const char *weir_diagram_noun(const weir_diagram *diagram) {
-    return diagram->plan ? "task" : "op";
-}
-
-weir_id weir_wire_owner(const weir_diagram *diagram, weir_id wire) {
-    if (!diagram->plan)
-        return diagram->nodes.at[diagram->job->values.at[wire].producer].host;
-    const weir_wire *shown = &diagram->wires.at[wire];
-    return shown->from == WEIR_NONE && shown->to.count > 0 ? shown->to.at[0] : shown->from;
-}
-
 static weir_label extents_label(const weir_job *job, const weir_meta *meta, weir_id placement,
                                 weir_sbp sbp) {
     weir_label label = weir_label_printf("%s", meta->ndim < 0 ? "?" : meta->ndim ? "" : "scalar");
@@ -136,8 +125,11 @@ static void name_ports(weir_diagram *diagram, const weir_ports *ports, bool lift
         weir_diagram_node *node = &diagram->nodes.at[port->node];
         node->caption = node->title;
         node->title = port->name;
-        if (lift)
+        if (lift) {
             node->scope = "";
+            node->section = NULL;
+            node->column = WEIR_NO_COLUMN;
+        }
     }
 }
 
@@ -149,8 +141,12 @@ weir_error *weir_diagram_of_job(weir_arena *arena, const weir_job *job, weir_dia
         WEIR_NEED(label);
         WEIR_PUSH(arena, out->wires, (weir_wire){.label = label, .from = value->producer});
     }
-    for (weir_id id = 0; id < job->nodes.count; id++)
+    bool has_passes = weir_job_has_passes(job);
+    for (weir_id id = 0; id < job->nodes.count; id++) {
         WEIR_TRY(add_node(arena, out, id));
+        if (has_passes)
+            weir_node_enter_pass(&out->nodes.at[id], job->nodes.at[id].pass);
+    }
     name_ports(out, &job->inputs, true);
     name_ports(out, &job->outputs, true);
     name_ports(out, &job->variables, false);

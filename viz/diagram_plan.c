@@ -1,6 +1,9 @@
 #include "viz/diagram.h"
 
+#include <inttypes.h>
 #include <string.h>
+
+#include "core/base/hash.h"
 
 // The length of the longest scope that holds both `b` and the first `length` bytes of `a`.
 static size_t shared_scope(const char *a, size_t length, const char *b) {
@@ -118,6 +121,56 @@ static weir_error *describe_register(weir_arena *arena, const weir_plan *plan,
     return NULL;
 }
 
+static bool is_outside_sections(const weir_diagram_node *node) {
+    return node->look == WEIR_LOOK_CALLER || node->look == WEIR_LOOK_PORT;
+}
+
+// A rank's longest stream is divided by pass, and each other stream is a section of its own.
+static weir_error *find_sections(weir_arena *arena, const weir_plan *plan, weir_diagram *diagram) {
+    const weir_stream **longest = NULL;
+    WEIR_NEED(longest = weir_arena_alloc(arena, (size_t)plan->rank_count, sizeof(void *)));
+    WEIR_EACH (const weir_stream, stream, plan->streams)
+        if (!longest[stream->rank] || stream->firings.count > longest[stream->rank]->firings.count)
+            longest[stream->rank] = stream;
+    bool has_passes = weir_job_has_passes(plan->job);
+    for (weir_id id = 0; id < plan->tasks.count; id++) {
+        const weir_task *task = &plan->tasks.at[id];
+        const weir_stream *stream = &plan->streams.at[task->stream];
+        weir_diagram_node *node = &diagram->nodes.at[id];
+        if (is_outside_sections(node))
+            continue;
+        if (stream != longest[task->rank]) {
+            node->section = stream->name;
+            node->column = has_passes ? WEIR_COLUMN_ASIDE : WEIR_NO_COLUMN;
+        } else if (has_passes && task->nodes.count > 0) {
+            weir_node_enter_pass(node, plan->job->nodes.at[task->nodes.at[0]].pass);
+        }
+    }
+    return NULL;
+}
+
+// Ranks are alike if they carry out the same ops with the same kinds of task, in the same order.
+static weir_error *find_alike(weir_arena *arena, const weir_plan *plan, weir_diagram *diagram) {
+    uint64_t *digests = NULL;
+    weir_map firsts = {0};
+    WEIR_ALLOC(arena, digests, plan->rank_count);
+    WEIR_ALLOC(arena, diagram->first_alike, plan->rank_count);
+    WEIR_EACH (const weir_task, task, plan->tasks) {
+        uint64_t *digest = &digests[task->rank];
+        *digest = weir_hash_int(*digest, task->kind);
+        WEIR_EACH (const weir_id, node, task->nodes)
+            *digest = weir_hash_int(*digest, *node);
+    }
+    for (int32_t rank = 0; rank < plan->rank_count; rank++) {
+        const char *key = weir_arena_printf(arena, "%" PRIx64, digests[rank]);
+        WEIR_NEED(key);
+        if (weir_map_get(&firsts, key) == WEIR_NONE)
+            WEIR_TRY(weir_map_put(arena, &firsts, key, rank));
+        diagram->first_alike[rank] = weir_map_get(&firsts, key);
+    }
+    return NULL;
+}
+
 weir_error *weir_diagram_of_plan(weir_arena *arena, const weir_plan *plan, weir_diagram *out) {
     *out = (weir_diagram){.job = plan->job, .plan = plan, .rank_count = plan->rank_count};
     WEIR_EACH (const weir_task, task, plan->tasks) {
@@ -142,5 +195,6 @@ weir_error *weir_diagram_of_plan(weir_arena *arena, const weir_plan *plan, weir_
     }
     WEIR_EACH (const weir_meeting, meeting, plan->meetings)
         WEIR_PUSH(arena, out->meetings, meeting->members);
-    return NULL;
+    WEIR_TRY(find_sections(arena, plan, out));
+    return find_alike(arena, plan, out);
 }

@@ -9,6 +9,7 @@
 enum {
     MOST_NODE_TAGS = 6,
     MOST_GROUP_TAGS = 3,
+    MOST_BRANCHES = 8, // a tag that feeds more boxes has stubs
 };
 
 static weir_error *add_boxes(weir_drawing *drawing, const bool *open) {
@@ -38,8 +39,14 @@ typedef enum {
     UNDRAINED_QUEUE,
     CARRIES_DATA,
     CONTROL_ONLY,
+    FOR_LATER, // it leaves a group only for another part of the training step
     HIDDEN,
 } prominence;
+
+// No edge joins what a narrowed fold keeps to the rest.
+static bool is_cut_off(const weir_drawing *drawing, weir_id from, weir_id to) {
+    return drawing->fold->items.at[from].left_out != drawing->fold->items.at[to].left_out;
+}
 
 static prominence prominence_of(const weir_drawing *drawing, const weir_wire *wire) {
     if (wire->from == WEIR_NONE)
@@ -48,36 +55,69 @@ static prominence prominence_of(const weir_drawing *drawing, const weir_wire *wi
         return UNDRAINED_QUEUE;
     weir_id box = drawing->box_of[wire->from];
     bool shown = drawing->boxes.at[box].item == wire->from;
-    WEIR_EACH (const weir_id, to, wire->to)
-        shown |= drawing->box_of[*to] != box;
-    return !shown ? HIDDEN : wire->kind == WEIR_WIRE_CONTROL ? CONTROL_ONLY : CARRIES_DATA;
+    bool for_later = false;
+    WEIR_EACH (const weir_id, to, wire->to) {
+        if (drawing->box_of[*to] == box || is_cut_off(drawing, wire->from, *to))
+            continue;
+        bool crosses = weir_crosses_columns(drawing->fold->diagram, wire->from, *to);
+        shown |= !crosses;
+        for_later |= crosses;
+    }
+    if (!shown)
+        return for_later ? FOR_LATER : HIDDEN;
+    return wire->kind == WEIR_WIRE_CONTROL ? CONTROL_ONLY : CARRIES_DATA;
 }
 
-static weir_error *tag_wire(weir_drawing *drawing, weir_id id) {
+// "12 for backward"
+static const char *label_for_later(weir_drawing *drawing, const weir_tag *tag) {
+    const weir_diagram *diagram = drawing->fold->diagram;
+    const char *section = NULL;
+    WEIR_EACH (const weir_id, id, tag->wires)
+        WEIR_EACH (const weir_id, to, diagram->wires.at[*id].to)
+            if (weir_crosses_columns(diagram, diagram->wires.at[*id].from, *to)) {
+                const char *its = diagram->nodes.at[*to].section;
+                section = !section || weir_same_text(section, its) ? its : "later";
+            }
+    return weir_arena_printf(&drawing->arena, "%d for %s", tag->wires.count, section);
+}
+
+static weir_error *tag_wire(weir_drawing *drawing, weir_id id, bool for_later) {
     const weir_wire *wire = &drawing->fold->diagram->wires.at[id];
     weir_box *box = &drawing->boxes.at[drawing->box_of[wire->from]];
-    if (box->tags.count < (box->item == wire->from ? MOST_NODE_TAGS : MOST_GROUP_TAGS)) {
+    int32_t most = box->item == wire->from ? MOST_NODE_TAGS : MOST_GROUP_TAGS;
+    if (for_later
+            ? !box->tags.count || !drawing->tags.at[box->tags.at[box->tags.count - 1]].for_later
+            : box->tags.count < most) {
         WEIR_PUSH(&drawing->arena, box->tags, drawing->tags.count);
         WEIR_PUSH(&drawing->arena, drawing->tags,
-                  (weir_tag){.box = drawing->box_of[wire->from], .label = wire->label});
+                  (weir_tag){.box = drawing->box_of[wire->from],
+                             .label = wire->label,
+                             .for_later = for_later});
     }
     drawing->tag_of[id] = box->tags.at[box->tags.count - 1];
     WEIR_PUSH(&drawing->arena, drawing->tags.at[drawing->tag_of[id]].wires, id);
     return NULL;
 }
 
-static weir_error *add_tags(weir_drawing *drawing) {
+static weir_error *add_tags(weir_drawing *drawing, weir_arena *scratch) {
     const weir_diagram *diagram = drawing->fold->diagram;
+    weir_ids turns[HIDDEN] = {0};
     WEIR_ALLOC(&drawing->arena, drawing->tag_of, diagram->wires.count);
-    for (weir_id id = 0; id < diagram->wires.count; id++)
+    for (weir_id id = 0; id < diagram->wires.count; id++) {
         drawing->tag_of[id] = WEIR_NONE;
+        prominence turn = prominence_of(drawing, &diagram->wires.at[id]);
+        if (turn != HIDDEN)
+            WEIR_PUSH(scratch, turns[turn], id);
+    }
     for (prominence turn = UNDRAINED_QUEUE; turn < HIDDEN; turn++)
-        for (weir_id id = 0; id < diagram->wires.count; id++)
-            if (prominence_of(drawing, &diagram->wires.at[id]) == turn)
-                WEIR_TRY(tag_wire(drawing, id));
-    WEIR_EACH (weir_tag, tag, drawing->tags)
-        if (tag->wires.count > 1)
+        WEIR_EACH (const weir_id, id, turns[turn])
+            WEIR_TRY(tag_wire(drawing, *id, turn == FOR_LATER));
+    WEIR_EACH (weir_tag, tag, drawing->tags) {
+        if (tag->for_later)
+            WEIR_NEED(tag->label = label_for_later(drawing, tag));
+        else if (tag->wires.count > 1)
             WEIR_NEED(tag->label = weir_arena_printf(&drawing->arena, "%d more", tag->wires.count));
+    }
     return NULL;
 }
 
@@ -87,16 +127,25 @@ static weir_error *add_flows(weir_drawing *drawing, weir_arena *scratch) {
     WEIR_ALLOC(scratch, reached, drawing->boxes.count);
     for (weir_id id = 0; id < drawing->tags.count; id++) {
         const weir_tag *tag = &drawing->tags.at[id];
+        int32_t first = drawing->flows.count, branches = 0;
         WEIR_EACH (const weir_id, wire_id, tag->wires) {
             const weir_wire *wire = &drawing->fold->diagram->wires.at[*wire_id];
             WEIR_EACH (const weir_id, to, wire->to) {
                 weir_id target = drawing->box_of[*to];
-                if (target == tag->box || reached[target] == id + 1)
+                if (target == tag->box || reached[target] == id + 1 ||
+                    is_cut_off(drawing, wire->from, *to))
                     continue;
                 reached[target] = id + 1;
+                bool stub =
+                    wire->backward || weir_crosses_columns(drawing->fold->diagram, wire->from, *to);
+                branches += !stub;
                 WEIR_PUSH(&drawing->arena, drawing->flows,
-                          (weir_flow){.tag = id, .target = target, .stub = wire->backward});
+                          (weir_flow){.tag = id, .target = target, .stub = stub});
             }
+        }
+        for (int32_t i = first; branches > MOST_BRANCHES && i < drawing->flows.count; i++) {
+            drawing->flows.at[i].aside = !drawing->flows.at[i].stub;
+            drawing->flows.at[i].stub = true;
         }
     }
     return NULL;
@@ -107,13 +156,22 @@ static int by_boxes(const void *left, const void *right) {
     return a->first != b->first ? a->first - b->first : a->second - b->second;
 }
 
+// A closed rank that repeats another is left out, or all that one's meetings would lead to it.
+static bool is_bridged(const weir_drawing *drawing, weir_id box) {
+    const weir_item *item = &drawing->fold->items.at[drawing->boxes.at[box].item];
+    return !item->left_out && !(item->repeats && (item->rank < 0 || item->kind == WEIR_ITEM_RANK));
+}
+
 static weir_error *add_bridges(weir_drawing *drawing) {
     WEIR_EACH (const weir_ids, members, drawing->fold->diagram->meetings) {
-        for (int32_t i = 1; i < members->count; i++) {
-            weir_bridge bridge = {drawing->box_of[members->at[i - 1]],
-                                  drawing->box_of[members->at[i]]};
-            if (bridge.first != bridge.second)
-                WEIR_PUSH(&drawing->arena, drawing->bridges, bridge);
+        weir_id before = WEIR_NONE;
+        WEIR_EACH (const weir_id, member, *members) {
+            weir_id box = drawing->box_of[*member];
+            if (!is_bridged(drawing, box))
+                continue;
+            if (before != WEIR_NONE && before != box)
+                WEIR_PUSH(&drawing->arena, drawing->bridges, (weir_bridge){before, box});
+            before = box;
         }
     }
     weir_bridge *bridges = drawing->bridges.at;
@@ -131,7 +189,7 @@ static weir_error *add_bridges(weir_drawing *drawing) {
 static weir_error *build(weir_drawing *drawing, weir_arena *scratch, const bool *open,
                          weir_arranger *arranger) {
     WEIR_TRY(add_boxes(drawing, open));
-    WEIR_TRY(add_tags(drawing));
+    WEIR_TRY(add_tags(drawing, scratch));
     WEIR_TRY(add_flows(drawing, scratch));
     WEIR_TRY(add_bridges(drawing));
     return weir_drawing_place(drawing, scratch, arranger);

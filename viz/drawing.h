@@ -28,11 +28,13 @@ typedef struct {
     weir_id box;
     weir_ids wires;
     const char *label;
+    bool for_later; // all that a group hands to other parts of a training step
 } weir_tag;
 
 typedef struct {
     weir_id tag, target; // the target is a box that is not open
     bool stub;           // it has its two ends only
+    bool aside; // it is a stub only because its tag feeds so many, so its target still lies below
     // Each is joined to the next by a curve that is vertical at both.
     WEIR_VEC(weir_point) points;
     weir_rect bounds;
@@ -59,6 +61,10 @@ typedef struct {
 WEIR_MUST_USE weir_error *weir_drawing_create(const weir_fold *fold, const bool *open,
                                               weir_arranger *arranger, weir_drawing **out);
 void weir_drawing_destroy(weir_drawing *drawing);
+
+static inline weir_column weir_box_column(const weir_drawing *drawing, weir_id box) {
+    return drawing->fold->items.at[drawing->boxes.at[box].item].column;
+}
 
 // What can be selected: an item, or else a wire, or neither.
 typedef struct {

@@ -10,16 +10,15 @@
 enum {
     SMALLEST_PART = 40,
     MOST_REUSES = 8,
-    // A first picture goes deeper while it has too few boxes to tell anything, or stays small.
-    TOO_FEW_BOXES = 8,
-    SMALL_PICTURE = 20,
+    FEWEST_ALIKE = 3,
 };
 
 typedef struct {
     weir_arena *arena;
     weir_fold *fold;
     int32_t finished_nodes;
-    weir_map scopes; // by "ROOT:PATH", where ROOT is the item of the rank
+    weir_map scopes;   // by "ROOT:PATH", where ROOT is the item of the rank or the section
+    weir_map sections; // by "ROOT:NAME"
 } folder;
 
 static weir_error *adopt(folder *f, weir_id parent, weir_id child) {
@@ -32,8 +31,9 @@ static weir_error *add_group(folder *f, weir_item_kind kind, const char *title, 
                              weir_id parent, weir_id *out) {
     WEIR_NEED(title && scope);
     *out = f->fold->items.count;
-    WEIR_PUSH(f->arena, f->fold->items,
-              (weir_item){.kind = kind, .title = title, .scope = scope, .parent = WEIR_NONE});
+    WEIR_PUSH(
+        f->arena, f->fold->items,
+        (weir_item){.kind = kind, .title = title, .scope = scope, .parent = WEIR_NONE, .rank = -1});
     return parent == WEIR_NONE ? NULL : adopt(f, parent, *out);
 }
 
@@ -59,26 +59,87 @@ static weir_error *descend(folder *f, char *key, char *path, weir_id *group) {
     return NULL;
 }
 
-static weir_error *file_node(folder *f, weir_id group, weir_id node) {
+static weir_error *enter_section(folder *f, const weir_diagram_node *node, weir_id *group) {
+    weir_label key = weir_label_printf("%d:%s", *group, node->section);
+    weir_id found = weir_map_get(&f->sections, key.chars);
+    if (found == WEIR_NONE) {
+        const char *copy = weir_arena_strdup(f->arena, key.chars);
+        WEIR_NEED(copy);
+        WEIR_TRY(add_group(f, WEIR_ITEM_SECTION, node->section, "", *group, &found));
+        f->fold->items.at[found].column = node->column;
+        WEIR_TRY(weir_map_put(f->arena, &f->sections, copy, found));
+    }
+    *group = found;
+    return NULL;
+}
+
+static weir_error *file_node(folder *f, weir_id group, weir_id id) {
+    const weir_diagram_node *node = &f->fold->diagram->nodes.at[id];
+    if (node->section)
+        WEIR_TRY(enter_section(f, node, &group));
+    if (!*node->scope)
+        return adopt(f, group, id);
     weir_text key = {0};
-    weir_text_printf(&key, "%d:%s", group, f->fold->diagram->nodes.at[node].scope);
+    weir_text_printf(&key, "%d:%s", group, node->scope);
     weir_error *error = key.failed ? weir_out_of_memory()
                                    : descend(f, key.chars, strchr(key.chars, ':') + 1, &group);
     weir_text_free(&key);
-    return error ? error : adopt(f, group, node);
+    return error ? error : adopt(f, group, id);
 }
 
-static weir_error *file_nodes(folder *f) {
-    const weir_diagram *diagram = f->fold->diagram;
-    weir_id first_rank = f->fold->items.count, made = WEIR_NONE;
-    for (int32_t rank = 0; diagram->rank_count > 1 && rank < diagram->rank_count; rank++)
-        WEIR_TRY(add_group(f, WEIR_ITEM_RANK, weir_arena_printf(f->arena, "rank %d", rank), "",
-                           f->fold->root, &made));
-    for (weir_id id = 0; id < diagram->nodes.count; id++) {
-        const weir_diagram_node *node = &diagram->nodes.at[id];
-        if (node->host == id)
-            WEIR_TRY(file_node(f, made == WEIR_NONE ? f->fold->root : first_rank + node->rank, id));
+static weir_error *add_ranks(folder *f, weir_item_kind kind, const int32_t *ranks, int32_t count,
+                             weir_id parent, weir_id *out) {
+    weir_text title = {0};
+    weir_text_ranks(&title, ranks, count);
+    WEIR_TRY(add_group(f, kind, weir_text_finish(&title, f->arena), "", parent, out));
+    f->fold->items.at[*out].rank = kind == WEIR_ITEM_RANK ? ranks[0] : -1;
+    return NULL;
+}
+
+// `homes` is set to the group of each rank.
+static weir_error *add_alike(folder *f, const weir_ids *ranks, weir_id parent, weir_id *homes) {
+    bool many = ranks->count >= FEWEST_ALIKE;
+    if (many)
+        WEIR_TRY(add_ranks(f, WEIR_ITEM_ALIKE, ranks->at, ranks->count, parent, &parent));
+    WEIR_TRY(add_ranks(f, WEIR_ITEM_RANK, ranks->at, 1, parent, &homes[ranks->at[0]]));
+    if (many) {
+        WEIR_TRY(add_ranks(f, WEIR_ITEM_RANKS, ranks->at + 1, ranks->count - 1, parent, &parent));
+        f->fold->items.at[parent].repeats = true;
     }
+    for (int32_t i = 1; i < ranks->count; i++) {
+        WEIR_TRY(add_ranks(f, WEIR_ITEM_RANK, &ranks->at[i], 1, parent, &homes[ranks->at[i]]));
+        f->fold->items.at[homes[ranks->at[i]]].repeats = true;
+    }
+    return NULL;
+}
+
+// In a narrowed fold no rank stands for another, since each may have kept different tasks.
+static weir_error *add_homes(folder *f, weir_id top, bool narrowed, weir_id **homes) {
+    const weir_diagram *diagram = f->fold->diagram;
+    weir_ids *alike = NULL;
+    WEIR_ALLOC(f->arena, *homes, diagram->rank_count);
+    WEIR_ALLOC(f->arena, alike, diagram->rank_count);
+    **homes = top;
+    for (int32_t rank = 0; diagram->rank_count > 1 && rank < diagram->rank_count; rank++)
+        WEIR_PUSH(f->arena, alike[narrowed ? rank : diagram->first_alike[rank]], rank);
+    for (int32_t rank = 0; rank < diagram->rank_count; rank++)
+        if (alike[rank].count > 0)
+            WEIR_TRY(add_alike(f, &alike[rank], top, *homes));
+    return NULL;
+}
+
+// Files the nodes whose flag is as `wanted`. Column by column, which puts the sections in order.
+static weir_error *file_nodes(folder *f, weir_id top, const bool *kept, bool wanted) {
+    const weir_diagram *diagram = f->fold->diagram;
+    weir_id *homes = NULL;
+    WEIR_TRY(add_homes(f, top, kept != NULL, &homes));
+    for (weir_column column = WEIR_COLUMN_FORWARD; column < WEIR_COLUMN_COUNT; column++)
+        for (weir_id id = 0; id < diagram->nodes.count; id++) {
+            const weir_diagram_node *node = &diagram->nodes.at[id];
+            if (node->host == id && (node->column ? node->column : WEIR_COLUMN_FORWARD) == column &&
+                (!kept || kept[id] == wanted))
+                WEIR_TRY(file_node(f, homes[node->rank < 0 ? 0 : node->rank], id));
+        }
     return NULL;
 }
 
@@ -183,10 +244,42 @@ static const char *part_title(folder *f, const weir_item *part) {
                              f->finished_nodes);
 }
 
+static const char *group_caption(folder *f, weir_id id) {
+    const weir_diagram *diagram = f->fold->diagram;
+    const weir_item *group = &f->fold->items.at[id];
+    weir_label count = weir_label_printf("%d %s%s", group->node_count, weir_diagram_noun(diagram),
+                                         weir_plural(group->node_count));
+    if (group->kind == WEIR_ITEM_ALIKE)
+        return "alike";
+    if (group->kind == WEIR_ITEM_RANKS)
+        return "the same tasks";
+    if (group->kind == WEIR_ITEM_RANK && group->repeats)
+        return weir_arena_printf(f->arena, "like rank %d", diagram->first_alike[group->rank]);
+    if (group->kind != WEIR_ITEM_SECTION || !diagram->plan)
+        return weir_arena_strdup(f->arena, count.chars);
+    const weir_task *task = &diagram->plan->tasks.at[weir_fold_first_node(f->fold, id)];
+    const char *stream = diagram->plan->streams.at[task->stream].name;
+    return stream == group->title ? weir_arena_printf(f->arena, "stream of %s", count.chars)
+                                  : weir_arena_printf(f->arena, "%s in %s", count.chars, stream);
+}
+
+weir_id weir_fold_first_node(const weir_fold *fold, weir_id item) {
+    while (item >= fold->diagram->nodes.count)
+        item =
+            fold->items.at[item].children.count ? fold->items.at[item].children.at[0] : WEIR_NONE;
+    return item;
+}
+
 static weir_error *finish(folder *f, weir_id id, int32_t depth) {
     weir_fold *fold = f->fold;
     weir_item *item = &fold->items.at[id];
     item->depth = depth;
+    if (depth > 0) {
+        const weir_item *parent = &fold->items.at[item->parent];
+        item->repeats |= parent->repeats;
+        item->left_out |= parent->left_out;
+        item->rank = parent->rank < 0 ? item->rank : parent->rank;
+    }
     WEIR_PUSH(f->arena, fold->order, id);
     if (item->kind == WEIR_ITEM_NODE) {
         item->caption =
@@ -208,55 +301,27 @@ static weir_error *finish(folder *f, weir_id id, int32_t depth) {
     }
     if (item->kind == WEIR_ITEM_PART)
         WEIR_NEED(item->title = part_title(f, item));
-    WEIR_NEED(item->caption = weir_arena_printf(f->arena, "%d %s%s", item->node_count,
-                                                weir_diagram_noun(fold->diagram),
-                                                weir_plural(item->node_count)));
+    WEIR_NEED(item->caption = group_caption(f, id));
     return NULL;
 }
 
-weir_error *weir_fold_diagram(weir_arena *arena, const weir_diagram *diagram, weir_fold *out) {
+weir_error *weir_fold_diagram(weir_arena *arena, const weir_diagram *diagram, const bool *kept,
+                              weir_fold *out) {
     *out = (weir_fold){.diagram = diagram};
     folder f = {.arena = arena, .fold = out};
     WEIR_EACH (const weir_diagram_node, node, diagram->nodes)
-        WEIR_PUSH(arena, out->items,
-                  (weir_item){.title = node->title, .caption = "", .parent = WEIR_NONE});
+        WEIR_PUSH(
+            arena, out->items,
+            (weir_item){
+                .title = node->title, .caption = "", .parent = WEIR_NONE, .rank = node->rank});
     WEIR_TRY(add_group(&f, WEIR_ITEM_ROOT, diagram->job->name, "", WEIR_NONE, &out->root));
-    WEIR_TRY(file_nodes(&f));
+    WEIR_TRY(file_nodes(&f, out->root, kept, true));
+    if (kept) {
+        weir_id rest = WEIR_NONE;
+        WEIR_TRY(add_group(&f, WEIR_ITEM_REST, "all the rest", "", out->root, &rest));
+        out->items.at[rest].left_out = true;
+        WEIR_TRY(file_nodes(&f, rest, kept, false));
+    }
     WEIR_TRY(simplify(&f, out->root));
     return finish(&f, out->root, 0);
-}
-
-void weir_fold_open_to(const weir_fold *fold, int32_t depth, bool *open) {
-    for (weir_id id = 0; id < fold->items.count; id++)
-        open[id] = fold->items.at[id].kind != WEIR_ITEM_NODE && fold->items.at[id].depth <= depth;
-}
-
-static int32_t boxes_at(const weir_fold *fold, int32_t depth) {
-    int32_t count = 0;
-    WEIR_EACH (const weir_id, id, fold->order) {
-        const weir_item *item = &fold->items.at[*id];
-        count += item->kind == WEIR_ITEM_NODE ? item->depth <= depth + 1 : item->depth == depth + 1;
-    }
-    return count;
-}
-
-int32_t weir_fold_first_depth(const weir_fold *fold) {
-    for (int32_t depth = 0, now = boxes_at(fold, 0);; depth++) {
-        if (now == fold->items.at[fold->root].node_count)
-            return depth;
-        int32_t next = boxes_at(fold, depth + 1);
-        if (next > (now < TOO_FEW_BOXES ? 2 * WEIR_MOST_CHILDREN : SMALL_PICTURE))
-            return depth;
-        now = next;
-    }
-}
-
-bool weir_fold_reveal(const weir_fold *fold, weir_id item, bool *open) {
-    bool changed = false;
-    for (weir_id id = fold->items.at[item].parent; id != WEIR_NONE;
-         id = fold->items.at[id].parent) {
-        changed |= !open[id];
-        open[id] = true;
-    }
-    return changed;
 }

@@ -10,6 +10,7 @@ typedef struct {
     bool fed;        // by anything, sibling or not
     bool comes_last;
     bool settled;
+    weir_id leader; // the sibling whose layer it shares: the first column, or else itself
 } vertex;
 
 static int32_t depth_of(const weir_drawing *drawing, weir_id box) {
@@ -60,16 +61,22 @@ static void layer_by_longest_path(const weir_ids *children, vertex *vertices, in
     }
 }
 
-static int32_t layer_group(const weir_ids *children, vertex *vertices, int32_t *layer) {
+static int32_t layer_group(const weir_drawing *drawing, const weir_box *group, vertex *vertices,
+                           int32_t *layer) {
+    const weir_ids *children = &group->children;
     bool linked = false;
     WEIR_EACH (const weir_id, child, *children)
         linked |= vertices[*child].next.count > 0;
     // Children with no edges among them, such as ranks, make a grid.
     int32_t row = (int32_t)fmax(SHORTEST_ROW, ceil(sqrt(children->count)));
+    if (drawing->fold->items.at[group->item].kind == WEIR_ITEM_ALIKE)
+        row = 1;
     for (int32_t i = 0; i < children->count; i++)
         layer[children->at[i]] = linked ? 1 : 1 + i / row;
     if (linked)
         layer_by_longest_path(children, vertices, layer);
+    WEIR_EACH (const weir_id, child, *children)
+        layer[*child] = layer[vertices[*child].leader];
     int32_t last = 1;
     WEIR_EACH (const weir_id, child, *children)
         if (!vertices[*child].comes_last && layer[*child] >= last)
@@ -98,32 +105,48 @@ static bool can_be_routed(const weir_drawing *drawing, const weir_layers *layers
     return span > 0 && span <= WEIR_LONGEST_EDGE;
 }
 
+static void find_leaders(const weir_drawing *drawing, vertex *vertices) {
+    WEIR_EACH (const weir_box, group, drawing->boxes) {
+        weir_id first = WEIR_NONE;
+        WEIR_EACH (const weir_id, child, group->children) {
+            bool is_column = weir_box_column(drawing, *child) != WEIR_NO_COLUMN;
+            first = is_column && first == WEIR_NONE ? *child : first;
+            vertices[*child].leader = is_column ? first : *child;
+        }
+    }
+}
+
 weir_error *weir_layers_assign(weir_arena *arena, weir_drawing *drawing, weir_layers *out) {
     vertex *vertices = NULL;
     WEIR_ALLOC(arena, vertices, drawing->boxes.count);
     WEIR_ALLOC(arena, out->layer, drawing->boxes.count);
     WEIR_ALLOC(arena, out->last, drawing->boxes.count);
+    find_leaders(drawing, vertices);
     WEIR_EACH (const weir_flow, flow, drawing->flows) {
-        if (flow->stub)
+        if (flow->stub && !flow->aside)
             continue;
         weir_id from, to;
         weir_flow_siblings(drawing, flow, &from, &to);
-        WEIR_PUSH(arena, vertices[from].next, to);
-        vertices[to].waiting++;
-        vertices[to].fed = true;
+        weir_id above = vertices[from].leader, below = vertices[to].leader;
+        if (above == below)
+            continue;
+        WEIR_PUSH(arena, vertices[above].next, below);
+        vertices[below].waiting++;
+        vertices[below].fed = true;
         for (weir_id box = flow->target; box != to; box = drawing->boxes.at[box].parent)
             vertices[box].fed = true;
     }
     const weir_diagram *diagram = drawing->fold->diagram;
     for (weir_id id = 0; id < drawing->boxes.count; id++) {
         weir_id item = drawing->boxes.at[id].item;
-        vertices[id].comes_last = item < diagram->nodes.count &&
-                                  diagram->nodes.at[item].comes_last &&
-                                  vertices[id].next.count == 0;
+        vertices[id].comes_last =
+            item < diagram->nodes.count
+                ? diagram->nodes.at[item].comes_last && vertices[id].next.count == 0
+                : drawing->fold->items.at[item].kind == WEIR_ITEM_REST;
     }
     for (weir_id id = 0; id < drawing->boxes.count; id++)
         if (drawing->boxes.at[id].open)
-            out->last[id] = layer_group(&drawing->boxes.at[id].children, vertices, out->layer);
+            out->last[id] = layer_group(drawing, &drawing->boxes.at[id], vertices, out->layer);
     WEIR_EACH (weir_flow, flow, drawing->flows)
         flow->stub = flow->stub || !can_be_routed(drawing, out, flow);
     return NULL;

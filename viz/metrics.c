@@ -33,7 +33,7 @@ weir_rect weir_box_size(weir_typesetter *typesetter, const weir_fold *fold, weir
 int32_t weir_tag_slots(const weir_diagram *diagram, const weir_tag *tag) {
     const weir_wire *wire = &diagram->wires.at[tag->wires.at[0]];
     bool roomy_control = wire->kind == WEIR_WIRE_CONTROL && wire->slots >= WEIR_CALL_QUEUE_SLOTS;
-    return tag->wires.count > 1 || roomy_control ? 0 : wire->slots;
+    return tag->wires.count > 1 || tag->for_later || roomy_control ? 0 : wire->slots;
 }
 
 weir_rect weir_tag_size(weir_typesetter *typesetter, const weir_diagram *diagram,

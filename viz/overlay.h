@@ -1,10 +1,11 @@
-// What is drawn over a drawing: the run's state at one moment, and a finding's marks.
+// What is drawn over a drawing: the run's state at one moment, a finding's marks and a lens.
 #ifndef WEIR_VIZ_OVERLAY_H
 #define WEIR_VIZ_OVERLAY_H
 
 #include "core/base/finding.h"
 #include "core/plan/machine.h"
 #include "viz/drawing.h"
+#include "viz/lens.h"
 
 #define WEIR_STATE_COUNT (WEIR_STATE_DONE + 1)
 
@@ -24,6 +25,9 @@ typedef struct {
     // For each item: 0, WEIR_MARK_SUBJECT, or the number from 1 of the first wait at or below it.
     int32_t *item_marks;
     bool *wire_marks;
+
+    weir_lens lens;
+    const bool *breakpoints; // for each item: whether one is set at or below it; may be NULL
 } weir_overlay;
 
 #define WEIR_MARK_SUBJECT (-1)

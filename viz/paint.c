@@ -22,7 +22,8 @@ double weir_brush_text(const weir_brush *brush, weir_font font, weir_colour colo
     return weir_type_line(brush->painting->typesetter, brush->cr, font, text, at);
 }
 
-// A stub that is drawn whole has no lane, so it bows out to the side of the boxes between its ends.
+// A stub that is drawn whole has no lane, so it swings across, or bows out to the side of the boxes
+// between its ends.
 static void trace_line(const weir_brush *brush, const weir_flow *flow) {
     cairo_t *cr = brush->cr;
     weir_point at = {flow->points.at[0].x + 0.5, flow->points.at[0].y};
@@ -32,7 +33,10 @@ static void trace_line(const weir_brush *brush, const weir_flow *flow) {
         if (i + 1 == flow->points.count)
             to.y -= ARROW_LENGTH;
         double reach = (to.y - at.y) * 0.6, side = fmax(at.x, to.x) + STUB_BOW;
-        if (flow->stub) {
+        if (flow->stub && fabs(to.x - at.x) > STUB_BOW) {
+            reach = weir_clamp(fabs(to.x - at.x) / 4, 40, 110);
+            cairo_curve_to(cr, at.x, at.y + reach, to.x, to.y - reach, to.x, to.y);
+        } else if (flow->stub) {
             double turn = to.y > at.y ? 1 : -1;
             cairo_curve_to(cr, at.x, at.y + 18, side, at.y, side, at.y + turn * 40);
             cairo_line_to(cr, side, to.y - turn * 40);
@@ -83,14 +87,21 @@ static void paint_flow(const weir_brush *brush, const weir_flow *flow, bool lit)
     const weir_tag *tag = &brush->drawing->tags.at[flow->tag];
     const weir_wire *wire = &brush->drawing->fold->diagram->wires.at[tag->wires.at[0]];
     bool marked = weir_tag_is_marked(brush->overlay, tag);
-    weir_colour colour = marked ? brush->palette->alarm
-                         : lit  ? brush->palette->accent
-                                : brush->palette->wire;
+    const bool *on_path = brush->overlay->lens.critical;
+    const weir_box *boxes = brush->drawing->boxes.at;
+    bool critical = on_path[boxes[tag->box].item] && on_path[boxes[flow->target].item];
+    weir_colour colour = marked                    ? brush->palette->alarm
+                         : lit                     ? brush->palette->accent
+                         : critical && !flow->stub ? brush->palette->text
+                                                   : brush->palette->wire;
     if (flow->stub && !lit) {
         paint_stubs(brush, flow, colour);
     } else {
         trace_line(brush, flow);
-        weir_pen_stroke(brush->cr, colour, lit || wire->kind == WEIR_WIRE_CONTROL ? 1.8 : 1.2,
+        weir_pen_stroke(brush->cr, colour,
+                        critical                                 ? 2.4
+                        : lit || wire->kind == WEIR_WIRE_CONTROL ? 1.8
+                                                                 : 1.2,
                         brush->legible ? dashes[wire->kind] : WEIR_SOLID);
     }
     weir_point tip = flow->points.at[flow->points.count - 1];
@@ -128,6 +139,25 @@ static void paint_bridge(const weir_brush *brush, const weir_bridge *bridge) {
     weir_pen_fill(brush->cr, colour);
 }
 
+// Between the headings of a step's parts, which stand side by side.
+static void paint_column_arrows(const weir_brush *brush, const weir_box *group) {
+    const weir_box *before = NULL;
+    WEIR_EACH (const weir_id, id, group->children) {
+        const weir_box *box = &brush->drawing->boxes.at[*id];
+        if (weir_box_column(brush->drawing, *id) == WEIR_NO_COLUMN)
+            continue;
+        if (before) {
+            weir_point tip = {box->rect.x - 4, box->rect.y + 15.5};
+            cairo_move_to(brush->cr, weir_rect_right(before->rect) + 4, tip.y);
+            cairo_line_to(brush->cr, tip.x - ARROW_LENGTH, tip.y);
+            weir_pen_stroke(brush->cr, brush->palette->wire, 2.5, WEIR_SOLID);
+            weir_pen_arrowhead(brush->cr, tip, (weir_point){1, 0}, 9);
+            weir_pen_fill(brush->cr, brush->palette->wire);
+        }
+        before = box;
+    }
+}
+
 static void paint_ring(const weir_brush *brush, weir_pick pick, bool selected) {
     const weir_drawing *drawing = brush->drawing;
     weir_rect rect;
@@ -162,11 +192,15 @@ void weir_paint(const weir_painting *painting, cairo_t *cr) {
         .palette = painting->palette,
         .visible = weir_rect_grown((weir_rect){left, top, right - left, bottom - top}, OVERHANG),
         .legible = painting->zoom >= LEGIBLE_ZOOM,
+        .largest_amount = weir_largest_amount(drawing, &painting->overlay->lens),
     };
     cairo_save(cr);
     WEIR_EACH (const weir_box, box, drawing->boxes)
         if (box->open && box->parent != WEIR_NONE && weir_brush_sees(&brush, box->rect))
             weir_paint_frame(&brush, box);
+    WEIR_EACH (const weir_box, box, drawing->boxes)
+        if (box->open && weir_brush_sees(&brush, box->rect))
+            paint_column_arrows(&brush, box);
     paint_flows(&brush, false);
     paint_flows(&brush, true);
     WEIR_EACH (const weir_bridge, bridge, drawing->bridges)
@@ -179,6 +213,9 @@ void weir_paint(const weir_painting *painting, cairo_t *cr) {
             weir_paint_box(&brush, box);
     paint_ring(&brush, painting->hovered, false);
     paint_ring(&brush, painting->selected, true);
+    WEIR_EACH (const weir_box, box, drawing->boxes)
+        if (!box->open && weir_brush_sees(&brush, box->rect))
+            weir_paint_lens_label(&brush, box);
     weir_paint_marks(&brush);
     cairo_restore(cr);
 }

@@ -78,19 +78,37 @@ static void paint_strip(const weir_brush *brush, const weir_box *box) {
     }
 }
 
+// The critical path is told by its weight.
+static void stroke_outline(const weir_brush *brush, const weir_box *box, weir_colour colour,
+                           bool dashed) {
+    bool marked = brush->overlay->item_marks[box->item] != 0;
+    bool critical = brush->overlay->lens.critical[box->item];
+    weir_pen_stroke(brush->cr,
+                    marked     ? brush->palette->alarm
+                    : critical ? brush->palette->text
+                               : colour,
+                    critical ? 2.2
+                    : marked ? 1.6
+                             : 1,
+                    dashed ? WEIR_DASHED : WEIR_SOLID);
+}
+
 static void paint_group(const weir_brush *brush, const weir_box *box) {
     const weir_palette *palette = brush->palette;
     weir_task_state state = WEIR_STATE_DONE;
     bool has_state = state_of(brush, box->item, &state);
-    bool marked = brush->overlay->item_marks[box->item] != 0;
-    weir_colour edge = marked                        ? palette->alarm
-                       : state == WEIR_STATE_RUNNING ? palette->states[state]
-                                                     : weir_mix(palette->card, palette->text, 0.3);
+    weir_colour hue = palette->text, edge = weir_mix(palette->card, hue, 0.3);
+    double strength = 0.03;
+    if (weir_lens_tint(brush, box->item, &hue, &strength))
+        edge = weir_mix(palette->card, hue, 0.8);
+    if (state == WEIR_STATE_RUNNING) {
+        edge = hue = palette->accent;
+        strength = 0.14;
+    }
     weir_pen_rounded(brush->cr, crisp(box->rect), CORNER);
-    weir_pen_plate(brush->cr,
-                   state == WEIR_STATE_RUNNING ? weir_mix(palette->card, palette->accent, 0.14)
-                                               : weir_mix(palette->card, palette->text, 0.03),
-                   edge, WEIR_SOLID);
+    weir_pen_colour(brush->cr, weir_mix(palette->card, hue, strength));
+    cairo_fill_preserve(brush->cr);
+    stroke_outline(brush, box, edge, brush->drawing->fold->items.at[box->item].left_out);
     paint_strip(brush, box);
     if (!brush->legible)
         return;
@@ -134,23 +152,24 @@ static void paint_node(const weir_brush *brush, const weir_box *box) {
     weir_task_state state = WEIR_STATE_DONE;
     bool has_state = state_of(brush, box->item, &state);
     bool running = state == WEIR_STATE_RUNNING, marked = brush->overlay->item_marks[box->item] != 0;
-    weir_colour hue = marked    ? palette->alarm
-                      : running ? palette->accent
-                                : palette->looks[node->look];
-    double fade = state == WEIR_STATE_PENDING && !marked ? 0.5 : 1;
+    weir_colour hue = palette->looks[node->look];
+    double strength = palette->tint, fade = state == WEIR_STATE_PENDING && !marked ? 0.5 : 1;
+    if (!marked && weir_lens_tint(brush, box->item, &hue, &strength) &&
+        weir_lens_has_amounts(brush->overlay->lens.kind))
+        fade = 1;
+    hue = marked ? palette->alarm : running ? palette->accent : hue;
     trace_outline(brush->cr, box->rect, node->look);
     weir_pen_fill(brush->cr, weir_mix(palette->card, hue,
                                       running          ? 1
-                                      : brush->legible ? palette->tint * fade
-                                                       : 0.7 * fade));
+                                      : brush->legible ? strength * fade
+                                                       : fmin(0.3 + 2 * strength, 1) * fade));
     if (!brush->legible)
         return;
     if (node->lines.count > 0)
         paint_lines(brush, box, node);
     trace_outline(brush->cr, box->rect, node->look);
     bool dashed = node->look == WEIR_LOOK_OPAQUE || node->look == WEIR_LOOK_RELAYOUT;
-    weir_pen_stroke(brush->cr, weir_mix(palette->card, hue, running || marked ? 1 : 0.8 * fade),
-                    marked ? 1.6 : 1, dashed ? WEIR_DASHED : WEIR_SOLID);
+    stroke_outline(brush, box, weir_mix(palette->card, hue, running ? 1 : 0.8 * fade), dashed);
     double y = box->rect.y + WEIR_HEADING_HEIGHT / 2.0;
     paint_heading(brush, box, y, running ? palette->ground : palette->text,
                   running ? palette->ground : palette->dim_text);
@@ -164,6 +183,15 @@ void weir_paint_box(const weir_brush *brush, const weir_box *box) {
         paint_node(brush, box);
     else
         paint_group(brush, box);
+    if (brush->overlay->breakpoints && brush->overlay->breakpoints[box->item]) {
+        // A stop sign, on the box's left edge.
+        weir_point centre = {box->rect.x, box->rect.y + WEIR_HEADING_HEIGHT / 2.0};
+        for (int corner = 0; corner < 8; corner++)
+            cairo_line_to(brush->cr, centre.x + 7 * cos((corner + 0.5) * M_PI_4),
+                          centre.y + 7 * sin((corner + 0.5) * M_PI_4));
+        cairo_close_path(brush->cr);
+        weir_pen_plate(brush->cr, brush->palette->text, brush->palette->ground, WEIR_SOLID);
+    }
 }
 
 static void paint_slots(const weir_brush *brush, weir_point at, weir_id wire, weir_colour fill) {

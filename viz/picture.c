@@ -1,15 +1,33 @@
 #include "viz/picture.h"
 
+static weir_error *fold(weir_arena *arena, weir_picture *picture, const bool *kept) {
+    WEIR_TRY(weir_fold_diagram(arena, &picture->diagram, kept, &picture->fold));
+    WEIR_TRY(weir_overlay_init(arena, &picture->fold, &picture->overlay));
+    WEIR_ALLOC(arena, picture->open, picture->fold.items.count);
+    weir_fold_open_first(&picture->fold, picture->open);
+    return NULL;
+}
+
 weir_error *weir_picture_create(weir_arena *arena, const weir_trace_graph *graph, weir_view view,
                                 weir_picture **out) {
     weir_picture *picture = NULL;
     WEIR_ALLOC(arena, picture, 1);
     WEIR_TRY(view == WEIR_VIEW_PLAN ? weir_diagram_of_plan(arena, graph->plan, &picture->diagram)
                                     : weir_diagram_of_job(arena, graph->job, &picture->diagram));
-    WEIR_TRY(weir_fold_diagram(arena, &picture->diagram, &picture->fold));
-    WEIR_TRY(weir_overlay_init(arena, &picture->fold, &picture->overlay));
-    WEIR_ALLOC(arena, picture->open, picture->fold.items.count);
-    weir_fold_open_to(&picture->fold, weir_fold_first_depth(&picture->fold), picture->open);
+    WEIR_TRY(fold(arena, picture, NULL));
+    *out = picture;
+    return NULL;
+}
+
+weir_error *weir_picture_narrow(weir_arena *arena, weir_picture *whole, weir_id node,
+                                weir_picture **out) {
+    weir_picture *picture = NULL;
+    bool *kept = NULL;
+    WEIR_ALLOC(arena, picture, 1);
+    *picture = (weir_picture){.diagram = whole->diagram, .whole = whole, .descendant = node};
+    WEIR_TRY(weir_diagram_ancestors(arena, &picture->diagram, node, &kept));
+    WEIR_TRY(fold(arena, picture, kept));
+    weir_fold_reveal(&picture->fold, picture->diagram.nodes.at[node].host, picture->open);
     *out = picture;
     return NULL;
 }

@@ -12,16 +12,23 @@ typedef enum {
     WEIR_VIEW_COUNT,
 } weir_view;
 
-typedef struct {
+typedef struct weir_picture {
     weir_diagram diagram;
     weir_fold fold;
     weir_overlay overlay;
     bool *open; // for each item; it starts as the fold's first depth says
+    // If it is narrowed: the picture that it was made from, and the node whose ancestors it keeps.
+    struct weir_picture *whole;
+    weir_id descendant;
 } weir_picture;
 
 // The picture is in the arena. The plan view needs a graph that has a plan.
 WEIR_MUST_USE weir_error *weir_picture_create(weir_arena *arena, const weir_trace_graph *graph,
                                               weir_view view, weir_picture **out);
+// A picture of the node and its ancestors, with all the rest in one group. It shares the diagram of
+// `whole`, of which it reads nothing else.
+WEIR_MUST_USE weir_error *weir_picture_narrow(weir_arena *arena, weir_picture *whole, weir_id node,
+                                              weir_picture **out);
 
 // The graph that the finding is about, or the first if it names none.
 int32_t weir_finding_graph(const weir_trace_contents *contents, const weir_finding *finding);

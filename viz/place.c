@@ -61,6 +61,8 @@ static weir_error *add_cells(placer *p) {
         if (box->parent != WEIR_NONE) {
             weir_arrangement *around = &p->boxes[box->parent].inside->arrangement;
             p->boxes[id].cell = around->cells.count;
+            if (weir_box_column(p->drawing, id) != WEIR_NO_COLUMN)
+                WEIR_PUSH(p->arena, around->ordered, around->cells.count);
             WEIR_PUSH(p->arena, around->cells, (weir_cell){.layer = p->layers.layer[id]});
         }
     }
@@ -230,7 +232,9 @@ static weir_error *measure_open(placer *p, weir_id id, weir_arranger *arranger) 
         double anchor = p->boxes[*child].anchor;
         double width = 2 * fmax(anchor, box->rect.width - anchor);
         arrangement->cells.at[p->boxes[*child].cell].width =
-            box->open ? width + 2 * FRAME_MARGIN : fmax(width, tags_width(drawing, box));
+            box->open || weir_box_column(drawing, *child)
+                ? fmax(width, tags_width(drawing, box)) + 2 * FRAME_MARGIN
+                : fmax(width, tags_width(drawing, box));
     }
     WEIR_TRY(weir_arrange(arranger, arrangement, &drawing->trouble));
     WEIR_TRY(stack_layers(p, id));

@@ -161,9 +161,9 @@ START_TEST(only_a_long_edge_becomes_a_stub) {
 }
 
 START_TEST(meetings_join_ranks_that_stand_side_by_side) {
-    weir_plan *plan = sample_plan("x", 3);
+    weir_plan *plan = sample_plan("x", 2);
     const weir_drawing *drawing = draw(opened(plan->job, plan), NULL);
-    ck_assert_int_eq(drawing->bridges.count, 2);
+    ck_assert_int_eq(drawing->bridges.count, 1);
     WEIR_EACH (const weir_bridge, bridge, drawing->bridges) {
         const weir_box *left = &drawing->boxes.at[bridge->first];
         const weir_box *right = &drawing->boxes.at[bridge->second];

@@ -98,7 +98,8 @@ START_TEST(a_plan_is_folded_by_rank_first) {
     ck_assert_str_eq(children_of(fold, item_titled(fold, "rank 1")), "call x net");
     ck_assert_str_eq(children_of(fold, item_titled(fold, "net")), "relu + tanh all_reduce");
     fold = &picture_of(wide->job, wide)->fold;
-    ck_assert_str_eq(fold->items.at[fold->order.at[1]].title, "rank 0 to rank 39");
+    ck_assert_str_eq(children_of(fold, item_titled(fold, "ranks 0-999")), "rank 0 ranks 1-999");
+    CONTAINS(children_of(fold, item_titled(fold, "ranks 1-999")), "rank 1 to rank 40 rank 41");
     destroy_plan(plan);
     destroy_plan(wide);
 }
