@@ -1,18 +1,20 @@
 // Ranks compare a digest of their jobs. Only if those differ do they send more, to find where.
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/handles.h"
 #include "core/base/hash.h"
 #include "core/job/digest.h"
+#include "core/plan/blame.h"
 
 // What rank 0 knows after the first round, and the index of the op that it asks about.
 typedef struct {
     weir_arena arena;
     const weir_job *job;
-    uint64_t *digests;
-    int32_t usual, odd; // a rank with the commonest job, and one with another
-    bool majority;
+    weir_label options_in_words;
+    const char *settings;
+    weir_vote vote;
     int64_t first_difference;
 } comparison;
 
@@ -24,28 +26,17 @@ static weir_error *answer_all(weir_rank *rank, int64_t number) {
 
 static weir_error *compare_digests(weir_rank *rank, const weir_bytes *offers, void *data) {
     comparison *work = data;
-    WEIR_ALLOC(&work->arena, work->digests, rank->count);
-    // The one digest that can have a majority is the one that survives cancelling unequal pairs.
-    for (int32_t i = 0, lead = 0; i < rank->count; i++) {
-        memcpy(&work->digests[i], offers[i].data, sizeof(uint64_t));
-        work->usual = lead == 0 ? i : work->usual;
-        lead += work->digests[i] == work->digests[work->usual] ? 1 : -1;
-    }
-    int32_t agreeing = 0;
-    for (int32_t i = rank->count - 1; i >= 0; i--)
-        if (work->digests[i] == work->digests[work->usual]) {
-            agreeing++;
-            work->usual = i;
-        } else {
-            work->odd = i;
-        }
-    work->majority = agreeing * 2 > rank->count;
-    return answer_all(rank, agreeing < rank->count);
+    uint64_t *digests = NULL;
+    WEIR_ALLOC(&work->arena, digests, rank->count);
+    for (int32_t i = 0; i < rank->count; i++)
+        memcpy(&digests[i], offers[i].data, sizeof *digests);
+    WEIR_TRY(weir_count_votes(&work->arena, NULL, digests, rank->count, &work->vote));
+    return answer_all(rank, work->vote.odd != WEIR_NONE);
 }
 
 static weir_error *compare_hashes(weir_rank *rank, const weir_bytes *offers, void *data) {
     comparison *work = data;
-    weir_bytes a = offers[work->usual], b = offers[work->odd];
+    weir_bytes a = offers[work->vote.usual], b = offers[work->vote.odd];
     size_t same = 0;
     while (same < a.size && same < b.size && a.data[same] == b.data[same])
         same++;
@@ -53,42 +44,82 @@ static weir_error *compare_hashes(weir_rank *rank, const weir_bytes *offers, voi
     return answer_all(rank, work->first_difference);
 }
 
-// An account is three strings: the op in words, its name and its source.
-static const char *account_field(weir_bytes account, int32_t index) {
+// An account is these strings, one after another.
+typedef enum {
+    OP_IN_WORDS,
+    OP_NAME,
+    OP_BEFORE,
+    OP_SOURCE,
+    OPTIONS,
+    SETTINGS,
+} account_part;
+
+// NULL if it is empty.
+static const char *account_field(weir_bytes account, account_part part) {
     const char *field = (const char *)account.data;
-    for (; index > 0; index--)
+    for (account_part i = 0; i < part; i++)
         field += strlen(field) + 1;
     return *field ? field : NULL;
 }
 
+// The options that shape a plan, as words.
+static weir_label options_label(const weir_job *job, const weir_graph_options *options) {
+    return weir_label_printf(
+        "no_check=%d no_fusion=%d queue_everywhere=%d micro_batches=%d bucket_bytes=%" PRId64,
+        options->no_check, options->no_fusion, options->queue_everywhere, job->micro_batches,
+        options->bucket_bytes);
+}
+
+// Appends the first of that part's words in which the two ranks differ, if there is one.
+static void tell_first_word(weir_text *text, const weir_vote *vote, const weir_bytes *offers,
+                            account_part part) {
+    const char *a = account_field(offers[vote->usual], part);
+    const char *b = account_field(offers[vote->odd], part);
+    while (a && b && *a && *b) {
+        int length_a = (int)strcspn(a, " "), length_b = (int)strcspn(b, " ");
+        if (length_a != length_b || memcmp(a, b, (size_t)length_a) != 0) {
+            weir_text_printf(text, "; the setting is `%.*s` on rank %d and `%.*s` on rank %d",
+                             length_a, a, vote->usual, length_b, b, vote->odd);
+            return;
+        }
+        a += length_a + strspn(a + length_a, " ");
+        b += length_b + strspn(b + length_b, " ");
+    }
+}
+
 static weir_error *compare_accounts(weir_rank *rank, const weir_bytes *offers, void *data) {
+    (void)rank;
     comparison *work = data;
-    weir_bytes usual = offers[work->usual], odd = offers[work->odd];
+    const weir_vote *vote = &work->vote;
+    weir_bytes usual = offers[vote->usual], odd = offers[vote->odd];
+    weir_bytes telling = account_field(odd, OP_NAME) ? odd : usual;
     weir_finding finding = WEIR_BLANK_FINDING("plan-divergence");
     finding.graph = work->job->name;
-    finding.expected = account_field(usual, 0);
-    finding.actual = account_field(odd, 0);
-    finding.op = account_field(account_field(odd, 1) ? odd : usual, 1);
-    finding.source = account_field(account_field(odd, 1) ? odd : usual, 2);
+    finding.op = account_field(telling, OP_NAME);
+    finding.source = account_field(telling, OP_SOURCE);
+    finding.expected = account_field(usual, finding.op ? OP_IN_WORDS : OPTIONS);
+    finding.actual = account_field(odd, finding.op ? OP_IN_WORDS : OPTIONS);
     finding.fix = "Build the graph from the same settings, in the same order, on every rank.";
-    for (int32_t i = 0; work->majority && i < rank->count; i++)
-        if (work->digests[i] != work->digests[work->usual])
-            WEIR_PUSH(&work->arena, finding.culprit_ranks, i);
+    finding.culprit_ranks = weir_outvoted(vote);
     weir_text text = {0};
     if (!finding.op) {
         weir_text_printf(&text,
-                         "Ranks %d and %d built the same job `%s`, but compile it with "
-                         "different options.",
-                         work->usual, work->odd, finding.graph);
+                         "the ranks built the same job `%s`, but compile it with different "
+                         "options",
+                         finding.graph);
     } else {
-        weir_text_printf(&text, "The ranks built different jobs `%s`: ", finding.graph);
-        if (work->first_difference > 0 && work->first_difference <= work->job->nodes.count)
-            weir_text_printf(&text, "after `%s`, ",
-                             work->job->nodes.at[work->first_difference - 1].name);
-        weir_text_printf(&text, "rank %d has %s, and rank %d has %s.", work->usual,
-                         finding.expected, work->odd, finding.actual);
+        weir_text_printf(&text, "the ranks built different jobs `%s`: ", finding.graph);
+        if (account_field(usual, OP_BEFORE))
+            weir_text_printf(&text, "after `%s`, ", account_field(usual, OP_BEFORE));
+        weir_text_subject(&text, vote->with_usual, "has", "have");
+        weir_text_printf(&text, " %s, and ", finding.expected);
+        weir_text_subject(&text, vote->with_odd, "has", "have");
+        weir_text_printf(&text, " %s", finding.actual);
     }
-    WEIR_NEED(finding.summary = weir_text_finish(&text, &work->arena));
+    tell_first_word(&text, vote, offers, OPTIONS);
+    if (finding.op)
+        tell_first_word(&text, vote, offers, SETTINGS);
+    WEIR_TRY(weir_text_sentence(&text, &work->arena, &finding.summary));
     return weir_fail_finding(&finding);
 }
 
@@ -111,7 +142,12 @@ static weir_error *give_account(weir_rank *rank, comparison *work, int64_t index
         weir_node_describe(&text, job, (weir_id)index);
     else
         weir_text_printf(&text, "no more ops");
-    weir_text_printf(&text, "%c%s%c%s", 0, node ? node->name : "", 0, source ? source : "");
+    const char *rest[] = {node ? node->name : NULL,
+                          index > 0 && index <= job->nodes.count ? job->nodes.at[index - 1].name
+                                                                 : NULL,
+                          source, work->options_in_words.chars, work->settings};
+    for (int32_t i = 0; i < WEIR_LENGTH(rest); i++)
+        weir_text_printf(&text, "%c%s", 0, rest[i] ? rest[i] : "");
     weir_error *error = text.failed
                             ? weir_out_of_memory()
                             : ask(rank, work, text.chars, text.length, compare_accounts, &index);
@@ -119,14 +155,12 @@ static weir_error *give_account(weir_rank *rank, comparison *work, int64_t index
     return error;
 }
 
-static weir_error *agree(weir_rank *rank, comparison *work, const weir_graph_options *options) {
+static weir_error *agree(weir_rank *rank, comparison *work) {
     uint64_t *hashes = NULL;
     WEIR_TRY(weir_job_hash_nodes(&work->arena, work->job, &hashes));
     size_t size = (size_t)work->job->nodes.count * sizeof *hashes;
     uint64_t digest =
-        weir_hash_bytes(options->no_check | options->no_fusion << 1 |
-                            options->queue_everywhere << 2 | work->job->micro_batches << 3,
-                        hashes, size);
+        weir_hash_bytes(weir_hash_text(0, work->options_in_words.chars), hashes, size);
     int64_t differ = 0, index = 0;
     WEIR_TRY(ask(rank, work, &digest, sizeof digest, compare_digests, &differ));
     if (!differ)
@@ -137,8 +171,9 @@ static weir_error *agree(weir_rank *rank, comparison *work, const weir_graph_opt
 
 weir_error *weir_agree_on_job(weir_rank *rank, const weir_job *job,
                               const weir_graph_options *options) {
-    comparison work = {.job = job};
-    weir_error *error = agree(rank, &work, options);
+    comparison work = {
+        .job = job, .options_in_words = options_label(job, options), .settings = options->settings};
+    weir_error *error = agree(rank, &work);
     weir_arena_free(&work.arena);
     return error;
 }

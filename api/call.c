@@ -85,9 +85,10 @@ static weir_error *check_counts(const weir_graph *graph, int32_t inputs, int32_t
                      job->outputs.count, weir_plural(job->outputs.count), inputs, outputs);
 }
 
-weir_error *weir_graph_call(weir_graph *graph, weir_tensor *const *inputs, int32_t input_count,
-                            weir_tensor **outputs, int32_t output_count) {
-    WEIR_REQUIRE(graph, "a graph");
+weir_error *weir_graph_call_at(weir_source source, weir_graph *graph, int64_t step,
+                               weir_tensor *const *inputs, int32_t input_count,
+                               weir_tensor **outputs, int32_t output_count) {
+    WEIR_REQUIRE(graph && step >= WEIR_UNNUMBERED, "a graph, and a step from 0 up");
     WEIR_TRY(check_counts(graph, inputs ? input_count : 0, outputs ? output_count : 0));
     const weir_job *job = graph->job;
     for (int32_t i = 0; inputs && i < job->inputs.count; i++)
@@ -99,5 +100,5 @@ weir_error *weir_graph_call(weir_graph *graph, weir_tensor *const *inputs, int32
             WEIR_TRY(weir_tensor_for_value(graph, job->outputs.at[i].value, NULL, &outputs[i]));
         graph->ports[job->inputs.count + i] = outputs[i]->storage;
     }
-    return weir_runner_call(graph->runner, graph->ports);
+    return weir_runner_call(graph->runner, graph->ports, source, step);
 }

@@ -21,7 +21,7 @@ static weir_error *gather_weights(weir_arena *arena, weir_graph *graph, bool wri
         void *data = NULL;
         if (writes)
             WEIR_NEED(data = weir_arena_alloc(arena, 1, bytes));
-        WEIR_TRY(weir_tensor_gather(&view, data, bytes));
+        WEIR_TRY(weir_tensor_gather_at((weir_source){0}, &view, data, bytes));
         WEIR_PUSH(arena, *out, (weir_array){graph->job->variables.at[i].name, view.meta, data});
     }
     return NULL;
@@ -35,12 +35,16 @@ static weir_error *pass_outcome(weir_rank *rank, const weir_bytes *offers, void 
     return NULL;
 }
 
+static weir_label saving(const weir_graph *graph) {
+    return weir_label_printf("saving `%s`", graph->job->name);
+}
+
 static weir_error *share_outcome(weir_graph *graph, weir_error *error) {
     const char *reason = error ? weir_error_message(error) : "";
     weir_letter *outcome = NULL;
-    weir_error *failure = weir_rank_confer(
-        graph->context->rank, weir_label_printf("saving `%s`", graph->job->name).chars,
-        (weir_bytes){(const uint8_t *)reason, strlen(reason)}, pass_outcome, NULL, &outcome);
+    weir_error *failure = weir_rank_confer(graph->context->rank, saving(graph).chars,
+                                           (weir_bytes){(const uint8_t *)reason, strlen(reason)},
+                                           pass_outcome, NULL, &outcome);
     if (!failure && outcome->size > 0)
         failure =
             weir_fail(WEIR_IO, "on rank 0: %.*s", (int)outcome->size, (const char *)outcome->bytes);
@@ -50,6 +54,10 @@ static weir_error *share_outcome(weir_graph *graph, weir_error *error) {
 
 weir_error *weir_graph_write_weights(weir_graph *graph, weir_weights_writer *write, void *data) {
     bool global = weir_job_is_global(graph->job), writes = graph->context->rank->id == 0 || !global;
+    // So that a rank which saves alone is told of that, and not of a gather within it.
+    if (global)
+        WEIR_TRY(weir_rank_confer(graph->context->rank, saving(graph).chars, (weir_bytes){0}, NULL,
+                                  NULL, NULL));
     weir_arena arena = {0};
     weir_arrays weights = {0};
     weir_error *error = gather_weights(&arena, graph, writes, &weights);

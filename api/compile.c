@@ -1,9 +1,10 @@
 // From a built graph to a loaded one: rank 0 compiles and checks, and each rank gets its own part.
 #include <stdlib.h>
+#include <string.h>
 
+#include "api/fit.h"
 #include "api/handles.h"
 #include "core/base/hash.h"
-#include "core/plan/check.h"
 #include "core/proto/part.h"
 
 typedef struct {
@@ -15,12 +16,51 @@ typedef struct {
     weir_plan_index *index;
 } compilation;
 
+// What a rank tells the one that compiles.
+typedef struct {
+    weir_memory_limit memory;
+    int64_t calls;
+} circumstances;
+
+static circumstances own_circumstances(const compilation *work) {
+    const weir_graph *graph = work->graph;
+    circumstances own = {{weir_memory_limit_for(&work->options, graph->device->device)},
+                         work->options.calls};
+    for (const weir_graph *other = graph->context->graphs; other; other = other->next)
+        if (other->runner && !other->destroyed && other->device == graph->device)
+            own.memory.taken += other->part.plan->memory_bytes[graph->context->rank->id];
+    return own;
+}
+
+// `offers` has each rank's circumstances; it is NULL for a graph that is this rank's alone.
+static weir_error *check(compilation *work, const weir_bytes *offers, weir_findings *findings) {
+    const weir_plan *plan = work->whole;
+    weir_memory_limit *limits = NULL;
+    int64_t *calls = NULL;
+    WEIR_ALLOC(&work->arena, limits, plan->rank_count);
+    WEIR_ALLOC(&work->arena, calls, plan->rank_count);
+    for (int32_t rank = 0; offers && rank < plan->rank_count; rank++) {
+        circumstances theirs;
+        memcpy(&theirs, offers[rank].data, sizeof theirs);
+        limits[rank] = theirs.memory;
+        calls[rank] = theirs.calls;
+    }
+    if (!offers)
+        limits[plan->rank_count - 1] = own_circumstances(work).memory;
+    bool pooled = work->options.memory_limit == 0 &&
+                  !work->graph->context->rank->comm->own_process &&
+                  work->graph->device->device->backend->host_memory;
+    WEIR_TRY(weir_plan_check(&work->arena, plan, findings));
+    WEIR_TRY(weir_plan_check_memory(&work->arena, plan, limits, pooled, findings));
+    return weir_check_call_counts(&work->arena, plan, calls, findings);
+}
+
 static weir_error *record(const compilation *work) {
     weir_sink *sink = work->graph->context->rank->sink;
     return sink ? sink->add_graph(sink, work->key, work->graph->job, work->whole) : NULL;
 }
 
-static weir_error *plan_and_check(compilation *work) {
+static weir_error *plan_and_check(compilation *work, const weir_bytes *offers) {
     weir_graph *graph = work->graph;
     weir_rank *rank = graph->context->rank;
     weir_error *error = NULL;
@@ -31,7 +71,7 @@ static weir_error *plan_and_check(compilation *work) {
     WEIR_TRY(weir_first_error(error, record(work)));
     weir_findings findings = {0};
     if (!work->options.no_check)
-        WEIR_TRY(weir_plan_check(&work->arena, work->whole, &findings));
+        WEIR_TRY(check(work, offers, &findings));
     if (findings.count > 0)
         return weir_fail_finding(&findings.at[0]);
     WEIR_TRY(weir_plan_index_create(&work->arena, work->whole, &work->index));
@@ -53,8 +93,7 @@ static weir_error *send_part(weir_rank *rank, const compilation *work, int32_t t
 }
 
 static weir_error *compile_for_all(weir_rank *rank, const weir_bytes *offers, void *data) {
-    (void)offers;
-    WEIR_TRY(plan_and_check(data));
+    WEIR_TRY(plan_and_check(data, offers));
     for (int32_t to = 1; to < rank->count; to++)
         WEIR_TRY(send_part(rank, data, to));
     return weir_rank_answer(rank, 0, (weir_bytes){0});
@@ -65,7 +104,9 @@ static weir_error *receive_part(compilation *work, const char *purpose) {
     weir_rank *rank = graph->context->rank;
     weir_letter *letter = NULL;
     WEIR_TRY(weir_agree_on_job(rank, graph->job, &work->options));
-    WEIR_TRY(weir_rank_confer(rank, purpose, (weir_bytes){0}, compile_for_all, work, &letter));
+    circumstances own = own_circumstances(work);
+    WEIR_TRY(weir_rank_confer(rank, purpose, (weir_bytes){(const uint8_t *)&own, sizeof own},
+                              compile_for_all, work, &letter));
     weir_error *error =
         rank->id == 0 ? NULL
                       : weir_part_decode((weir_bytes){letter->bytes, letter->size},
@@ -91,7 +132,7 @@ static weir_error *compile(compilation *work) {
         WEIR_TRY(weir_context_device(context, context->device_name, &graph->device));
     WEIR_ALLOC(&graph->arena, graph->ports, graph->job->inputs.count + graph->job->outputs.count);
     WEIR_TRY(weir_graph_finish_job(graph, &work->options));
-    WEIR_TRY(graph->shared ? receive_part(work, purpose.chars) : plan_and_check(work));
+    WEIR_TRY(graph->shared ? receive_part(work, purpose.chars) : plan_and_check(work, NULL));
     weir_runner_params params = {work->key,     &graph->part,          work->whole,
                                  graph->shared, graph->device->device, graph->variables.at};
     WEIR_TRY(weir_runner_load(context->rank, &params, &graph->runner));

@@ -198,6 +198,11 @@ weir_error *weir_context_wait(weir_context *context) {
     return weir_rank_wait(context->rank, context->rank->calls_made);
 }
 
+void weir_context_progress(weir_context *context, const char *activity) {
+    if (context)
+        weir_rank_progress(context->rank, activity ? activity : "");
+}
+
 const weir_finding *weir_context_finding(weir_context *context, int32_t index) {
     if (!context)
         return NULL;

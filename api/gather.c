@@ -53,7 +53,8 @@ static weir_error *decide(weir_rank *rank, const weir_bytes *offers, void *data)
     return error;
 }
 
-static weir_error *gather(weir_arena *arena, weir_tensor *tensor, void *data, size_t bytes) {
+static weir_error *gather(weir_arena *arena, weir_source source, weir_tensor *tensor, void *data,
+                          size_t bytes) {
     weir_rank *rank = tensor->context->rank;
     bool needed = is_needed(tensor, weir_placement_index(&tensor->placement, rank->id));
     size_t piece_bytes = needed ? weir_meta_bytes(&tensor->storage->header) : 0;
@@ -67,16 +68,17 @@ static weir_error *gather(weir_arena *arena, weir_tensor *tensor, void *data, si
                           weir_sbp_label(tensor->sbp, tensor->placement.mesh_ndim).chars,
                           weir_placement_label(&tensor->placement).chars);
     weir_letter *whole = NULL;
-    WEIR_TRY(weir_rank_confer(rank, purpose.chars,
-                              (weir_bytes){(const uint8_t *)offer, sizeof *offer + piece_bytes},
-                              decide, tensor, &whole));
+    WEIR_TRY(weir_rank_confer_at(source, rank, purpose.chars,
+                                 (weir_bytes){(const uint8_t *)offer, sizeof *offer + piece_bytes},
+                                 decide, tensor, &whole));
     if (data)
         memcpy(data, whole->bytes, bytes < whole->size ? bytes : whole->size);
     free(whole);
     return NULL;
 }
 
-weir_error *weir_tensor_gather(weir_tensor *tensor, void *data, size_t bytes) {
+weir_error *weir_tensor_gather_at(weir_source source, weir_tensor *tensor, void *data,
+                                  size_t bytes) {
     WEIR_REQUIRE(tensor && !tensor->graph, "a real tensor");
     if (tensor->placement.self)
         return data ? weir_tensor_read(tensor, data, bytes) : NULL;
@@ -85,7 +87,7 @@ weir_error *weir_tensor_gather(weir_tensor *tensor, void *data, size_t bytes) {
                          weir_meta_label(&tensor->meta).chars, weir_meta_bytes(&tensor->meta),
                          bytes);
     weir_arena arena = {0};
-    weir_error *error = gather(&arena, tensor, data, bytes);
+    weir_error *error = gather(&arena, source, tensor, data, bytes);
     weir_arena_free(&arena);
     return error;
 }

@@ -1,7 +1,7 @@
 #include "api/inspect.h"
 
+#include "api/fit.h"
 #include "api/model.h"
-#include "core/plan/check.h"
 
 #define SNIFFED_BYTES 64
 
@@ -12,7 +12,7 @@ static weir_error *plan_if_possible(weir_arena *arena, weir_model *model,
     WEIR_TRY(weir_model_spread(model, shaping));
     weir_error *error = weir_model_plan(model, shaping);
     if (!error)
-        return weir_plan_check(arena, model->plan, findings);
+        return weir_check_offline(arena, model->plan, &shaping->options, findings);
     const weir_finding *finding = weir_error_finding(error);
     if (weir_error_code(error) == WEIR_NO_MEMORY || (shaping->slots.count > 0 && !finding))
         return error;

@@ -70,6 +70,22 @@ static weir_error *parse_seconds(weir_args *args, const char *text, void *member
     return NULL;
 }
 
+// "4096", "200MiB", "1.5G"
+static weir_error *parse_bytes(weir_args *args, const char *text, void *member) {
+    (void)args;
+    char *end = NULL;
+    double bytes = strtod(text, &end);
+    const char *units = "KMGT", *unit = *end ? strchr(units, *end) : NULL;
+    if (unit) {
+        bytes = ldexp(bytes, 10 * (int)(unit - units + 1));
+        end += strcmp(end + 1, "iB") == 0 ? 3 : 1;
+    }
+    if (*end != '\0' || !(bytes >= 1 && bytes < 0x1p62))
+        return weir_fail(WEIR_INVALID, "\"%s\" is not a size such as 4096, 200MiB or 1.5G", text);
+    *(int64_t *)member = (int64_t)bytes;
+    return NULL;
+}
+
 static weir_error *parse_parallel(weir_args *args, const char *text, void *member) {
     (void)args;
     bool data = strcmp(text, "data") == 0;
@@ -168,6 +184,8 @@ static const flag flags[] = {
     {"parallel", "data|pipeline", WEIR_FLAGS_SHAPING, parse_parallel, AT(shaping.parallel),
      "spread a job that has no placements over the ranks"},
     {"slots", "REGISTER=N", WEIR_FLAGS_SHAPING, parse_slots, 0, "change a register's slots"},
+    {"memory-limit", "SIZE", WEIR_FLAGS_SHAPING, parse_bytes, AT(shaping.options.memory_limit),
+     "what each rank may use, such as 40GiB (the device's)"},
     {"no-fusion", NULL, WEIR_FLAGS_SHAPING, parse_switch, AT(shaping.options.no_fusion),
      "one kernel for each op"},
     {"queue-everywhere", NULL, WEIR_FLAGS_SHAPING, parse_switch,

@@ -1,10 +1,10 @@
 // `weir diagnose` and `weir check`: the findings about a run, and about a plan.
 #include <inttypes.h>
 
+#include "api/fit.h"
 #include "api/inspect.h"
 #include "cli/commands.h"
 #include "cli/report.h"
-#include "core/plan/check.h"
 
 static weir_error *conclude(const weir_args *args, const weir_diagnosis *diagnosis, int *status) {
     *status = diagnosis->findings.count > 0 ? WEIR_EXIT_FINDING : WEIR_EXIT_GOOD;
@@ -60,7 +60,8 @@ static weir_error *check(weir_args *args, weir_trace *trace, int *status) {
     WEIR_EACH (const weir_trace_graph, graph, contents->graphs) {
         int32_t before = recorded ? diagnosis.findings.count : 0;
         if (recorded && graph->plan)
-            WEIR_TRY(weir_plan_check(&args->arena, graph->plan, &diagnosis.findings));
+            WEIR_TRY(weir_check_offline(&args->arena, graph->plan, &args->shaping.options,
+                                        &diagnosis.findings));
         if (diagnosis.findings.count > before)
             continue;
         const char *reason = weir_trace_note(trace, "no_plan");

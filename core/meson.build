@@ -1,6 +1,7 @@
 subdir('ops')
+subdir('plan')
 
-core_sources = op_sources + files(
+core_sources = op_sources + plan_sources + files(
   'base/arena.c',
   'base/clock.c',
   'base/error.c',
@@ -39,19 +40,6 @@ core_sources = op_sources + files(
   'passes/parallel.c',
   'passes/schedule.c',
   'passes/slices.c',
-  'plan/check.c',
-  'plan/layout.c',
-  'plan/link.c',
-  'plan/liveness.c',
-  'plan/machine.c',
-  'plan/part.c',
-  'plan/plan.c',
-  'plan/repair.c',
-  'plan/reports.c',
-  'plan/reuse.c',
-  'plan/spec.c',
-  'plan/verdict.c',
-  'plan/waits.c',
 )
 core_needs = [
   dependency('threads'),
@@ -72,24 +60,4 @@ core_dep = declare_dependency(
 
 subdir('proto')
 subdir('comm')
-
-runtime_dep = declare_dependency(
-  link_with: static_library('weir-runtime',
-    'runtime/boxer.c',
-    'runtime/calls.c',
-    'runtime/confer.c',
-    'runtime/host.c',
-    'runtime/load.c',
-    'runtime/meet.c',
-    'runtime/monitor.c',
-    'runtime/rank.c',
-    'runtime/status.c',
-    'runtime/storage.c',
-    'runtime/tasks.c',
-    'runtime/verify.c',
-    'runtime/watchdog.c',
-    'runtime/worker.c',
-    dependencies: proto_dep,
-  ),
-  dependencies: proto_dep,
-)
+subdir('runtime')

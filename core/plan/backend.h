@@ -12,7 +12,7 @@
 #include "core/plan/layout.h"
 
 // Changes with any struct that a module sees. A module built for another is refused.
-#define WEIR_BACKEND_ABI 2
+#define WEIR_BACKEND_ABI 3
 // Of device allocations, registers and workspaces.
 #define WEIR_ALIGNMENT 256
 // How many of a queue's fences may be outstanding, that is, not yet reached by `wait`.
@@ -26,6 +26,7 @@ typedef struct weir_queue weir_queue;
 typedef struct {
     const weir_backend *backend;
     char description[128]; // for people: "NVIDIA H100", "oneDNN 2.6, 2 threads"
+    int64_t memory_bytes;  // of a device with memory of its own; 0 if unknown
 } weir_device;
 
 typedef struct {

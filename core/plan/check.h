@@ -11,6 +11,18 @@
 WEIR_MUST_USE weir_error *weir_plan_check(weir_arena *arena, const weir_plan *plan,
                                           weir_findings *findings);
 
+typedef struct {
+    int64_t bytes; // 0: there is no limit
+    int64_t taken; // of those, by other graphs
+} weir_memory_limit;
+
+// memory.c: appends a finding if a rank needs more than its entry of `limits`, for its registers,
+// workspaces and variables and one tensor for each input and output. `pooled`: the ranks draw on
+// one memory, so the limit is on all of them together.
+WEIR_MUST_USE weir_error *weir_plan_check_memory(weir_arena *arena, const weir_plan *plan,
+                                                 const weir_memory_limit *limits, bool pooled,
+                                                 weir_findings *findings);
+
 // reuse.c: appends a finding if a task of a live plan overwrites a register that is still needed.
 WEIR_MUST_USE weir_error *weir_plan_check_reuse(weir_arena *arena, const weir_plan *plan,
                                                 weir_findings *findings);
@@ -19,5 +31,8 @@ WEIR_MUST_USE weir_error *weir_plan_check_reuse(weir_arena *arena, const weir_pl
 // checking the changed plan, as a sentence in the arena. NULL if there is none, or it is live.
 WEIR_MUST_USE weir_error *weir_plan_suggest_fix(weir_arena *arena, const weir_plan *plan,
                                                 const char **out);
+// Gives a finding about the scene that has no fix yet that of its graph's plan.
+WEIR_MUST_USE weir_error *weir_scene_suggest_fix(weir_arena *arena, const weir_scene *scene,
+                                                 weir_finding *finding);
 
 #endif

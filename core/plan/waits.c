@@ -86,6 +86,10 @@ static bool follow_task(const follower *work, weir_link *link, weir_link *next,
         const weir_caller *caller = &work->scene->callers[task->rank];
         if (unfinished)
             return follow_oldest_call(work, task->rank, next, end);
+        *end = WEIR_ENDS_IN_CLOSED_RANK;
+        if (caller->calls && caller->calls[link->graph].retired &&
+            caller->state != WEIR_CALLER_CLOSED)
+            return false;
         if (caller->state != WEIR_CALLER_CALLING || caller->graph != link->graph) {
             *next = caller_link(task->rank);
             return true;
@@ -192,6 +196,14 @@ weir_error *weir_follow_waits(weir_arena *arena, const weir_scene *scene, weir_w
             WEIR_PUSH(arena, out->ranks, rank);
     }
     return NULL;
+}
+
+// The enum is in that order.
+const weir_chain *weir_gravest_chain(const weir_waits *waits) {
+    const weir_chain *gravest = &waits->chains.at[0];
+    WEIR_EACH (const weir_chain, chain, waits->chains)
+        gravest = chain->end < gravest->end ? chain : gravest;
+    return gravest;
 }
 
 static bool machine_can_move(const weir_machine *machine) {

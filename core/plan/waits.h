@@ -15,6 +15,13 @@ typedef enum {
     WEIR_CALLER_CLOSED,
 } weir_caller_state;
 
+// A rank's calls of one graph. A number is the program's own for a step, or -1 if it gave none.
+typedef struct {
+    int64_t retired;                // not 0 once the graph is destroyed, so that none will follow
+    int64_t next_step, next_number; // of the oldest that is unfinished; the step is -1 if none is
+    int64_t last_number;            // of the latest
+} weir_calls;
+
 typedef struct {
     weir_caller_state state;
     int32_t graph; // an index into the scene's machines, as `oldest` is; or WEIR_NONE
@@ -22,6 +29,12 @@ typedef struct {
     int32_t oldest;
     int64_t conferences; // how many it has entered
     const char *purpose; // of the latest: "compiling `train`"
+
+    // These are NULL or empty where they are not known.
+    const char *conference_source, *call_source; // of the latest conference; of the oldest call
+    const weir_calls *calls;                     // one for each machine
+    const char *activity;                        // as the program last reported its progress
+    bool advancing;                              // it goes on reporting progress
 } weir_caller;
 
 // The state of a whole run.
@@ -44,7 +57,7 @@ typedef struct {
 typedef enum {
     WEIR_ENDS_IN_CYCLE,
     WEIR_ENDS_IN_UNREAD_QUEUE,
-    WEIR_ENDS_IN_CLOSED_RANK,
+    WEIR_ENDS_IN_CLOSED_RANK, // its program has finished, or has destroyed the graph
     WEIR_ENDS_IN_ABSENT_RANK, // its program is away
     WEIR_ENDS_IN_WORK,        // a task that is running or free to begin
 } weir_chain_end;
@@ -69,10 +82,23 @@ WEIR_MUST_USE weir_error *weir_follow_waits(weir_arena *arena, const weir_scene 
 // Whether any task could begin or end without a caller's help.
 bool weir_scene_can_move(const weir_scene *scene);
 
-// verdict.c: the finding for those waits, whose chains are not empty. With `stalled_ns` positive
-// it is about a stall of that length; otherwise about a deadlock.
+// The chain that a verdict is about: what can never move outranks what is only slow. There must be
+// one.
+const weir_chain *weir_gravest_chain(const weir_waits *waits);
+
+static inline const weir_link *weir_last_link(const weir_chain *chain) {
+    return &chain->links.at[chain->links.count - 1];
+}
+
+// verdict/: the finding for those waits, whose chains are not empty. If the gravest ends in an
+// absent rank or in work it is about a stall, of `stalled_ns`; otherwise about a deadlock.
 WEIR_MUST_USE weir_error *weir_judge_waits(weir_arena *arena, const weir_scene *scene,
                                            const weir_waits *waits, int64_t stalled_ns,
                                            weir_finding *out);
+// What to say of the same stall should it end. weir_stall_ended completes it once it has.
+WEIR_MUST_USE weir_error *weir_foresee_stall_end(weir_arena *arena, const weir_scene *scene,
+                                                 const weir_waits *waits, weir_finding *out);
+WEIR_MUST_USE weir_error *weir_stall_ended(weir_arena *arena, int64_t stalled_ns,
+                                           weir_finding *foreseen);
 
 #endif

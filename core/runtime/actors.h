@@ -91,10 +91,17 @@ struct weir_worker {
     int64_t device_ns; // when the device reached the latest fence that has landed
 };
 
+// The program's own numbers for a call's step and for that of the call before; -1 for none.
+typedef struct {
+    int64_t own, previous;
+} weir_step_numbers;
+
 typedef struct {
     int64_t number;  // among the rank's calls
     int64_t after;   // it starts when this many of those have finished
     int64_t attempt; // among the graph's calls, refused ones included
+    weir_step_numbers numbers;
+    weir_source source;
     int64_t start_ns;
     weir_storage **ports;
 } weir_call;
@@ -131,7 +138,8 @@ struct weir_runner {
     weir_call *calls; // a ring
     int32_t call_capacity;
     int64_t attempts, called, released, finished, last_call;
-    WEIR_VEC(weir_rejection) rejections; // in the rank's arena
+    int64_t last_number;                 // the program's own, of its latest call
+    WEIR_VEC(weir_rejection) rejections; // by ascending attempt, in the rank's arena
 };
 
 static inline weir_call *weir_call_record(const weir_runner *runner, int64_t step) {

@@ -28,7 +28,8 @@ typedef struct {
 // What two members of a meeting tell each other on entering it, before any data moves.
 typedef struct {
     int64_t attempt; // the call that the step belongs to
-    uint64_t type;   // a hash of the meeting's, and of the other tensors in a bucket
+    weir_step_numbers numbers;
+    uint64_t type; // a hash of the meeting's, and of the other tensors in a bucket
     weir_id value;
     int32_t micro_batch;
     weir_meta part; // that the sender is about to send; no dtype if none

@@ -77,6 +77,8 @@ static void begin_call_locked(weir_runner *runner, weir_storage *const *ports) {
     if (rank->last_called != runner)
         rank->last_switch = rank->calls_made;
     rank->last_called = runner;
+    rank->activity.chars[0] = '\0';
+    rank->progress_ns = 0;
     weir_call *call = weir_call_record(runner, runner->called);
     call->number = runner->last_call = ++rank->calls_made;
     call->after = rank->last_switch;
@@ -93,11 +95,26 @@ static void begin_call_locked(weir_runner *runner, weir_storage *const *ports) {
     release_calls_locked(runner);
 }
 
+// The index of the first rejection that is not of an earlier attempt.
+static int32_t rejection_place(const weir_runner *runner, int64_t attempt) {
+    int32_t low = 0, high = runner->rejections.count;
+    if (high == 0 || runner->rejections.at[high - 1].attempt < attempt)
+        return high;
+    while (low < high) {
+        int32_t middle = low + (high - low) / 2;
+        if (runner->rejections.at[middle].attempt < attempt)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 static weir_rejection *find_rejection(const weir_runner *runner, int64_t attempt) {
-    WEIR_EACH (weir_rejection, rejection, runner->rejections)
-        if (rejection->attempt == attempt)
-            return rejection;
-    return NULL;
+    int32_t place = rejection_place(runner, attempt);
+    return place < runner->rejections.count && runner->rejections.at[place].attempt == attempt
+               ? &runner->rejections.at[place]
+               : NULL;
 }
 
 // The rank that refused the call has recorded its finding already.
@@ -108,7 +125,8 @@ static void stop_for_locked(weir_rank *rank, const weir_finding *finding) {
     weir_error_free(weir_rank_tell_all(rank, WEIR_LETTER_FAILURE, (weir_bytes){0}, finding));
 }
 
-weir_error *weir_runner_call(weir_runner *runner, weir_storage *const *ports) {
+weir_error *weir_runner_call(weir_runner *runner, weir_storage *const *ports, weir_source source,
+                             int64_t own_number) {
     weir_rank *rank = runner->rank;
     pthread_mutex_lock(&rank->lock);
     if (!weir_runner_can_call(runner)) {
@@ -124,8 +142,13 @@ weir_error *weir_runner_call(weir_runner *runner, weir_storage *const *ports) {
     if (refused)
         stop_for_locked(rank, &refused->finding);
     weir_error *error = weir_error_copy(rank->failure);
-    if (!error)
+    if (!error) {
+        weir_call *call = weir_call_record(runner, runner->called);
+        call->source = source;
+        call->numbers = (weir_step_numbers){own_number, runner->called ? runner->last_number : -1};
+        runner->last_number = own_number;
         begin_call_locked(runner, ports);
+    }
     pthread_mutex_unlock(&rank->lock);
     return error;
 }
@@ -138,7 +161,11 @@ static weir_error *note_rejection_locked(weir_runner *runner, int64_t attempt, b
         return NULL;
     }
     WEIR_TRY(weir_finding_copy(&runner->rank->arena, finding, &added.finding));
+    int32_t place = rejection_place(runner, attempt);
     WEIR_PUSH(&runner->rank->arena, runner->rejections, added);
+    memmove(&runner->rejections.at[place + 1], &runner->rejections.at[place],
+            (size_t)(runner->rejections.count - 1 - place) * sizeof added);
+    runner->rejections.at[place] = added;
     return NULL;
 }
 

@@ -3,32 +3,61 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/hash.h"
+#include "core/plan/blame.h"
 #include "core/runtime/rank.h"
 
 weir_error *weir_rank_answer(weir_rank *rank, int32_t to, weir_bytes decision) {
     return weir_rank_post(rank, to, WEIR_LETTER_DECISION, decision.data, decision.size);
 }
 
-static weir_error *cross_purposes(weir_arena *arena, weir_letter **letters, int32_t other) {
-    weir_finding finding = WEIR_BLANK_FINDING("collective-order");
-    finding.expected = (const char *)letters[0]->bytes;
-    finding.actual = (const char *)letters[other]->bytes;
-    finding.fix = "Compile, gather and save in the same order on every rank.";
-    WEIR_NEED(finding.summary = weir_arena_printf(arena, "Rank 0 is %s while rank %d is %s.",
-                                                  finding.expected, other, finding.actual));
+static const weir_conference *conference_in(const weir_letter *offer) {
+    return (const weir_conference *)offer->bytes;
+}
+
+static void tell_purpose(weir_text *text, weir_ids ranks, const weir_conference *conference) {
+    weir_text_subject(text, ranks, "is", "are");
+    weir_text_printf(text, " %s", conference->purpose.chars);
+    if (*conference->source.chars)
+        weir_text_printf(text, " (%s)", conference->source.chars);
+}
+
+// Ranks at one line of the program are in the same collective, and differ in what they bring.
+static weir_error *cross_purposes(weir_arena *arena, weir_letter **letters, const weir_vote *vote) {
+    const weir_conference *usual = conference_in(letters[vote->usual]);
+    const weir_conference *odd = conference_in(letters[vote->odd]);
+    bool one_line = *odd->source.chars && strcmp(usual->source.chars, odd->source.chars) == 0;
+    weir_finding finding = WEIR_BLANK_FINDING(one_line ? "collective-args" : "collective-order");
+    finding.culprit_ranks = weir_outvoted(vote);
+    finding.expected = usual->purpose.chars;
+    finding.actual = odd->purpose.chars;
+    finding.source = *odd->source.chars ? odd->source.chars : NULL;
+    finding.fix = one_line ? "Pass a tensor of one dtype, shape and distribution on every rank; if "
+                             "this line takes several in turn, take them in one order."
+                           : "Compile, gather and save in the same order on every rank.";
+    weir_text text = {0};
+    tell_purpose(&text, vote->with_usual, usual);
+    weir_text_printf(&text, ", while ");
+    tell_purpose(&text, vote->with_odd, odd);
+    WEIR_TRY(weir_text_sentence(&text, arena, &finding.summary));
     return weir_fail_finding(&finding);
 }
 
 static weir_error *decide_for_all(weir_rank *rank, weir_arena *arena, weir_letter **letters,
                                   weir_decider decide, void *data) {
     weir_bytes *offers = NULL;
+    uint64_t *purposes = NULL;
     WEIR_ALLOC(arena, offers, rank->count);
+    WEIR_ALLOC(arena, purposes, rank->count);
     for (int32_t i = 0; i < rank->count; i++) {
-        if (strcmp((const char *)letters[i]->bytes, (const char *)letters[0]->bytes) != 0)
-            return cross_purposes(arena, letters, i);
-        offers[i] = (weir_bytes){letters[i]->bytes + sizeof(weir_label),
-                                 letters[i]->size - sizeof(weir_label)};
+        purposes[i] = weir_hash_text(0, conference_in(letters[i])->purpose.chars);
+        offers[i] = (weir_bytes){letters[i]->bytes + sizeof(weir_conference),
+                                 letters[i]->size - sizeof(weir_conference)};
     }
+    weir_vote vote;
+    WEIR_TRY(weir_count_votes(arena, NULL, purposes, rank->count, &vote));
+    if (vote.odd != WEIR_NONE)
+        return cross_purposes(arena, letters, &vote);
     if (decide)
         return decide(rank, offers, data);
     for (int32_t to = 0; to < rank->count; to++)
@@ -58,9 +87,10 @@ static weir_error *chair(weir_rank *rank, weir_decider decide, void *data) {
     return error;
 }
 
-static weir_error *make_offer(weir_rank *rank, const weir_label *purpose, weir_bytes offer) {
+static weir_error *make_offer(weir_rank *rank, const weir_conference *conference,
+                              weir_bytes offer) {
     weir_text body = {0};
-    weir_text_append(&body, purpose->chars, sizeof *purpose);
+    weir_text_append(&body, (const char *)conference, sizeof *conference);
     weir_text_append(&body, (const char *)offer.data, offer.size);
     weir_error *error = body.failed
                             ? weir_out_of_memory()
@@ -69,18 +99,19 @@ static weir_error *make_offer(weir_rank *rank, const weir_label *purpose, weir_b
     return error;
 }
 
-weir_error *weir_rank_confer(weir_rank *rank, const char *purpose, weir_bytes offer,
-                             weir_decider decide, void *data, weir_letter **decision) {
-    weir_label padded = {0};
-    memcpy(padded.chars, purpose, strnlen(purpose, sizeof padded.chars - 1));
+weir_error *weir_rank_confer_at(weir_source source, weir_rank *rank, const char *purpose,
+                                weir_bytes offer, weir_decider decide, void *data,
+                                weir_letter **decision) {
+    weir_conference conference = {.source = weir_source_label(source)};
+    memcpy(conference.purpose.chars, purpose, strnlen(purpose, sizeof(weir_label) - 1));
     WEIR_TRY(weir_rank_status(rank));
     pthread_mutex_lock(&rank->lock);
     rank->caller = WEIR_CALLER_CONFERRING;
     rank->conferences++;
-    rank->purpose = padded;
+    rank->conference = conference;
     pthread_mutex_unlock(&rank->lock);
 
-    weir_error *error = make_offer(rank, &padded, offer);
+    weir_error *error = make_offer(rank, &conference, offer);
     if (!error && rank->id == 0)
         error = chair(rank, decide, data);
     if (error)

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/runtime/boxer.h"
+#include "core/runtime/numbers.h"
 
 // For a fault that another rank reports. Word of it is on its way, and stops the run.
 static weir_error *await_failure(weir_rank *rank) {
@@ -71,6 +71,7 @@ static weir_error *greet(weir_runner *runner, weir_actor *actor, const weir_firi
     int32_t count = 0;
     WEIR_EACH (weir_peer, peer, boxer->peers) {
         peer->said.attempt = weir_call_record(runner, firing->step)->attempt;
+        peer->said.numbers = weir_call_record(runner, firing->step)->numbers;
         peer->said.micro_batch = firing->micro_batch;
         boxer->ends[count++] =
             (weir_message){peer->rank, boxer->channel, false, &peer->heard, sizeof peer->heard};
@@ -78,8 +79,9 @@ static weir_error *greet(weir_runner *runner, weir_actor *actor, const weir_firi
             (weir_message){peer->rank, boxer->channel, true, &peer->said, sizeof peer->said};
     }
     WEIR_TRY(comm->exchange(comm, boxer->ends, count));
+    WEIR_TRY(weir_check_numbers(runner, actor, firing->step));
     WEIR_EACH (const weir_peer, peer, boxer->peers) {
-        if (peer->heard.attempt != peer->said.attempt)
+        if (peer->heard.attempt != peer->said.attempt || weir_numbers_differ(peer))
             return await_failure(runner->rank);
         if (!is_swap(peer) && peer->heard.type == peer->said.type &&
             weir_same_meta(&peer->heard.part, &peer->expected))

@@ -1,9 +1,22 @@
-// The thread that reads a rank's letters, and on rank 0 drives the watchdog.
+// The thread that reads a rank's letters and keeps its journal. On rank 0 it drives the watchdog,
+// and on the deputy it watches rank 0.
 #include <stdlib.h>
 
 #include "core/proto/files.h"
 #include "core/runtime/actors.h"
+#include "core/runtime/journal.h"
+#include "core/runtime/stall.h"
 #include "core/runtime/watchdog.h"
+
+#define PULSE_INTERVAL (250 * WEIR_MILLISECOND)
+
+typedef struct {
+    weir_rank *rank;
+    int64_t next_tick, next_pulse;
+    weir_journal journal;
+    int64_t silence_ns; // of rank 0, counted in pulses
+    bool watches;       // it is the deputy, and rank 0's watchdog is at work
+} monitor;
 
 static void hear_failure(weir_rank *rank, const weir_letter *letter) {
     weir_arena arena = {0};
@@ -40,6 +53,7 @@ static weir_letter *file_for_caller(weir_rank *rank, weir_letter *letter) {
 static void count_leaver(weir_rank *rank) {
     if (++rank->leavers < rank->count)
         return;
+    weir_error_free(weir_watchdog_finish(rank->watchdog));
     for (int32_t to = rank->count - 1; to >= 0;) {
         weir_error *error = weir_rank_post(rank, to, WEIR_LETTER_ALL_LEFT, NULL, 0);
         if (error)
@@ -57,13 +71,41 @@ static void note_all_left(weir_rank *rank) {
     pthread_mutex_unlock(&rank->lock);
 }
 
-static weir_error *read_letter(weir_rank *rank, weir_letter *letter) {
+static weir_error *answer_probe(weir_rank *rank) {
+    pthread_mutex_lock(&rank->lock);
+    weir_letter *status = weir_status_locked(rank);
+    pthread_mutex_unlock(&rank->lock);
+    WEIR_NEED(status);
+    rank->comm->post(rank->comm, status);
+    return NULL;
+}
+
+static weir_error *report_rank_0(const monitor *self, bool over) {
+    return weir_report_silence(self->rank, (weir_ids){&(int32_t){0}, 1}, self->silence_ns, over);
+}
+
+// Threads of one process cannot be frozen apart.
+static weir_error *hear_from_rank_0(monitor *self, const weir_letter *letter) {
+    const weir_rank *rank = self->rank;
+    weir_error *error =
+        self->silence_ns >= weir_silence_limit(rank) ? report_rank_0(self, true) : NULL;
+    self->silence_ns = 0;
+    self->watches =
+        rank->id == WEIR_DEPUTY && rank->comm->own_process && letter->kind != WEIR_LETTER_ALL_LEFT;
+    return error;
+}
+
+static weir_error *read_letter(monitor *self, weir_letter *letter) {
+    weir_rank *rank = self->rank;
     weir_error *error = NULL;
+    if (letter->from == 0)
+        weir_error_free(hear_from_rank_0(self, letter));
     switch ((weir_letter_kind)letter->kind) {
     case WEIR_LETTER_FAILURE: hear_failure(rank, letter); break;
     case WEIR_LETTER_REJECTION: error = weir_hear_rejection(rank, letter); break;
-    case WEIR_LETTER_PROBE: error = weir_answer_probe(rank); break;
+    case WEIR_LETTER_PROBE: error = answer_probe(rank); break;
     case WEIR_LETTER_STATUS: return weir_watchdog_hear(rank->watchdog, letter);
+    case WEIR_LETTER_ALIVE: break;
     case WEIR_LETTER_CONFER:
     case WEIR_LETTER_DECISION: letter = file_for_caller(rank, letter); break;
     case WEIR_LETTER_LEAVING: count_leaver(rank); break;
@@ -73,19 +115,38 @@ static weir_error *read_letter(weir_rank *rank, weir_letter *letter) {
     return error;
 }
 
+static weir_error *pulse(monitor *self) {
+    self->next_pulse = weir_now() + PULSE_INTERVAL;
+    weir_journal_look(&self->journal, self->rank, PULSE_INTERVAL);
+    if (!self->watches)
+        return NULL;
+    int64_t limit = weir_silence_limit(self->rank), before = self->silence_ns;
+    self->silence_ns += PULSE_INTERVAL;
+    return before < limit && self->silence_ns >= limit ? report_rank_0(self, false) : NULL;
+}
+
+static weir_error *keep_time(monitor *self) {
+    const weir_rank *rank = self->rank;
+    if (!rank->watchdog || rank->leavers == rank->count)
+        self->next_tick = WEIR_FOREVER;
+    weir_error *error = weir_now() >= self->next_pulse ? pulse(self) : NULL;
+    if (weir_now() >= self->next_tick)
+        error = weir_first_error(error, weir_watchdog_tick(rank->watchdog, &self->next_tick));
+    return error;
+}
+
 void *weir_monitor_main(void *data) {
-    weir_rank *rank = data;
+    monitor self = {.rank = data};
     pthread_setname_np(pthread_self(), "weir monitor");
-    int64_t deadline = rank->watchdog ? 0 : WEIR_FOREVER;
     weir_letter *letter = NULL;
-    while (weir_mailbox_take(&rank->comm->inbox, deadline, &letter)) {
-        weir_error *error = letter ? read_letter(rank, letter) : NULL;
-        if (rank->watchdog && rank->leavers == rank->count)
-            deadline = WEIR_FOREVER;
-        else if (rank->watchdog && weir_now() >= deadline)
-            error = weir_first_error(error, weir_watchdog_tick(rank->watchdog, &deadline));
+    while (weir_mailbox_take(&self.rank->comm->inbox,
+                             self.next_tick < self.next_pulse ? self.next_tick : self.next_pulse,
+                             &letter)) {
+        weir_error *error = letter ? read_letter(&self, letter) : NULL;
+        error = weir_first_error(error, keep_time(&self));
         if (error)
-            weir_rank_fail(rank, error);
+            weir_rank_fail(self.rank, error);
     }
+    free(self.journal.status);
     return NULL;
 }

@@ -1,10 +1,12 @@
 #include "core/runtime/rank.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/proto/files.h"
 #include "core/runtime/actors.h"
+#include "core/runtime/journal.h"
 #include "core/runtime/watchdog.h"
 
 // After a failure, how long a process waits for the others to stop before it aborts the job.
@@ -42,6 +44,8 @@ weir_error *weir_rank_open(weir_comm *comm, int64_t stall_after_ns, weir_rank **
 
 void weir_rank_set_sink(weir_rank *rank, weir_sink *sink) {
     pthread_mutex_lock(&rank->lock);
+    if (!sink)
+        weir_journal_close_locked(rank);
     rank->sink = sink;
     pthread_mutex_unlock(&rank->lock);
 }
@@ -63,6 +67,25 @@ weir_error *weir_rank_status(weir_rank *rank) {
     weir_error *error = weir_error_copy(rank->failure);
     pthread_mutex_unlock(&rank->lock);
     return error;
+}
+
+void weir_rank_progress(weir_rank *rank, const char *activity) {
+    pthread_mutex_lock(&rank->lock);
+    rank->progress_ns = weir_now();
+    rank->activity = weir_label_printf("%s", activity);
+    pthread_mutex_unlock(&rank->lock);
+}
+
+weir_label weir_source_label(weir_source source) {
+    enum {
+        LONGEST_PATH = 180
+    };
+    weir_label label = {0};
+    size_t length = source.file ? strlen(source.file) : 0;
+    if (length > 0)
+        snprintf(label.chars, sizeof label.chars, "%.*s:%d", LONGEST_PATH,
+                 source.file + (length > LONGEST_PATH ? length - LONGEST_PATH : 0), source.line);
+    return label;
 }
 
 // `news` is false if it repeats a finding that is kept.

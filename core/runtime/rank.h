@@ -22,11 +22,18 @@ typedef enum {
     WEIR_LETTER_REJECTION, // to all: the sender refused a call
     WEIR_LETTER_PROBE,     // from the watchdog
     WEIR_LETTER_STATUS,    // and the answer
+    WEIR_LETTER_ALIVE,     // from the watchdog, while it waits for other answers
     WEIR_LETTER_CONFER,    // to rank 0
     WEIR_LETTER_DECISION,  // and the answer
     WEIR_LETTER_LEAVING,   // to rank 0
     WEIR_LETTER_ALL_LEFT,  // and the answer
 } weir_letter_kind;
+
+// Something that all ranks do together.
+typedef struct {
+    weir_label purpose; // "compiling `train`"
+    weir_label source;  // the program's line, or empty
+} weir_conference;
 
 typedef struct weir_rank {
     weir_comm *comm;
@@ -52,11 +59,13 @@ typedef struct weir_rank {
     int64_t last_switch; // the latest call that was not of `last_called`
 
     weir_caller_state caller;
-    weir_runner *calling; // while it is blocked in a call
-    int64_t awaited_call; // while it is waiting
-    int64_t conferences;  // how many it has entered
-    weir_label purpose;   // of the latest
-    weir_letter **offers; // on rank 0, from each rank, for the conference in hand
+    weir_runner *calling;       // while it is blocked in a call
+    int64_t awaited_call;       // while it is waiting
+    int64_t progress_ns;        // when it last reported progress, or 0
+    weir_label activity;        // in that report; empty from its next call on
+    int64_t conferences;        // how many it has entered
+    weir_conference conference; // the latest
+    weir_letter **offers;       // on rank 0, from each rank, for the conference in hand
     int32_t offer_count;
     weir_letter *decision;
     int32_t leavers; // on rank 0
@@ -72,6 +81,9 @@ WEIR_MUST_USE weir_error *weir_rank_wait(weir_rank *rank, int64_t calls);
 // A copy of the run's failure, or NULL.
 WEIR_MUST_USE weir_error *weir_rank_status(weir_rank *rank);
 
+// Any thread: the program is getting on with `activity`.
+void weir_rank_progress(weir_rank *rank, const char *activity);
+
 // Keeps the finding and records it, unless it repeats one. A stall replaces its earlier report.
 void weir_rank_report(weir_rank *rank, const weir_finding *finding);
 // Stops every rank, unless the run has already failed: the first error stays the root cause.
@@ -84,8 +96,11 @@ void weir_rank_fail_at(weir_rank *rank, weir_error *error, const weir_finding *w
 typedef weir_error *(*weir_decider)(weir_rank *rank, const weir_bytes *offers, void *data);
 // Something that all ranks do together, in the same order. `purpose` reads "compiling `train`".
 // An error stops the run. The caller frees `decision`, if it asks for it.
-WEIR_MUST_USE weir_error *weir_rank_confer(weir_rank *rank, const char *purpose, weir_bytes offer,
-                                           weir_decider decide, void *data, weir_letter **decision);
+WEIR_MUST_USE weir_error *weir_rank_confer_at(weir_source source, weir_rank *rank,
+                                              const char *purpose, weir_bytes offer,
+                                              weir_decider decide, void *data,
+                                              weir_letter **decision);
+#define weir_rank_confer(...) weir_rank_confer_at((weir_source){0}, __VA_ARGS__)
 WEIR_MUST_USE weir_error *weir_rank_answer(weir_rank *rank, int32_t to, weir_bytes decision);
 
 // Tells the others that this rank is done, and waits until all are. Returns false if, after a
@@ -105,6 +120,8 @@ WEIR_MUST_USE weir_error *weir_rank_tell_all(weir_rank *rank, weir_letter_kind k
 // Stops this rank alone, with the lock held. Takes the error over; false if one came before.
 bool weir_rank_stop_locked(weir_rank *rank, weir_error *error);
 void weir_rank_keep_locked(weir_rank *rank, const weir_finding *finding, bool record);
+// "file:line", with the start of a long path cut off and every unused byte zero.
+weir_label weir_source_label(weir_source source);
 // monitor.c
 void *weir_monitor_main(void *data); // a weir_rank
 

@@ -22,7 +22,9 @@ WEIR_MUST_USE weir_error *weir_runner_load(weir_rank *rank, const weir_runner_pa
 
 // Queues one step, waiting only for a slot in the call queues. `ports` has the job's inputs and
 // then its outputs, NULL where the rank has no piece; the caller has checked their metas.
-WEIR_MUST_USE weir_error *weir_runner_call(weir_runner *runner, weir_storage *const *ports);
+// `own_number` is the program's for the step, or -1.
+WEIR_MUST_USE weir_error *weir_runner_call(weir_runner *runner, weir_storage *const *ports,
+                                           weir_source source, int64_t own_number);
 // The number of steps called so far, which is the step of the next call.
 int64_t weir_runner_steps(const weir_runner *runner);
 // The step that the next call's kernels are told. It is the same, unless it has been set, as on

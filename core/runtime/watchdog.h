@@ -6,6 +6,9 @@
 
 #include "core/runtime/rank.h"
 
+// The rank that watches rank 0, which sends it a letter on every tick.
+#define WEIR_DEPUTY 1
+
 // Only the monitor's thread calls these, apart from the first two. An error is to stop the run.
 WEIR_MUST_USE weir_error *weir_watchdog_create(weir_rank *rank, weir_watchdog **out);
 void weir_watchdog_destroy(weir_watchdog *watchdog);
@@ -13,8 +16,7 @@ void weir_watchdog_destroy(weir_watchdog *watchdog);
 WEIR_MUST_USE weir_error *weir_watchdog_tick(weir_watchdog *watchdog, int64_t *next);
 // Takes a status letter over.
 WEIR_MUST_USE weir_error *weir_watchdog_hear(weir_watchdog *watchdog, weir_letter *letter);
-
-// status.c, on every rank.
-WEIR_MUST_USE weir_error *weir_answer_probe(weir_rank *rank);
+// Every rank has left, so whatever held the run up is over.
+WEIR_MUST_USE weir_error *weir_watchdog_finish(weir_watchdog *watchdog);
 
 #endif

@@ -44,8 +44,13 @@ WEIR_API int32_t weir_context_rank_count(const weir_context *context);
 // Returns when all this rank's queued calls have finished, or with the error that stopped the run.
 WEIR_API WEIR_MUST_USE weir_error *weir_context_wait(weir_context *context);
 
-// What this rank has learnt so far, in order; NULL past the last. Stalls are found by rank 0. A
-// finding lives as long as the context.
+// Says that long work, in the program or in an op of its own, is getting on. If other ranks wait
+// for it, the report of the stall then names `activity`, and calls the rank slow and not stuck.
+// Any thread may call it.
+WEIR_API void weir_context_progress(weir_context *context, const char *activity);
+
+// What this rank has learnt so far, in order; NULL past the last. Stalls are found by rank 0,
+// which replaces the report of one when it ends. A finding lives as long as the context.
 WEIR_API const weir_finding *weir_context_finding(weir_context *context, int32_t index);
 
 #endif

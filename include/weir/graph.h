@@ -13,7 +13,8 @@ typedef struct weir_graph weir_graph;
 // its tensors.
 WEIR_API WEIR_MUST_USE weir_error *weir_graph_create(weir_context *context, const char *name,
                                                      weir_graph **out);
-// Waits for its queued calls, and frees it with its lazy tensors. Accepts NULL.
+// Waits for its queued calls, and frees it with its lazy tensors. Ranks that wait for another call
+// then know that none will come. Accepts NULL.
 WEIR_API void weir_graph_destroy(weir_graph *graph);
 
 // Registers an input that is like the real tensor in meta, device and distribution.
@@ -57,6 +58,15 @@ typedef struct {
     // Gradients are all-reduced once this many bytes wait. By default an eighth of them, from 64
     // KiB to 25 MiB.
     int64_t bucket_bytes;
+    // The bytes that a rank may use on its device; a plan that needs more is a plan-memory finding.
+    // By default what the device has, or on the host the machine or its control group. Negative is
+    // no limit.
+    int64_t memory_limit;
+    // How many calls this rank will make, if it knows. Ranks that differ are told before any runs.
+    int64_t calls;
+    // What the graph was built from, such as "depth=3 width=512". If the ranks built different
+    // jobs, the finding names the first of these words that differs.
+    const char *settings;
     void *reserved[8]; // leave zero
 } weir_graph_options;
 
@@ -74,9 +84,18 @@ WEIR_API WEIR_MUST_USE weir_error *weir_graph_compile(weir_graph *graph,
 //
 // An input that differs from the one registered is an input-meta-drift finding, and nothing is
 // queued. The graph stays usable, unless other ranks accepted the same call: then the run stops.
-WEIR_API WEIR_MUST_USE weir_error *weir_graph_call(weir_graph *graph, weir_tensor *const *inputs,
-                                                   int32_t input_count, weir_tensor **outputs,
-                                                   int32_t output_count);
+//
+// weir_graph_call_step(graph, step, ...) also gives the program's own number for the step, from 0
+// up and the same on every rank. Ranks compare it wherever they meet, so one that has skipped a
+// call is named at once. The source's file name must last until the step has run.
+WEIR_API WEIR_MUST_USE weir_error *weir_graph_call_at(weir_source source, weir_graph *graph,
+                                                      int64_t step, weir_tensor *const *inputs,
+                                                      int32_t input_count, weir_tensor **outputs,
+                                                      int32_t output_count);
+#define WEIR_UNNUMBERED (-1)
+#define weir_graph_call(graph, ...)                                                                \
+    weir_graph_call_at(WEIR_HERE, graph, WEIR_UNNUMBERED, __VA_ARGS__)
+#define weir_graph_call_step(...) weir_graph_call_at(WEIR_HERE, __VA_ARGS__)
 
 // Writes the job, as text if the path ends in .pbtxt and otherwise as binary, and its variables
 // beside it with the extension .safetensors. For a graph with a global tensor every rank must call

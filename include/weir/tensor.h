@@ -67,7 +67,8 @@ WEIR_API WEIR_MUST_USE weir_error *weir_tensor_write(weir_tensor *tensor, const 
                                                      size_t bytes);
 // Reads the whole logical tensor. For a global one every rank must call it, in the same order;
 // those that do not want the values pass NULL.
-WEIR_API WEIR_MUST_USE weir_error *weir_tensor_gather(weir_tensor *tensor, void *data,
-                                                      size_t bytes);
+WEIR_API WEIR_MUST_USE weir_error *weir_tensor_gather_at(weir_source source, weir_tensor *tensor,
+                                                         void *data, size_t bytes);
+#define weir_tensor_gather(...) weir_tensor_gather_at(WEIR_HERE, __VA_ARGS__)
 
 #endif

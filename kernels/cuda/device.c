@@ -97,6 +97,7 @@ static weir_error *start(weir_cuda_device *device, const weir_device_params *par
                          "the cuda device needs compute capability %d.0 or later, and the %s has "
                          "%d.%d",
                          OLDEST_CAPABILITY, gpu.name, gpu.major, gpu.minor);
+    device->base.memory_bytes = (int64_t)gpu.totalGlobalMem;
     snprintf(device->base.description, sizeof device->base.description, "%.96s%s%s", gpu.name,
              device->tf32 ? ", TF32" : "", device->deterministic ? ", deterministic" : "");
     WEIR_TRY(weir_cuda_enter(device));

@@ -1,6 +1,7 @@
 // Searches for a fix: the fewest small changes, one at each deadlock, that make the plan live.
 #include <string.h>
 
+#include "core/plan/blame.h"
 #include "core/plan/check.h"
 #include "core/plan/liveness.h"
 
@@ -210,9 +211,14 @@ weir_error *weir_plan_suggest_fix(weir_arena *arena, const weir_plan *plan, cons
         weir_text_printf(&text, "%s", i ? ", and " : "");
         describe(&text, plan, &work.changes[i]);
     }
-    weir_text_printf(&text, ". With that change the plan is proved live.");
-    char *sentence = weir_text_finish(&text, arena);
-    WEIR_NEED(*out = sentence);
-    sentence[0] = (char)(sentence[0] - 'a' + 'A');
+    weir_text_printf(&text, ". With that change the plan is proved live");
+    return weir_text_sentence(&text, arena, out);
+}
+
+weir_error *weir_scene_suggest_fix(weir_arena *arena, const weir_scene *scene,
+                                   weir_finding *finding) {
+    for (int32_t i = 0; i < scene->machine_count && !finding->fix; i++)
+        if (weir_same_text(scene->machines[i].plan->job->name, finding->graph))
+            WEIR_TRY(weir_plan_suggest_fix(arena, scene->machines[i].plan, &finding->fix));
     return NULL;
 }
