@@ -5,13 +5,6 @@
 #include "analysis/replay.h"
 #include "core/plan/breakpoint.h"
 
-typedef struct {
-    int32_t breakpoint; // an index into the list; WEIR_NONE at either end of the run
-    weir_id task;       // whose firing it is about, which has ended unless it broke before it
-    int32_t micro_batch;
-    int64_t step;
-} weir_stop;
-
 // Moves at least one firing, up to the nearest breakpoint. To step, give the one breakpoint
 // WEIR_BREAK_ANYWHERE(WEIR_BREAK_BEFORE). Steps in which none can apply are not read. The replay is
 // of that trace and graph.

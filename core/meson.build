@@ -49,6 +49,7 @@ core_needs = [
 
 core_lib = static_library('weir-core', core_sources,
   c_args: ['-DWEIR_MODULE_DIR="@0@"'.format(module_dir)],
+  link_whole: stats_lib,
   include_directories: [public_includes, root_includes],
   dependencies: core_needs,
 )

@@ -9,7 +9,7 @@
 
 #include "core/job/micro.h"
 #include "core/ops/op.h"
-#include "core/plan/layout.h"
+#include "core/plan/stats.h"
 
 // Changes with any struct that a module sees. A module built for another is refused.
 #define WEIR_BACKEND_ABI 3
@@ -141,6 +141,16 @@ struct weir_backend {
     // weir_now's clock, or to -1 if the deadline came first; a deadline of 0 polls. A failure of
     // earlier work is reported here.
     weir_error *(*wait)(weir_queue *queue, weir_fence fence, int64_t deadline, int64_t *reached_at);
+
+    // These may be NULL.
+    // Waits for the queue's work, and sets the stats of a tensor that has elements. Without it the
+    // tensor is copied to the host for weir_stats_of.
+    weir_error *(*measure)(weir_queue *queue, const weir_meta *meta, weir_layout layout,
+                           const void *data, weir_stats *out);
+    // For a backend that picks kernels by timing them: its picks so far as text, and making another
+    // device pick the same, so that a re-execution gives the same bits. The text is untrusted.
+    weir_error *(*list_choices)(weir_device *device, weir_arena *arena, const char **out);
+    weir_error *(*adopt_choices)(weir_device *device, const char *choices);
 };
 
 // A module, weir-NAME.so, exports one weir_backend under this name.

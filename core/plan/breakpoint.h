@@ -26,6 +26,15 @@ typedef struct {
 
 typedef WEIR_VEC(weir_breakpoint) weir_breakpoints;
 
+typedef struct {
+    int32_t breakpoint; // an index into the list; WEIR_NONE if none applied
+    weir_id task;       // whose firing it is about, which has ended unless it broke before it
+    int32_t micro_batch;
+    int64_t step;
+} weir_stop;
+
+#define WEIR_NO_STOP ((weir_stop){WEIR_NONE, WEIR_NONE, 0, -1})
+
 // These return the index of the first breakpoint that applies, or WEIR_NONE.
 int32_t weir_break_before(weir_breakpoints list, const weir_plan *plan, weir_id task, int64_t step,
                           bool first_of_step);

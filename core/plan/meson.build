@@ -1,5 +1,6 @@
 plan_sources = files(
   'blame.c',
+  'breakpoint.c',
   'check.c',
   'checks/memory.c',
   'checks/repair.c',
@@ -18,4 +19,10 @@ plan_sources = files(
   'verdict/programs.c',
   'verdict/stall.c',
   'waits.c',
+)
+
+# These flags let its reductions vectorize. They need no OpenMP library.
+stats_lib = static_library('weir-stats', 'stats.c',
+  c_args: cc.get_supported_arguments('-fopenmp-simd', '-fno-trapping-math'),
+  include_directories: [public_includes, root_includes],
 )

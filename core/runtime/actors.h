@@ -8,6 +8,7 @@
 typedef struct weir_worker weir_worker;
 typedef struct weir_actor weir_actor;
 typedef struct weir_boxer weir_boxer;
+typedef struct weir_observer weir_observer;
 
 // Where a register's slots are.
 typedef struct {
@@ -121,6 +122,9 @@ struct weir_runner {
     bool shared;
     weir_device *device;
     weir_sink *sink;
+    weir_recording *recording;
+    weir_observer *observer; // NULL unless stats or values are recorded
+    weir_tap *tap;
     int32_t first_channel;
     weir_arena arena, staging; // `staging` holds host buffers
     char *memory;

@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "core/proto/files.h"
-#include "core/runtime/actors.h"
+#include "core/runtime/observer.h"
+#include "core/runtime/tap.h"
 
 typedef struct {
     weir_graph_key graph;
@@ -84,6 +85,8 @@ static void begin_call_locked(weir_runner *runner, weir_storage *const *ports) {
     call->after = rank->last_switch;
     call->attempt = runner->attempts++;
     hold_tensors(runner, call, ports);
+    if (runner->observer)
+        weir_observe_call_locked(runner, runner->called);
     if (caller->lane) {
         call->start_ns = weir_now();
         weir_firing_event firing = call_event(runner, runner->called);
@@ -128,6 +131,7 @@ static void stop_for_locked(weir_rank *rank, const weir_finding *finding) {
 weir_error *weir_runner_call(weir_runner *runner, weir_storage *const *ports, weir_source source,
                              int64_t own_number) {
     weir_rank *rank = runner->rank;
+    WEIR_TRY(weir_tap_before_call(runner));
     pthread_mutex_lock(&rank->lock);
     if (!weir_runner_can_call(runner)) {
         rank->caller = WEIR_CALLER_CALLING;
@@ -150,6 +154,8 @@ weir_error *weir_runner_call(weir_runner *runner, weir_storage *const *ports, we
         begin_call_locked(runner, ports);
     }
     pthread_mutex_unlock(&rank->lock);
+    if (!error)
+        weir_tap_after_call(runner);
     return error;
 }
 

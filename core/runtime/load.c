@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/runtime/actors.h"
+#include "core/runtime/observer.h"
+#include "core/runtime/tap.h"
 
 static weir_error *bind_variable(weir_runner *runner, const weir_register *reg, weir_cell *cell,
                                  weir_storage *const *storage_of_value) {
@@ -225,6 +226,7 @@ static weir_error *load(weir_runner *runner, weir_storage *const *variables) {
     WEIR_TRY(allocate_memory(runner));
     for (weir_id id = 0; id < plan->streams.count; id++)
         WEIR_TRY(start_worker(runner, id));
+    WEIR_TRY(weir_observer_attach(runner));
 
     weir_rank *rank = runner->rank;
     pthread_mutex_lock(&rank->lock);
@@ -247,6 +249,8 @@ weir_error *weir_runner_load(weir_rank *rank, const weir_runner_params *params, 
     runner->shared = params->shared;
     runner->device = params->device;
     runner->sink = rank->sink;
+    runner->recording = params->recording;
+    runner->tap = params->tap;
     weir_error *error = weir_invalid_plan(runner->plan, rank->id, load(runner, params->variables));
     if (error)
         weir_runner_destroy(runner);
@@ -271,6 +275,8 @@ static int32_t worker_count(const weir_runner *runner) {
 
 void weir_runner_halt_locked(weir_runner *runner) {
     atomic_store(&runner->halted, true);
+    if (runner->tap && runner->tap->halted)
+        runner->tap->halted(runner->tap);
     for (weir_id id = 0; id < worker_count(runner); id++)
         pthread_cond_broadcast(runner->workers[id].signal);
 }

@@ -6,6 +6,8 @@
 #include "core/plan/part.h"
 #include "core/runtime/storage.h"
 
+typedef struct weir_tap weir_tap; // tap.h
+
 // What these point to must outlive the runner.
 typedef struct {
     weir_graph_key key;
@@ -14,6 +16,8 @@ typedef struct {
     bool shared;            // all the ranks run it
     weir_device *device;
     weir_storage *const *variables; // for each of the job's; NULL where the rank has no piece
+    weir_recording *recording;      // the rank's; NULL records metas alone
+    weir_tap *tap;                  // may be NULL
 } weir_runner_params;
 
 // The plan may come from a file: what could not be run safely is an invalid-plan finding.

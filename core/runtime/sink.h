@@ -7,6 +7,7 @@
 
 #include "core/base/finding.h"
 #include "core/plan/plan.h"
+#include "core/runtime/tensor_events.h"
 
 typedef struct weir_sink weir_sink;
 // The events of one stream. Its users take turns, so it needs no lock.
@@ -57,6 +58,11 @@ struct weir_sink {
     void (*found)(weir_sink *sink, const weir_finding *finding);
     // A fact about the run, such as "device". A later note with the same key replaces it.
     void (*note)(weir_sink *sink, const char *key, const char *value);
+
+    // Only a run that records stats or values sends these. A firing's are sent before it ends.
+    void (*measured)(weir_lane *lane, const weir_stats_event *stats);
+    void (*called)(weir_lane *lane, const weir_call_event *call);
+    void (*keep)(weir_lane *lane, const weir_kept_event *kept, weir_bytes bytes);
 };
 
 #endif

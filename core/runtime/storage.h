@@ -4,6 +4,7 @@
 
 #include "core/plan/backend.h"
 #include "core/runtime/rank.h"
+#include "core/runtime/recording.h"
 
 typedef struct {
     atomic_int references;
@@ -13,6 +14,7 @@ typedef struct {
     _Atomic uint64_t version;
     // The numbers of the rank's latest calls that use it and that write it; the program's own.
     int64_t last_use, last_write;
+    weir_storage_history history;
 } weir_storage;
 
 // Its values are undefined until it is written.

@@ -1,5 +1,4 @@
-// What a run tells its sink about tensors' values. The trace's rings hold these structs as they
-// are.
+// What a run tells its sink about tensors' values.
 #ifndef WEIR_CORE_RUNTIME_TENSOR_EVENTS_H
 #define WEIR_CORE_RUNTIME_TENSOR_EVENTS_H
 
@@ -18,6 +17,12 @@ typedef struct {
     weir_stats stats;
 } weir_stats_event;
 
+typedef enum {
+    WEIR_RECORD_METAS,
+    WEIR_RECORD_STATS,
+    WEIR_RECORD_VALUES
+} weir_record_level;
+
 typedef struct {
     int64_t step, training_step;
     int64_t number; // among the calls of its rank, from 1
@@ -32,7 +37,7 @@ typedef enum {
     WEIR_KEPT_RESULT = 2,   // of a program's own op; `item` is its value
     WEIR_KEPT_BINDINGS = 3, // for each of the job's variables, its storage's serial number or 0
     WEIR_KEPT_CHOICES = 4,  // how the device chose to run its kernels, in its backend's own words
-    WEIR_KEPT_KIND_COUNT,
+    WEIR_KEPT_THREADS = 5,  // an int32_t; the order of a sum may depend on it
 } weir_kept_kind;
 
 // Names bytes that re-execution needs. They hold from this call until a later one replaces them.

@@ -5,7 +5,8 @@
 // flight, so what has ended is always known to those who wait for it.
 #include <inttypes.h>
 
-#include "core/runtime/actors.h"
+#include "core/runtime/observer.h"
+#include "core/runtime/tap.h"
 
 // Fences are polled once in this many firings while the stream is busy.
 #define POLL_INTERVAL 16
@@ -190,34 +191,67 @@ static weir_error *after_launch(weir_worker *worker, const weir_actor *actor,
     return NULL;
 }
 
-static weir_error *take_turn(weir_worker *worker, const weir_turn *turn, int64_t step,
-                             int64_t sequence) {
-    const weir_runner *runner = worker->runner;
-    weir_actor *actor = turn->actor;
-    weir_firing_event firing = {actor->origin, turn->micro_batch, step, sequence, 0};
-    if (worker->lane) {
-        firing.start_ns = weir_now();
-        runner->sink->began(worker->lane, &firing);
-    }
-    atomic_store_explicit(&worker->begun, sequence + 1, memory_order_release);
+static void set_views(const weir_runner *runner, weir_actor *actor) {
     if (actor->views_change || actor->begun == 0)
         for (int32_t i = 0; i < actor->operands.count; i++)
             actor->views[i] =
                 view_of(&runner->cells[actor->operands.at[i]], actor->begun * actor->tokens.at[i]);
+}
+
+static weir_error *work_and_watch(weir_worker *worker, weir_actor *actor,
+                                  const weir_firing_event *firing) {
+    const weir_runner *runner = worker->runner;
     if (actor->fire)
-        WEIR_TRY(blame(worker, sequence, actor->fire(worker, actor, &firing)));
+        WEIR_TRY(actor->fire(worker, actor, firing));
+    if (runner->observer)
+        WEIR_TRY(weir_observe_firing(worker, actor, firing));
+    if (!runner->tap || !runner->tap->fired)
+        return NULL;
+    WEIR_TRY(weir_queue_finish(runner->device->backend, worker->queue));
+    return runner->tap->fired(runner->tap, worker, actor, firing);
+}
+
+static weir_error *take_turn(weir_worker *worker, weir_actor *actor, weir_firing_event *firing,
+                             bool skip) {
+    const weir_runner *runner = worker->runner;
+    if (worker->lane) {
+        firing->start_ns = weir_now();
+        runner->sink->began(worker->lane, firing);
+    }
+    atomic_store_explicit(&worker->begun, firing->sequence + 1, memory_order_release);
+    if (!skip)
+        WEIR_TRY(blame(worker, firing->sequence, work_and_watch(worker, actor, firing)));
     if (worker->lane)
-        weir_actor_report(worker, actor, &firing);
+        weir_actor_report(worker, actor, firing);
     actor->begun++;
     if (worker->flights)
-        return after_launch(worker, actor, &firing);
+        return after_launch(worker, actor, firing);
     if (worker->lane)
-        runner->sink->ended(worker->lane, &firing, weir_now());
-    end_firing(worker, actor, sequence);
+        runner->sink->ended(worker->lane, firing, weir_now());
+    end_firing(worker, actor, firing->sequence);
+    return NULL;
+}
+
+// With an observer or a tap, which need the device idle between firings.
+static weir_error *take_watched_turn(weir_worker *worker, const weir_turn *turn,
+                                     weir_firing_event *firing) {
+    weir_tap *tap = worker->runner->tap;
+    bool skip = false;
+    if (worker->runner->observer && turn == worker->turns.at)
+        WEIR_TRY(weir_observe_step(worker, firing->step));
+    if (tap)
+        WEIR_TRY(tap->before(tap, worker, turn->actor, firing, &skip));
+    if (is_halted(worker))
+        return stopped();
+    WEIR_TRY(take_turn(worker, turn->actor, firing, skip));
+    WEIR_TRY(drain(worker, firing->sequence + 1));
+    if (tap && tap->ended)
+        tap->ended(tap, worker, firing);
     return NULL;
 }
 
 static weir_error *run(weir_worker *worker) {
+    const weir_runner *runner = worker->runner;
     for (int64_t step = 0, sequence = 0;; step++)
         WEIR_EACH (const weir_turn, turn, worker->turns) {
             if (!weir_turn_is_ready(turn))
@@ -227,8 +261,30 @@ static weir_error *run(weir_worker *worker) {
                 WEIR_TRY(drain(worker, sequence));
             if (is_halted(worker))
                 return NULL;
-            WEIR_TRY(take_turn(worker, turn, step, sequence++));
+            weir_firing_event firing = {turn->actor->origin, turn->micro_batch, step, sequence++};
+            set_views(runner, turn->actor);
+            WEIR_TRY(runner->observer || runner->tap
+                         ? take_watched_turn(worker, turn, &firing)
+                         : take_turn(worker, turn->actor, &firing, false));
         }
+}
+
+static weir_firing_event call_of(const weir_runner *runner, int64_t step) {
+    return (weir_firing_event){runner->caller->turns.at[0].actor->origin, 0, step, step};
+}
+
+weir_error *weir_tap_before_call(weir_runner *runner) {
+    weir_firing_event firing = call_of(runner, runner->called);
+    bool skip = false;
+    return runner->tap ? runner->tap->before(runner->tap, runner->caller,
+                                             runner->caller->turns.at[0].actor, &firing, &skip)
+                       : NULL;
+}
+
+void weir_tap_after_call(weir_runner *runner) {
+    weir_firing_event firing = call_of(runner, runner->called - 1);
+    if (runner->tap && runner->tap->ended)
+        runner->tap->ended(runner->tap, runner->caller, &firing);
 }
 
 static void fail(const weir_worker *worker, weir_error *error) {

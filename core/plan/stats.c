@@ -1,0 +1,189 @@
+#include "core/plan/stats.h"
+
+#include <float.h>
+#include <string.h>
+
+#include "core/job/element.h"
+#include "core/job/meta.h"
+
+#define CHUNK 2048
+#define GOLDEN 0x9E3779B1U
+
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
+    !defined(__SANITIZE_THREAD__)
+#define VECTORIZED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define VECTORIZED
+#endif
+
+// Every layout is a series of planes [pixels, width], whose rows hold `width` channels of one
+// pixel. A plain tensor is one plane of one channel.
+typedef struct {
+    int64_t images, channels, pixels, width;
+    int64_t blocks;                   // planes to an image
+    int64_t chunk_rows, plane_chunks; // a chunk is whole rows of one plane
+} planes;
+
+static planes planes_of(const weir_meta *meta, weir_layout layout) {
+    planes shape = {1, 1, weir_meta_elements(meta), 1};
+    if (layout != WEIR_LAYOUT_PLAIN && shape.pixels > 0)
+        shape = (planes){meta->dims[0], meta->dims[1], weir_meta_span(meta, 2, meta->ndim),
+                         layout == WEIR_LAYOUT_CHANNELS_8    ? 8
+                         : layout == WEIR_LAYOUT_CHANNELS_16 ? 16
+                                                             : meta->dims[1]};
+    shape.blocks = (shape.channels + shape.width - 1) / shape.width;
+    shape.chunk_rows = shape.width < CHUNK ? CHUNK / shape.width : 1;
+    shape.plane_chunks = (shape.pixels + shape.chunk_rows - 1) / shape.chunk_rows;
+    return shape;
+}
+
+// A seed is linear in the position, so that a chunk's are one table plus a constant.
+static inline uint32_t seed_of(int64_t position) {
+    return (uint32_t)position * GOLDEN;
+}
+
+// Odd, so that a change in one element always changes the checksum.
+static inline uint32_t weight_of(uint32_t seed) {
+    return (seed ^ seed >> 15) | 1;
+}
+
+// A checksum is two sums of 32 bits. The upper one gives signs and exponents more effect.
+static uint64_t add_checksum(uint64_t checksum, uint32_t lower, uint32_t upper) {
+    return (uint32_t)(checksum + lower) | ((checksum >> 32) + upper) << 32;
+}
+
+static uint64_t add_word(uint64_t checksum, uint32_t bits, uint32_t seed) {
+    return add_checksum(checksum, bits * weight_of(seed), (bits >> 16) * weight_of(seed));
+}
+
+static void add_element(weir_stats *stats, weir_dtype dtype, const char *data, uint32_t seed) {
+    uint64_t bits = 0;
+    memcpy(&bits, data, weir_dtype_size(dtype));
+    stats->checksum = add_word(add_word(stats->checksum, (uint32_t)bits, seed),
+                               (uint32_t)(bits >> 32), ~seed * GOLDEN);
+    double x = weir_load_real(dtype, data, 0);
+    stats->elements++;
+    stats->zeros += x == 0;
+    stats->nans += isnan(x) != 0;
+    stats->positive_infinities += x == INFINITY;
+    stats->negative_infinities += x == -INFINITY;
+    if (!isfinite(x))
+        return;
+    stats->min = x < stats->min ? x : stats->min;
+    stats->max = x > stats->max ? x : stats->max;
+    stats->sum += x;
+}
+
+// Right only if its sum is finite, which shows that every element is.
+VECTORIZED static weir_stats of_finite_floats(const float *data, const uint32_t *seeds,
+                                              uint32_t base, int32_t count) {
+    float min = INFINITY, max = -INFINITY, sum = 0;
+    int32_t zeros = 0;
+    uint32_t lower = 0, upper = 0;
+#pragma omp simd reduction(min : min) reduction(max : max) reduction(+ : sum, zeros, lower, upper)
+    for (int32_t i = 0; i < count; i++) {
+        union {
+            float real;
+            uint32_t bits;
+        } x = {data[i]};
+        min = x.real < min ? x.real : min;
+        max = x.real > max ? x.real : max;
+        sum += x.real;
+        zeros += x.real == 0;
+        uint32_t weight = weight_of(base + seeds[i]);
+        lower += x.bits * weight;
+        upper += (x.bits >> 16) * weight;
+    }
+    return (weir_stats){min, max, sum, count, zeros, .checksum = add_checksum(0, lower, upper)};
+}
+
+// Mends what of_finite_floats gave for other elements. Attention masks make this a common case.
+VECTORIZED static void mend_floats(weir_stats *stats, const float *data, int32_t count) {
+    float min = INFINITY, max = -INFINITY;
+    double sum = 0;
+    int32_t nans = 0, positive = 0, negative = 0;
+#pragma omp simd reduction(min : min) reduction(max : max) reduction(+ : sum, nans, positive, negative)
+    for (int32_t i = 0; i < count; i++) {
+        float x = data[i];
+        bool finite = fabsf(x) <= FLT_MAX;
+        float low = finite ? x : INFINITY, high = finite ? x : -INFINITY;
+        min = low < min ? low : min;
+        max = high > max ? high : max;
+        sum += finite ? x : 0;
+        nans += isnan(x) != 0;
+        positive += x == INFINITY;
+        negative += x == -INFINITY;
+    }
+    *stats =
+        (weir_stats){min, max, sum, count, stats->zeros, nans, positive, negative, stats->checksum};
+}
+
+int64_t weir_stats_chunks(const weir_meta *meta, weir_layout layout) {
+    planes shape = planes_of(meta, layout);
+    return shape.images * shape.blocks * shape.plane_chunks;
+}
+
+static void fill_seeds(const planes *shape, uint32_t *seeds) {
+    int64_t rows = shape->chunk_rows < shape->pixels ? shape->chunk_rows : shape->pixels;
+    for (int64_t lane = 0; lane < shape->width; lane++)
+        for (int64_t row = 0; row < rows; row++)
+            seeds[row * shape->width + lane] = seed_of(lane * shape->pixels + row);
+}
+
+weir_stats weir_stats_of_chunks(const weir_meta *meta, weir_layout layout, const void *data,
+                                int64_t first, int64_t end) {
+    planes shape = planes_of(meta, layout);
+    int64_t size = (int64_t)weir_dtype_size(meta->dtype);
+    bool tuned = meta->dtype == WEIR_F32 && shape.width <= CHUNK;
+    uint32_t seeds[CHUNK];
+    if (tuned)
+        fill_seeds(&shape, seeds);
+    weir_stats total = WEIR_EMPTY_STATS;
+    for (int64_t chunk = first; chunk < end; chunk++) {
+        int64_t plane = chunk / shape.plane_chunks, channel = plane % shape.blocks * shape.width;
+        int64_t pixel = chunk % shape.plane_chunks * shape.chunk_rows;
+        int64_t rows =
+            shape.pixels - pixel < shape.chunk_rows ? shape.pixels - pixel : shape.chunk_rows;
+        int64_t lanes =
+            shape.channels - channel < shape.width ? shape.channels - channel : shape.width;
+        const char *start =
+            (const char *)data + (plane * shape.pixels + pixel) * shape.width * size;
+        uint32_t base =
+            seed_of((plane / shape.blocks * shape.channels + channel) * shape.pixels + pixel + 1);
+        if (tuned && lanes == shape.width) {
+            int32_t count = (int32_t)(rows * lanes);
+            weir_stats part = of_finite_floats((const float *)start, seeds, base, count);
+            if (!isfinite(part.sum))
+                mend_floats(&part, (const float *)start, count);
+            weir_stats_merge(&total, &part);
+            continue;
+        }
+        for (int64_t row = 0; row < rows; row++)
+            for (int64_t lane = 0; lane < lanes; lane++)
+                add_element(&total, meta->dtype, start + (row * shape.width + lane) * size,
+                            base + seed_of(lane * shape.pixels + row));
+    }
+    return total;
+}
+
+weir_stats weir_stats_of(const weir_meta *meta, weir_layout layout, const void *data) {
+    return weir_stats_of_chunks(meta, layout, data, 0, weir_stats_chunks(meta, layout));
+}
+
+double weir_stats_mean(const weir_stats *stats) {
+    int64_t finite = stats->elements - weir_stats_non_finite(stats);
+    return finite > 0 ? stats->sum / (double)finite : NAN;
+}
+
+void weir_stats_merge(weir_stats *into, const weir_stats *part) {
+    into->min = part->min < into->min ? part->min : into->min;
+    into->max = part->max > into->max ? part->max : into->max;
+    into->sum += part->sum;
+    into->elements += part->elements;
+    into->zeros += part->zeros;
+    into->nans += part->nans;
+    into->positive_infinities += part->positive_infinities;
+    into->negative_infinities += part->negative_infinities;
+    into->checksum =
+        add_checksum(into->checksum, (uint32_t)part->checksum, (uint32_t)(part->checksum >> 32));
+}
