@@ -15,14 +15,14 @@ weir_error *weir_graph_check_building(const weir_graph *graph) {
     return NULL;
 }
 
-static const char *current_scope(const weir_graph *graph) {
+const char *weir_graph_scope(const weir_graph *graph) {
     if (graph->deriving)
         return graph->deriving->node.scope;
     return graph->scopes.count ? graph->scopes.at[graph->scopes.count - 1] : "";
 }
 
 static char *within_scope(weir_graph *graph, const char *name) {
-    const char *scope = current_scope(graph);
+    const char *scope = weir_graph_scope(graph);
     return weir_arena_printf(&graph->arena, "%s%s%s", scope, *scope ? "/" : "", name);
 }
 
@@ -69,7 +69,7 @@ static weir_error *admit(weir_graph *graph, const weir_tensor *tensor, const cha
 static weir_error *add_source(weir_graph *graph, weir_node_request request, const char *name,
                               const weir_tensor *tensor, weir_id *value) {
     WEIR_TRY(admit(graph, tensor, weir_label_printf("the %s `%s`", request.type, name).chars));
-    request.scope = current_scope(graph);
+    request.scope = weir_graph_scope(graph);
     request.output_names = &name;
     request.output_metas = &tensor->meta;
     request.sbp = tensor->sbp;
@@ -105,8 +105,8 @@ weir_id weir_graph_find_value(const weir_graph *graph, const weir_tensor *tensor
                : WEIR_NONE;
 }
 
-static weir_error *value_of(weir_graph *graph, weir_source source, const weir_tensor *tensor,
-                            weir_id *value) {
+weir_error *weir_graph_value(weir_graph *graph, weir_source source, const weir_tensor *tensor,
+                             weir_id *value) {
     if (tensor->graph && tensor->graph != graph)
         return weir_fail(WEIR_INVALID, "`%s` is a lazy tensor of the graph `%s`, not of `%s`",
                          tensor->graph->job->values.at[tensor->value].name,
@@ -135,7 +135,7 @@ weir_error *weir_graph_add(weir_graph *graph, weir_node_request *request,
     for (int32_t i = 0; i < request->input_count; i++) {
         if (!inputs[i])
             return weir_fail(WEIR_INVALID, "input %d of %s is NULL", i, op->name);
-        WEIR_TRY(value_of(graph, request->source, inputs[i], &values[i]));
+        WEIR_TRY(weir_graph_value(graph, request->source, inputs[i], &values[i]));
     }
     request->inputs = values;
     weir_id first = graph->job->values.count;
@@ -144,7 +144,7 @@ weir_error *weir_graph_add(weir_graph *graph, weir_node_request *request,
         WEIR_ALLOC(&graph->arena, results, output_count);
         WEIR_TRY(weir_backward_add(graph->deriving, *request, results));
     } else {
-        request->scope = current_scope(graph);
+        request->scope = weir_graph_scope(graph);
         if (request->name)
             WEIR_NEED(request->name = within_scope(graph, request->name));
         WEIR_TRY(weir_job_add(graph->own_job, request, NULL));

@@ -134,7 +134,11 @@ WEIR_MUST_USE weir_error *weir_graph_add(weir_graph *graph, weir_node_request *r
                                          int32_t output_count);
 WEIR_MUST_USE weir_error *weir_graph_check_building(const weir_graph *graph);
 WEIR_MUST_USE weir_error *weir_graph_lazy(weir_graph *graph, weir_id value, weir_tensor **out);
-// The value that a tensor stands for, or WEIR_NONE if it is not in the graph.
+const char *weir_graph_scope(const weir_graph *graph);
+// The value that a tensor stands for. A real one that is new to the graph becomes a constant.
+WEIR_MUST_USE weir_error *weir_graph_value(weir_graph *graph, weir_source source,
+                                           const weir_tensor *tensor, weir_id *value);
+// The same, or WEIR_NONE if it is not in the graph.
 weir_id weir_graph_find_value(const weir_graph *graph, const weir_tensor *tensor);
 
 // train.c: checks that the job can be compiled, and cuts it into micro-batches if the options ask.

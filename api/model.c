@@ -163,7 +163,9 @@ static weir_error *read_model(weir_model *model, const char *path, const weir_sh
         return weir_fail(WEIR_BAD_FILE, "%s is %s", path,
                          start.size ? "not a trace, a job, a plan or an ONNX model" : "empty");
     }
-    WEIR_TRY(check_shape_names(model->job, shaping));
+    if (shaping->train && !model->plan)
+        WEIR_TRY(weir_wrap(weir_job_add_loss(model->job, shaping->loss), "cannot train %s", path));
+    WEIR_TRY(weir_wrap(check_shape_names(model->job, shaping), "%s", path));
     return weir_wrap(shape(model, shaping), "%s", path);
 }
 

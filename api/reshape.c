@@ -1,9 +1,55 @@
 // What the flags that shape a plan do to a job that was read from a file.
 #include "api/model.h"
 #include "core/job/copy.h"
+#include "core/ops/composite.h"
 #include "core/passes/backward.h"
 #include "core/passes/micro_batches.h"
 #include "core/passes/optimizer.h"
+
+#define LOSS_SCOPE "loss"
+
+// The target lies as the output does, where it has that axis; it is never a partial sum.
+static weir_error *add_target(weir_job *job, weir_loss loss, weir_id *out) {
+    weir_value output = job->values.at[job->outputs.at[0].value];
+    weir_meta meta = output.meta;
+    if (!weir_meta_known(&meta) || !weir_dtype_is_float(meta.dtype) ||
+        (loss == WEIR_LOSS_CROSS_ENTROPY && meta.ndim < 1))
+        return weir_fail(WEIR_INVALID, "its first output, `%s`, is %s, which cannot have that loss",
+                         job->outputs.at[0].name, weir_meta_label(&meta).chars);
+    if (loss == WEIR_LOSS_CROSS_ENTROPY) {
+        meta.dtype = WEIR_I64;
+        meta.dims[--meta.ndim] = 0;
+    }
+    for (int32_t axis = 0; axis < WEIR_MAX_MESH_AXES; axis++)
+        if (output.sbp.along[axis] == WEIR_PARTIAL ||
+            weir_spread_axis(output.sbp.along[axis]) >= meta.ndim)
+            output.sbp.along[axis] = WEIR_BROADCAST;
+    *out = job->values.count;
+    return weir_job_add(job,
+                        &(weir_node_request){"input", .scope = LOSS_SCOPE,
+                                             .output_names = &(const char *){WEIR_TARGET_NAME},
+                                             .output_metas = &meta, .placement = output.placement,
+                                             .sbp = output.sbp},
+                        NULL);
+}
+
+weir_error *weir_job_add_loss(weir_job *job, weir_loss loss) {
+    if (weir_job_trains(job))
+        return weir_fail(WEIR_INVALID,
+                         "it has a backward pass already, so it runs without --train");
+    if (job->outputs.count == 0)
+        return weir_fail(WEIR_INVALID, "it has no output to take a loss of");
+    weir_id target = WEIR_NONE, value = WEIR_NONE, output = job->outputs.at[0].value;
+    weir_site site = {job, .scope = LOSS_SCOPE};
+    WEIR_TRY(add_target(job, loss, &target));
+    WEIR_TRY(loss == WEIR_LOSS_MSE ? weir_compose_mse(&site, output, target, &value)
+                                   : weir_compose_cross_entropy(&site, output, target, &value));
+    return weir_job_add(
+        job,
+        &(weir_node_request){"output", .scope = LOSS_SCOPE, .inputs = &value, .input_count = 1,
+                             .attrs = WEIR_ATTRS(WEIR_TEXT("name", WEIR_LOSS_NAME))},
+        NULL);
+}
 
 static weir_error *train(weir_job *job, const weir_optimizer *optimizer) {
     weir_arena arena = {0};

@@ -32,10 +32,11 @@ typedef struct {
     const char *path;
     bool help, json;
     weir_shaping shaping;
+    bool sets_training; // a flag was given that only --train reads
     WEIR_VEC(weir_input_file) inputs;
     const char *output;
 
-    const char *trace, *output_dir;
+    const char *trace, *output_dir, *resume, *checkpoint;
     int64_t steps, seed;
     double stall_after;
 

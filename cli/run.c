@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,6 +8,8 @@
 #include "cli/inputs.h"
 #include "cli/outputs.h"
 #include "cli/report.h"
+#include "core/job/element.h"
+#include "core/passes/backward.h"
 
 #define PROGRESS_INTERVAL (100 * WEIR_MILLISECOND)
 
@@ -22,6 +25,8 @@ typedef struct {
     weir_label device;
     int32_t rank_count;
     WEIR_VEC(int64_t) step_ns;
+    bool trains;
+    WEIR_VEC(double) losses; // one for each step, if it trains
     weir_findings findings;
     int64_t progress_at;
 } run;
@@ -34,6 +39,7 @@ typedef struct {
     weir_graph *graph;
     weir_tensor ***choices; // for each input, a tensor for each of its arrays
     weir_tensor **inputs, **outputs;
+    int32_t loss; // among the outputs, or WEIR_NONE
 } rank_run;
 
 static weir_error *make_tensors(rank_run *own) {
@@ -56,21 +62,52 @@ static weir_error *note_step(run *all, int64_t started) {
     if (all->progress_at >= 0 && now - all->progress_at >= PROGRESS_INTERVAL) {
         fprintf(stderr, "\r\033[Kstep %d of %" PRId64 ", %s", all->step_ns.count, all->args->steps,
                 weir_duration_label(now - started).chars);
+        if (all->losses.count > 0)
+            fprintf(stderr, ", loss %.4g", all->losses.at[all->losses.count - 1]);
         all->progress_at = now;
     }
+    return NULL;
+}
+
+// A job that trains shows its output `loss`, or else its last that is one number.
+static int32_t find_loss(const weir_job *job) {
+    int32_t found = WEIR_NONE;
+    if (!weir_job_trains(job))
+        return found;
+    for (int32_t i = 0; i < job->outputs.count; i++) {
+        const weir_meta *meta = &job->values.at[job->outputs.at[i].value].meta;
+        if (weir_meta_elements(meta) != 1 || !weir_dtype_is_float(meta->dtype))
+            continue;
+        if (strcmp(job->outputs.at[i].name, WEIR_LOSS_NAME) == 0)
+            return i;
+        found = i;
+    }
+    return found;
+}
+
+static weir_error *note_loss(const rank_run *own) {
+    weir_tensor *loss = own->outputs[own->loss];
+    weir_dtype dtype = weir_tensor_meta(loss).dtype;
+    double bytes = 0; // room for any float
+    WEIR_TRY(weir_tensor_gather(loss, own->leads ? &bytes : NULL, weir_dtype_size(dtype)));
+    if (own->leads)
+        WEIR_PUSH(&own->all->arena, own->all->losses, weir_load_real(dtype, &bytes, 0));
     return NULL;
 }
 
 static weir_error *run_steps(rank_run *own) {
     run *all = own->all;
     int32_t input_count = weir_graph_input_count(own->graph);
+    int64_t first = weir_graph_step(own->graph); // a resumed run goes on through the files
     for (int64_t step = 0; step < all->args->steps; step++) {
         for (int32_t i = 0; i < input_count; i++)
-            own->inputs[i] = own->choices[i][step % all->inputs[i].count];
+            own->inputs[i] = own->choices[i][(first + step) % all->inputs[i].count];
         int64_t started = weir_now();
         WEIR_TRY(weir_graph_call(own->graph, own->inputs, input_count, own->outputs,
                                  weir_graph_output_count(own->graph)));
         WEIR_TRY(weir_context_wait(own->context));
+        if (own->loss != WEIR_NONE)
+            WEIR_TRY(note_loss(own));
         if (own->leads)
             WEIR_TRY(note_step(all, started));
     }
@@ -93,9 +130,13 @@ static weir_error *run_graph(rank_run *own) {
     run *all = own->all;
     const weir_args *args = all->args;
     WEIR_TRY(weir_graph_adopt(own->context, all->model, &args->shaping, &own->graph));
+    if (args->resume)
+        WEIR_TRY(weir_checkpoint_load(own->graph, args->resume, NULL));
     WEIR_TRY(weir_graph_compile(own->graph, &args->shaping.options));
     WEIR_TRY(make_tensors(own));
+    own->loss = find_loss(own->graph->job);
     if (own->leads) {
+        all->trains = own->loss != WEIR_NONE;
         all->began = true;
         all->device = weir_label_printf("%s (%s)", own->graph->device->device->backend->name,
                                         own->graph->device->device->description);
@@ -105,6 +146,8 @@ static weir_error *run_graph(rank_run *own) {
     if (error && !weir_error_finding(error))
         return error;
     WEIR_TRY(weir_first_error(error, meet(own)));
+    if (args->checkpoint && (own->graph->shared || weir_context_rank(own->context) == 0))
+        WEIR_TRY(weir_checkpoint_save(own->graph, args->checkpoint));
     if (args->output_dir && args->steps > 0)
         return weir_write_outputs(own->context, own->graph, own->outputs, args->output_dir);
     return NULL;
@@ -145,6 +188,22 @@ static void print_summary(run *all) {
                steps > 1 ? " a step" : "");
     }
     printf(".\n");
+    if (all->losses.count == 1)
+        printf("The loss was %.6g.\n", all->losses.at[0]);
+    if (all->losses.count > 1)
+        printf("The loss went from %.6g to %.6g.\n", all->losses.at[0],
+               all->losses.at[all->losses.count - 1]);
+}
+
+// JSON has no NaN or infinity, so those are null.
+static json_object *losses_as_json(const run *all) {
+    json_object *losses = json_object_new_array();
+    WEIR_EACH (const double, loss, all->losses)
+        json_object_array_add(
+            losses, isfinite(*loss)
+                        ? json_object_new_double_s(*loss, weir_label_printf("%.9g", *loss).chars)
+                        : NULL);
+    return losses;
 }
 
 static weir_error *report(run *all) {
@@ -159,6 +218,8 @@ static weir_error *report(run *all) {
         }
         json_object_object_add(object, "steps", json_object_new_int(all->step_ns.count));
         json_object_object_add(object, "step_ms", times);
+        if (all->trains)
+            json_object_object_add(object, "loss", losses_as_json(all));
     } else if (all->began) {
         print_summary(all);
     }

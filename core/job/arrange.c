@@ -227,6 +227,12 @@ static weir_error *place_as_asked(weir_draft *draft, weir_op_placing placing) {
         if (placing == WEIR_PLACED)
             draft->input_sbps[0] = sbp;
     }
+    if (draft->request->input_count == 0 && draft->node.op->infer && !draft->node.op->host_kernel &&
+        weir_sbp_has(sbp, WEIR_PARTIAL))
+        return illegal(
+            draft,
+            weir_fail(WEIR_INVALID, "a %s cannot be made as a partial sum", draft->node.type),
+            "Make it broadcast or split.");
     if (!weir_meta_known(meta))
         return NULL;
     for (int32_t axis = 0; placing == WEIR_JOINS_LOCAL && axis < meta->ndim; axis++)

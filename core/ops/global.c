@@ -55,7 +55,43 @@ static weir_error *to_local_gradient(weir_backward *backward) {
                           backward->input_grads);
 }
 
+static weir_error *as_it_lies(const weir_meta *meta, weir_signatures *list) {
+    WEIR_TRY(weir_split_except(list, meta->ndim, 0));
+    return weir_signature_add_uniform(list, WEIR_PARTIAL, WEIR_PARTIAL);
+}
+
+static weir_error *unpack_signatures(const weir_op_args *args, const weir_meta *outputs,
+                                     weir_signatures *list) {
+    (void)args;
+    for (int32_t axis = 0; list->over_micro_batches && axis < outputs->ndim; axis++)
+        WEIR_SIGNATURE(list, WEIR_SPLIT(axis), WEIR_BROADCAST);
+    return list->over_micro_batches ? NULL : as_it_lies(outputs, list);
+}
+
+static weir_error *pack_signatures(const weir_op_args *args, const weir_meta *outputs,
+                                   weir_signatures *list) {
+    (void)args;
+    for (int32_t axis = 0; list->over_micro_batches && axis < outputs->ndim; axis++)
+        WEIR_SIGNATURE(list, WEIR_BROADCAST, WEIR_SPLIT(axis));
+    return list->over_micro_batches ? NULL : as_it_lies(outputs, list);
+}
+
+static weir_error *accumulate_signatures(const weir_op_args *args, const weir_meta *outputs,
+                                         weir_signatures *list) {
+    (void)args;
+    return list->over_micro_batches ? weir_signature_add_uniform(list, WEIR_PARTIAL, WEIR_BROADCAST)
+                                    : as_it_lies(outputs, list);
+}
+
+static weir_error *pass_gradient(weir_backward *backward) {
+    backward->input_grads[0] = backward->output_grads[0];
+    return NULL;
+}
+
+static const weir_op_example examples[] = {{{WEIR_FLOATS(4, 6, 5)}}, {{WEIR_OF(WEIR_I64, 8, 4)}}};
+
 #define SAME_VALUE WEIR_FAMILY_MOVEMENT, WEIR_TAKES(1, 1), .infer = weir_infer_same
+#define OVER_MICRO_BATCHES SAME_VALUE, .gradient = pass_gradient, WEIR_WITH_EXAMPLES(examples)
 
 static const weir_op records[] = {
     {"to_global", "The same global tensor with another placement or SBP.", SAME_VALUE,
@@ -64,6 +100,12 @@ static const weir_op records[] = {
      .placing = WEIR_JOINS_LOCAL, .gradient = from_local_gradient},
     {"to_local", "Each rank's piece of a global tensor, as a local one.", SAME_VALUE,
      .placing = WEIR_TAKES_PIECE, .gradient = to_local_gradient},
+    {"unpack", "The same tensor, a micro-batch at a time.", OVER_MICRO_BATCHES,
+     .signatures = unpack_signatures},
+    {"pack", "The micro-batches' rows, put together.", OVER_MICRO_BATCHES,
+     .signatures = pack_signatures},
+    {"accumulate", "The sum of the micro-batches' terms.", OVER_MICRO_BATCHES,
+     .signatures = accumulate_signatures},
 };
 
 const weir_op_table weir_global_ops = WEIR_TABLE(records);

@@ -35,8 +35,8 @@ struct weir_reference_call {
 // Each list ends with an entry that has no op.
 extern const weir_reference_kernel weir_reference_elementwise[], weir_reference_window[],
     weir_reference_matrix[], weir_reference_reduction[], weir_reference_movement[],
-    weir_reference_activation[], weir_reference_normalization[], weir_reference_lookup[],
-    weir_reference_update[];
+    weir_reference_micro[], weir_reference_activation[], weir_reference_normalization[],
+    weir_reference_lookup[], weir_reference_update[];
 
 static inline double weir_call_get(const weir_reference_call *call, int32_t input, int64_t index) {
     return weir_load_real(call->inputs[input].meta.dtype, call->views[input].data, index);

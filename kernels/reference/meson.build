@@ -4,6 +4,7 @@ reference_dep = declare_dependency(
     'elementwise.c',
     'lookup.c',
     'matrix.c',
+    'micro.c',
     'movement.c',
     'normalization.c',
     'reduction.c',

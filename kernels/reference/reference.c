@@ -13,9 +13,10 @@ typedef struct {
 
 static const weir_reference_kernel *find_kernel(const weir_kernel_spec *spec) {
     static const weir_reference_kernel *const lists[] = {
-        weir_reference_elementwise,   weir_reference_window,   weir_reference_matrix,
-        weir_reference_reduction,     weir_reference_movement, weir_reference_activation,
-        weir_reference_normalization, weir_reference_lookup,   weir_reference_update,
+        weir_reference_elementwise, weir_reference_window,        weir_reference_matrix,
+        weir_reference_reduction,   weir_reference_movement,      weir_reference_micro,
+        weir_reference_activation,  weir_reference_normalization, weir_reference_lookup,
+        weir_reference_update,
     };
     for (int32_t i = 0; spec->stage_count == 1 && i < WEIR_LENGTH(lists); i++)
         for (const weir_reference_kernel *kernel = lists[i]; kernel->op; kernel++)
