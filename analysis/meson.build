@@ -1,6 +1,9 @@
 analysis_needs = [core_dep, store_dep]
 
+subdir('collectives')
+
 analysis_lib = static_library('weir-analysis',
+  collectives_sources,
   files(
     'causes.c',
     'diagnose.c',

@@ -4,6 +4,10 @@
 
 #include "store/trace.h"
 
+// Types beside those of core/plan/plan.h. An uneven one lists a tensor for each member.
+#define WEIR_UNEVEN_ALL_GATHER "uneven_all_gather"
+#define WEIR_UNEVEN_REDUCE_SCATTER "uneven_reduce_scatter"
+#define WEIR_BARRIER "barrier"
 #define WEIR_SEND "send"
 #define WEIR_RECV "recv"
 

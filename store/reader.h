@@ -2,8 +2,8 @@
 #ifndef WEIR_STORE_READER_H
 #define WEIR_STORE_READER_H
 
+#include "store/collectives.h"
 #include "store/db.h"
-#include "store/trace.h"
 
 typedef struct {
     int64_t row; // its id in `graphs`
@@ -16,7 +16,8 @@ typedef struct {
 
 struct weir_trace {
     weir_arena arena;
-    weir_db *db; // NULL for a trace of no run
+    weir_db *db;                      // NULL for a trace of no run
+    const weir_collectives *imported; // NULL unless the run was another program's
     weir_trace_contents contents;
     WEIR_VEC(weir_stored_graph) graphs;
     weir_map note_ids;

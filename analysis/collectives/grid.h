@@ -59,8 +59,9 @@ typedef enum {
 
 typedef struct {
     weir_rank_state state;
-    weir_id row;  // the first that it waits in, else its last, else WEIR_NONE
-    bool culprit; // of any cause
+    weir_id row;       // the first that it waits in, else its last, else WEIR_NONE
+    int32_t unnoticed; // rows that it has as unfinished, though others finished them
+    bool culprit;      // of any cause
     weir_id fold;
 } weir_grid_rank;
 
@@ -98,15 +99,23 @@ typedef struct {
     bool doubtful;     // a sound run could leave the same evidence
 } weir_cause;
 
+typedef WEIR_VEC(weir_cause) weir_causes;
+
+typedef struct {
+    weir_ids columns; // in sequence
+    int64_t *reached; // for each member: the last sequence number that it entered, or -1
+} weir_grid_group;
+
 typedef struct {
     weir_collectives table;
     // A group's columns are in sequence; those of different groups are mingled by time of entry.
     WEIR_VEC(weir_column) columns;
     weir_grid_row *rows;            // for each row of the table
+    weir_grid_group *groups;        // for each group of the table
     weir_grid_rank *ranks;          // for each rank
     WEIR_VEC(weir_rank_fold) folds; // culprits first, and then by lowest rank
     WEIR_VEC(weir_grid_wait) waits; // by column
-    WEIR_VEC(weir_cause) causes;    // the doubtful last
+    weir_causes causes;             // the doubtful last
 
     // The first bad cell, or WEIR_NONE twice. Its column's `field` is what differs, if anything.
     weir_id bad_column;

@@ -1,0 +1,19 @@
+// What a rank would do next if it kept to its own past. This breaks ties between ranks.
+#ifndef WEIR_ANALYSIS_COLLECTIVES_HABIT_H
+#define WEIR_ANALYSIS_COLLECTIVES_HABIT_H
+
+#include "store/collectives.h"
+
+// Only this many of a rank's rows are looked at.
+#define WEIR_HABIT_ROWS 4096
+
+// The earlier row that followed the longest run of rows like those before the rank's row
+// `position`, which may be one past its last. WEIR_NONE if its past gives no clear answer.
+weir_id weir_habit(const weir_collectives *table, int32_t rank, weir_id position);
+
+// The same type of call, in the same group, from the same place.
+bool weir_same_step_of_program(const weir_collective *a, const weir_collective *b);
+// That, and with the same tensors.
+bool weir_same_call(const weir_collective *a, const weir_collective *b);
+
+#endif
