@@ -1,5 +1,6 @@
 // weir_apply and its shorthands.
 #include "api/handles.h"
+#include "core/ops/rules.h"
 
 static weir_error *apply(weir_source source, weir_graph *graph, const weir_application *what,
                          weir_tensor **outputs, int32_t output_count) {
@@ -89,6 +90,42 @@ weir_error *weir_cast_at(weir_source source, weir_graph *graph, weir_tensor *x, 
     const char *name = weir_dtype_name(dtype);
     return apply_to_one(source, "cast", graph, x, (weir_attrs)WEIR_ATTRS(WEIR_TEXT("dtype", name)),
                         out);
+}
+
+weir_error *weir_gelu_tanh_at(weir_source source, weir_graph *graph, weir_tensor *x,
+                              weir_tensor **out) {
+    return apply_to_one(source, "gelu", graph, x,
+                        (weir_attrs)WEIR_ATTRS(WEIR_INT("approximate", 1)), out);
+}
+
+weir_error *weir_scale_at(weir_source source, weir_graph *graph, weir_tensor *x, double factor,
+                          weir_tensor **out) {
+    return apply_to_one(source, "scale", graph, x,
+                        (weir_attrs)WEIR_ATTRS(WEIR_REAL("factor", factor)), out);
+}
+
+weir_error *weir_slice_at(weir_source source, weir_graph *graph, weir_tensor *x, int32_t axis,
+                          int64_t start, int64_t end, weir_tensor **out) {
+    weir_meta meta = x ? x->meta : (weir_meta){0};
+    int64_t starts[WEIR_MAX_AXES] = {0}, steps[WEIR_MAX_AXES] = {1, 1, 1, 1, 1, 1, 1, 1};
+    if (x) {
+        WEIR_TRY(weir_error_at(weir_wrap(weir_resolve_axis(axis, meta.ndim, &axis), "slice of %s",
+                                         weir_meta_label(&meta).chars),
+                               source));
+        starts[axis] = start;
+        meta.dims[axis] = end;
+    }
+    weir_attrs attrs = WEIR_ATTRS(WEIR_INT_LIST("starts", starts, meta.ndim),
+                                  WEIR_INT_LIST("ends", meta.dims, meta.ndim),
+                                  WEIR_INT_LIST("steps", steps, meta.ndim));
+    return apply_to_one(source, "slice", graph, x, attrs, out);
+}
+
+weir_error *weir_concat_at(weir_source source, weir_graph *graph, weir_tensor *const *parts,
+                           int32_t count, int32_t axis, weir_tensor **out) {
+    weir_attr attr = WEIR_INT("axis", axis);
+    return weir_apply_at(source, graph, &(weir_application){"concat", parts, count, &attr, 1}, out,
+                         1);
 }
 
 static weir_error *to_global(weir_source source, weir_graph *graph, weir_tensor *x,

@@ -71,10 +71,20 @@ static weir_error *layer_norm_grad_signatures(const weir_op_args *args, const we
     return NULL;
 }
 
+// The signature is given. The cheapest for a partial dy would scatter its rows, which must then be
+// gathered again, and would make the vectors' gradients partial too.
 static weir_error *layer_norm_gradient(weir_backward *backward) {
-    WEIR_DERIVE(backward, backward->input_grads, "layer_norm_grad", backward->node.attrs,
-                backward->output_grads[0], backward->inputs[0], backward->inputs[1]);
-    return NULL;
+    const weir_sbp *taken = backward->node.input_sbps;
+    weir_sbp vectors = weir_backward_mirror(backward, taken[1]);
+    weir_node_request request = {
+        "layer_norm_grad",
+        .inputs = (weir_id[]){backward->output_grads[0], backward->inputs[0], backward->inputs[1]},
+        .input_count = 3,
+        .attrs = backward->node.attrs,
+        .input_sbps = (weir_sbp[]){taken[0], taken[0], taken[1]},
+        .output_sbps = (weir_sbp[]){taken[0], vectors, vectors},
+    };
+    return weir_backward_add(backward, request, backward->input_grads);
 }
 
 static weir_error *infer_dropout(const weir_op_args *args, weir_meta *outputs) {

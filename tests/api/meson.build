@@ -7,6 +7,7 @@ api_fixture_dep = declare_dependency(
 
 test_programs += {'graph': {'sources': files('graph_test.c'), 'dependencies': api_fixture_dep}}
 test_programs += {'files': {'sources': files('files_test.c'), 'dependencies': api_fixture_dep}}
+test_programs += {'layers': {'sources': files('layers_test.c'), 'dependencies': api_fixture_dep}}
 foreach name : ['layouts', 'lifetime', 'liveness', 'ranks', 'signatures']
   test_programs += {
     name: {'sources': files(name + '_test.c'), 'dependencies': api_fixture_dep, 'many_ranks': true},

@@ -145,7 +145,7 @@ static weir_error *try_all_signatures(weir_context *context, void *data) {
     const weir_op *op = NULL;
     for (int32_t i = 0; (op = weir_op_at(i)); i++) {
         // An op of scalars has nothing to split.
-        if (op->placing != WEIR_FOLLOWS_INPUTS || !op->infer || op->updates ||
+        if (op->placing != WEIR_FOLLOWS_INPUTS || !op->infer ||
             (!op->signatures && op->examples->inputs->ndim == 0))
             continue;
         int32_t tried = 0;
