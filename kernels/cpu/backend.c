@@ -2,12 +2,17 @@
 // backend, so every op and dtype runs.
 #include <omp.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "kernels/cpu/families.h"
 #include "kernels/cpu/primitive.h"
 #include "kernels/reference/reference.h"
 
 WEIR_API extern const weir_backend weir_backend_module;
+
+#define KIB ((int64_t)1024)
+#define HUGE_PAGE ((size_t)2 << 20)
 
 typedef struct {
     cpu_kernel base;
@@ -51,12 +56,34 @@ static void close_device(weir_device *base) {
     free(device);
 }
 
-static weir_error *start_onednn(cpu_device *device) {
+// Follows oneDNN, so that its ONEDNN_MAX_CPU_ISA narrows these loops too.
+static cpu_simd choose_simd(void) {
+#ifdef __x86_64__
+    unsigned sets = dnnl_get_effective_cpu_isa();
+    if ((sets & dnnl_cpu_isa_avx512_core) == dnnl_cpu_isa_avx512_core)
+        return (cpu_simd){&cpu_matrix_avx512, &cpu_winograd_avx512};
+    if ((sets & dnnl_cpu_isa_avx2) == dnnl_cpu_isa_avx2 && __builtin_cpu_supports("fma"))
+        return (cpu_simd){&cpu_matrix_avx2, &cpu_winograd_avx2};
+#endif
+    return (cpu_simd){&cpu_matrix_baseline, &cpu_winograd_baseline};
+}
+
+static int64_t find_cache_bytes(void) {
+    int64_t bytes = 0;
+#ifdef _SC_LEVEL2_CACHE_SIZE
+    bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+#endif
+    return bytes > 0 ? cpu_min(cpu_max(bytes, 256 * KIB), 2048 * KIB) : 1024 * KIB;
+}
+
+static weir_error *start_device(cpu_device *device) {
     const dnnl_version_t *version = dnnl_version();
-    snprintf(device->base.description, sizeof device->base.description, "oneDNN %d.%d, %d thread%s",
-             version->major, version->minor, device->threads, weir_plural(device->threads));
-    ONEDNN_TRY("start", dnnl_engine_create(&device->engine, dnnl_cpu, 0));
-    return cpu_find_image_layout(device);
+    device->simd = choose_simd();
+    device->cache_floats = find_cache_bytes() / (int64_t)sizeof(float);
+    snprintf(device->base.description, sizeof device->base.description,
+             "%s, oneDNN %d.%d, %d thread%s", device->simd.matrix->name, version->major,
+             version->minor, device->threads, weir_plural(device->threads));
+    return onednn_check(dnnl_engine_create(&device->engine, dnnl_cpu, 0), "start");
 }
 
 static weir_error *open_device(const weir_device_params *params, weir_device **out) {
@@ -67,7 +94,7 @@ static weir_error *open_device(const weir_device_params *params, weir_device **o
     WEIR_NEED(device);
     device->base.backend = &weir_backend_module;
     device->threads = params->threads ? params->threads : omp_get_num_procs();
-    weir_error *error = start_onednn(device);
+    weir_error *error = start_device(device);
     if (error)
         close_device(&device->base);
     else
@@ -75,12 +102,28 @@ static weir_error *open_device(const weir_device_params *params, weir_device **o
     return error;
 }
 
+void *cpu_allocate(size_t bytes) {
+    void *memory = NULL;
+    bool huge = bytes >= HUGE_PAGE;
+    if (posix_memalign(&memory, huge ? HUGE_PAGE : WEIR_ALIGNMENT, bytes) != 0)
+        return NULL;
+    // Only advice: with small pages, strided reads miss the TLB.
+    if (huge)
+        madvise(memory, bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return memory;
+}
+
 static weir_error *allocate(weir_device *device, size_t bytes, void **out) {
-    return weir_reference_backend.alloc(device, bytes, out);
+    (void)device;
+    *out = cpu_allocate(bytes);
+    return *out ? NULL
+                : weir_fail(WEIR_NO_MEMORY, "cannot allocate %s of host memory",
+                            weir_bytes_label((int64_t)bytes).chars);
 }
 
 static void release(weir_device *device, void *memory) {
-    weir_reference_backend.release(device, memory);
+    (void)device;
+    free(memory);
 }
 
 static weir_error *select_kernel(weir_device *device, weir_kernel_spec *spec,

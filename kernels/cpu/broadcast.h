@@ -10,11 +10,10 @@ typedef struct {
     int64_t extents[WEIR_MAX_AXES], strides[WEIR_MAX_AXES];
 } cpu_broadcast;
 
-// Whether the operand, laid out so, can be read along with the result.
-bool cpu_can_broadcast(const weir_meta *operand, weir_layout layout, const weir_operand *result);
 cpu_broadcast cpu_broadcast_of(const weir_operand *operand, const weir_operand *result);
-// Writes the values that meet `count` of the result's elements, from position `first`.
-void cpu_broadcast_read(const cpu_broadcast *broadcast, const float *data, int64_t first,
-                        int64_t count, float *out);
+// The values that meet `count` of the result's elements, from position `first`. They are written
+// to `buffer`, unless the operand has them in a row.
+const float *cpu_broadcast_read(const cpu_broadcast *broadcast, const float *data, int64_t first,
+                                int64_t count, float *buffer);
 
 #endif

@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-#include "core/base/arena.h"
-#include "kernels/cpu/loops.h"
+#include "kernels/cpu/kernel.h"
 
 // NaN fails both comparisons, and so passes through.
 CPU_INLINE float clamp(float x, float low, float high) {
@@ -19,7 +18,47 @@ CPU_INLINE float hyperbolic_tangent(float x) {
     return fabsf(x) < 0.25F ? x + x * square * series : copysignf((1 - decay) / (1 + decay), x);
 }
 
-// The expression may use the operands x and y and the constants p and q.
+CPU_INLINE float sigmoid(float x) {
+    return 1 / (1 + cpu_exp(-x));
+}
+
+// dy strictly between the bounds, and 0 at or beyond them.
+CPU_INLINE float within(float dy, float x, float low, float high) {
+    return (x <= low) | (x >= high) ? 0 : dy;
+}
+
+CPU_INLINE float bell(float x) {
+    return cpu_exp(-0.5F * x * x);
+}
+
+// The standard normal distribution's cumulative function. Its tail is the bell curve times a smooth
+// function of t, for which the polynomial is a minimax fit with a relative error of 1e-8.
+CPU_INLINE float normal_below(float x) {
+    static const float fit[] = {0.0997463316F,  0.0995213687F, 0.0952885747F, 0.0730096549F,
+                                0.0838599131F,  0.0177191421F, 0.0226290785F, 0.0558661222F,
+                                -0.0645315573F, 0.016891377F};
+    float t = 1 / (1 + 0.25F * fabsf(x)), smooth = 0;
+#pragma GCC unroll 16
+    for (int32_t i = WEIR_LENGTH(fit) - 1; i >= 0; i--)
+        smooth = (smooth + fit[i]) * t;
+    float tail = bell(x) * smooth;
+    return x < 0 ? tail : 1 - tail;
+}
+
+// GELU's approximation (1 + tanh(u)) / 2 is the sigmoid of 2u.
+#define GELU_LINEAR 1.59576912F
+#define GELU_CUBIC (GELU_LINEAR * 0.044715F)
+
+CPU_INLINE float roughly_below(float x) {
+    return sigmoid(x * (GELU_LINEAR + GELU_CUBIC * x * x));
+}
+
+CPU_INLINE float rough_gelu_slope(float x) {
+    float below = roughly_below(x);
+    return below + x * below * (1 - below) * (GELU_LINEAR + 3 * GELU_CUBIC * x * x);
+}
+
+// The expression may use the operands x and y and the constants p and q. In a gradient, x is dy.
 #define FORMULA(name, expression)                                                                  \
     CPU_VECTORIZED static void name##_loop(float *out, const float *left, const float *right,      \
                                            int64_t count, const float constants[2]) {              \
@@ -38,10 +77,22 @@ FORMULA(div, x / y)
 FORMULA(relu, x < 0 ? 0 : x)
 FORMULA(clip, clamp(x, p, q))
 FORMULA(leaky_relu, x < 0 ? x * p : x)
-FORMULA(sigmoid, 1 / (1 + cpu_exp(-x)))
+FORMULA(sigmoid, sigmoid(x))
 FORMULA(tanh, hyperbolic_tangent(x))
 FORMULA(hard_sigmoid, clamp(q + x * p, 0, 1))
 FORMULA(hard_swish, (x * clamp(x * (1.0F / 6) + 0.5F, 0, 1)))
+FORMULA(scale, (x * p))
+FORMULA(gelu, (x * normal_below(x)))
+FORMULA(rough_gelu, (x * roughly_below(x)))
+FORMULA(relu_grad, y <= 0 ? 0 : x)
+FORMULA(clip_grad, within(x, y, p, q))
+FORMULA(leaky_relu_grad, y > 0 ? x : x * p)
+FORMULA(sigmoid_grad, (x * y * (1 - y)))
+FORMULA(tanh_grad, (x * (1 - y * y)))
+FORMULA(hard_sigmoid_grad, within((x * p), q + y * p, 0, 1))
+FORMULA(hard_swish_grad, y <= -3 ? 0 : y < 3 ? x * (y * (1.0F / 3) + 0.5F) : x)
+FORMULA(gelu_grad, (x * (normal_below(y) + y * 0.398942280F * bell(y))))
+FORMULA(rough_gelu_grad, (x * rough_gelu_slope(y)))
 
 static const cpu_formula formulas[] = {
     {"add", add_loop},
@@ -55,11 +106,25 @@ static const cpu_formula formulas[] = {
     {"tanh", tanh_loop},
     {"hard_sigmoid", hard_sigmoid_loop, {"alpha", "beta"}},
     {"hard_swish", hard_swish_loop},
+    {"scale", scale_loop, {"factor"}},
+    {"gelu", gelu_loop},
+    {"gelu", rough_gelu_loop, .approximate = true},
+    {"relu_grad", relu_grad_loop},
+    {"clip_grad", clip_grad_loop, {"min", "max"}},
+    {"leaky_relu_grad", leaky_relu_grad_loop, {"slope"}},
+    {"sigmoid_grad", sigmoid_grad_loop},
+    {"tanh_grad", tanh_grad_loop},
+    {"hard_sigmoid_grad", hard_sigmoid_grad_loop, {"alpha", "beta"}},
+    {"hard_swish_grad", hard_swish_grad_loop},
+    {"gelu_grad", gelu_grad_loop},
+    {"gelu_grad", rough_gelu_grad_loop, .approximate = true},
 };
 
-const cpu_formula *cpu_formula_find(const char *op) {
+const cpu_formula *cpu_formula_find(const weir_stage *stage) {
+    const weir_attr *approximate = weir_attrs_find(stage->attrs, "approximate");
     for (int32_t i = 0; i < WEIR_LENGTH(formulas); i++)
-        if (strcmp(formulas[i].op, op) == 0)
+        if (cpu_stage_is(stage, formulas[i].op) &&
+            formulas[i].approximate == (approximate && approximate->integer))
             return &formulas[i];
     return NULL;
 }

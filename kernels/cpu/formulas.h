@@ -2,7 +2,7 @@
 #ifndef WEIR_KERNELS_CPU_FORMULAS_H
 #define WEIR_KERNELS_CPU_FORMULAS_H
 
-#include <stdint.h>
+#include "core/plan/backend.h"
 
 // `out` may be `left` or `right`, but may not overlap them otherwise. An activation ignores
 // `right`.
@@ -13,9 +13,10 @@ typedef struct {
     const char *op;
     cpu_formula_loop *loop;
     const char *constants[2]; // the attributes that the loop is given; NULL where unused
+    bool approximate;         // it is for a stage that has this attribute set
 } cpu_formula;
 
 // NULL if the op has none.
-const cpu_formula *cpu_formula_find(const char *op);
+const cpu_formula *cpu_formula_find(const weir_stage *stage);
 
 #endif

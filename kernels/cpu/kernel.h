@@ -5,6 +5,9 @@
 #include <dnnl_types.h>
 
 #include "core/plan/backend.h"
+#include "kernels/cpu/loops.h"
+#include "kernels/cpu/simd/simd.h"
+#include "kernels/cpu/threads.h"
 
 // OpenMP ends the process when it cannot start a thread, so an absurd count is refused first.
 #define CPU_MAX_THREADS 4096
@@ -13,7 +16,8 @@ typedef struct {
     weir_device base;
     dnnl_engine_t engine;
     int32_t threads;
-    weir_layout image_layout; // what oneDNN's convolutions prefer on this processor
+    cpu_simd simd;
+    int64_t cache_floats; // how many a core's second-level cache holds
 } cpu_device;
 
 typedef struct {
@@ -32,10 +36,10 @@ struct cpu_kernel {
     size_t workspace_bytes;
 };
 
-// A family sees only specs in which every operand has elements.
+// A family sees only specs in which every operand has elements, and is plain or channels-last.
 typedef struct {
     size_t kernel_bytes;
-    bool any_dtype; // otherwise it sees only f32
+    bool any_dtype; // otherwise it sees only specs whose first input is f32
     // Sets the layouts and `choice`, or returns false with the layouts in any state. Given its own
     // result, it must choose the same again: that is how a loaded plan is checked.
     bool (*select)(const cpu_device *device, weir_kernel_spec *spec, weir_kernel_choice *choice);
@@ -44,31 +48,44 @@ typedef struct {
                            cpu_kernel *kernel);
 } cpu_family;
 
-extern const cpu_family cpu_convolution, cpu_linear, cpu_matmul;
-extern const cpu_family cpu_elementwise;
-extern const cpu_family cpu_batch_norm, cpu_softmax;
-extern const cpu_family cpu_max_pool, cpu_avg_pool, cpu_reduce_mean, cpu_reduce_sum;
-extern const cpu_family cpu_identity, cpu_reshape, cpu_concat, cpu_transpose;
-// An identity between two layouts. The plan adds these itself, so it has no `select`.
-extern const cpu_family cpu_relayout;
-
-// Asks oneDNN which layout it would choose for an ordinary convolution.
-WEIR_MUST_USE weir_error *cpu_find_image_layout(cpu_device *device);
-
-static inline int64_t cpu_min(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static inline int64_t cpu_max(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
-static inline int64_t cpu_ceil_div(int64_t a, int64_t b) {
-    return (a + b - 1) / b;
-}
+// What a kernel's threads are given.
+typedef struct {
+    const cpu_kernel *kernel;
+    const weir_launch_args *args;
+} cpu_launch;
 
 static inline size_t cpu_aligned(size_t bytes) {
     return (bytes + WEIR_ALIGNMENT - 1) / WEIR_ALIGNMENT * WEIR_ALIGNMENT;
 }
+
+// Adds room to the kernel's workspace, and returns its offset.
+static inline size_t cpu_reserve(cpu_kernel *kernel, size_t bytes) {
+    size_t offset = kernel->workspace_bytes;
+    kernel->workspace_bytes += cpu_aligned(bytes);
+    return offset;
+}
+
+static inline void *cpu_workspace_at(const weir_launch_args *args, size_t offset) {
+    return args->workspace ? (char *)args->workspace + offset : NULL;
+}
+
+// Asks for the plain layout for inputs `first` to `end` - 1.
+static inline void cpu_want_plain(weir_kernel_spec *spec, int32_t first, int32_t end) {
+    for (int32_t i = first; i < end; i++)
+        spec->inputs[i].layout = WEIR_LAYOUT_PLAIN;
+}
+
+static inline bool cpu_stage_is(const weir_stage *stage, const char *op) {
+    return strcmp(stage->op->name, op) == 0;
+}
+
+// The first stage's attribute "axis", counted from the front of its first input.
+static inline int32_t cpu_axis_of(const weir_kernel_spec *spec) {
+    int32_t axis = (int32_t)weir_attrs_int(spec->stages->attrs, "axis");
+    return axis < 0 ? axis + spec->inputs->meta.ndim : axis;
+}
+
+// Aligned host memory, in huge pages where it is large. Freed by `free`; NULL if there is none.
+void *cpu_allocate(size_t bytes);
 
 #endif

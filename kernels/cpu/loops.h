@@ -1,4 +1,4 @@
-// Threads and vectors for the backend's own loops.
+// Vectors and arithmetic for the backend's own loops.
 #ifndef WEIR_KERNELS_CPU_LOOPS_H
 #define WEIR_KERNELS_CPU_LOOPS_H
 
@@ -7,31 +7,35 @@
 
 // Compiles a function for each vector width and picks one at load time.
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-#define CPU_VECTORIZED __attribute__((target_clones("avx2", "default")))
+#define CPU_VECTORIZED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
 #define CPU_VECTORIZED
 #endif
 // For what a CPU_VECTORIZED function calls, which would otherwise get the narrowest vectors.
 #define CPU_INLINE static inline __attribute__((always_inline))
 
-// A thread is worth waking for this many elements.
-#define CPU_GRAIN 16384
+static inline int64_t cpu_min(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
 
-typedef void cpu_range_body(const void *context, int64_t begin, int64_t end);
+static inline int64_t cpu_max(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
 
-// Shares [0, items) among at most `threads` threads, in one contiguous range each. `elements` is
-// the size of the whole work; a small one stays on the calling thread and never enters OpenMP.
-static inline void cpu_parallel(int32_t threads, int64_t items, int64_t elements,
-                                cpu_range_body *body, const void *context) {
-    if (threads == 1 || items == 1 || elements / CPU_GRAIN < 2) {
-        body(context, 0, items);
-        return;
-    }
-    int64_t parts = elements / CPU_GRAIN < threads ? elements / CPU_GRAIN : threads;
-    // The team keeps its size when there are fewer parts, since libgomp ends idle members.
-#pragma omp parallel for num_threads(threads) schedule(static, 1)
-    for (int64_t part = 0; part < parts; part++)
-        body(context, items * part / parts, items * (part + 1) / parts);
+static inline int64_t cpu_ceil_div(int64_t a, int64_t b) {
+    return (a + b - 1) / b;
+}
+
+static inline int64_t cpu_round_up(int64_t a, int64_t unit) {
+    return cpu_ceil_div(a, unit) * unit;
+}
+
+CPU_INLINE double cpu_sum(const float *in, int64_t count) {
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t i = 0; i < count; i++)
+        sum += in[i];
+    return sum;
 }
 
 // e^x to within two ulps, in a form that vectorizes. NaN stays NaN.
@@ -52,7 +56,8 @@ CPU_INLINE float cpu_exp(float x) {
     float low, high;
     memcpy(&low, &low_bits, sizeof low);
     memcpy(&high, &high_bits, sizeof high);
-    return series * low * high;
+    // A masked score is common, and a product that underflows is slow.
+    return series * low * (x == -104.0F ? 0 : high);
 }
 
 #endif

@@ -1,76 +1,94 @@
-// linear and matmul, on oneDNN.
-#include "kernels/cpu/product.h"
+// Matrix products, linear layers and their gradients.
+#include "kernels/cpu/epilogue.h"
+#include "kernels/cpu/families.h"
+#include "kernels/cpu/gemm.h"
 
-static bool select_plain(const cpu_device *device, weir_kernel_spec *spec,
-                         weir_kernel_choice *choice) {
+typedef struct {
+    cpu_kernel base;
+    cpu_gemm gemm;
+    cpu_epilogue epilogue;
+} matrix_kernel;
+
+static bool select_matrices(const cpu_device *device, weir_kernel_spec *spec,
+                            weir_kernel_choice *choice) {
     (void)device;
-    cpu_want_plain(spec, 0, spec->stages[0].input_count);
-    return cpu_product_select(spec, choice);
+    cpu_want_plain(spec, 0, spec->stages->input_count);
+    return cpu_epilogue_select(spec, CPU_FINISHES_ALL, choice);
 }
 
-static dnnl_status_t describe_linear(dnnl_primitive_desc_t *out, dnnl_engine_t engine,
-                                     const onednn_format formats[CPU_ROLES], weir_attrs attrs,
-                                     const_dnnl_primitive_attr_t attributes) {
-    (void)attrs;
-    return dnnl_inner_product_forward_primitive_desc_create(
-        out, engine, dnnl_forward_inference, formats[CPU_SOURCE], formats[CPU_WEIGHTS],
-        formats[CPU_BIAS], formats[CPU_RESULT], attributes);
+static weir_error *run(const cpu_queue *queue, cpu_kernel *kernel, const weir_launch_args *args) {
+    matrix_kernel *product = (matrix_kernel *)kernel;
+    cpu_gemm_run(&product->gemm, queue->threads, args,
+                 &(cpu_gemm_operands){args->inputs[0].data, args->inputs[1].data,
+                                      args->inputs[1].version, args->outputs->data,
+                                      cpu_epilogue_finish(&product->epilogue, args)});
+    cpu_chain_run(&product->epilogue.rest, queue->threads, args);
+    return NULL;
 }
 
-// With all axes but the last as one.
-static cpu_tensor as_rows(const weir_meta *meta) {
-    int32_t last = meta->ndim - 1;
-    return cpu_tensor_of(&WEIR_META(WEIR_F32, weir_meta_span(meta, 0, last), meta->dims[last]),
-                         WEIR_LAYOUT_PLAIN);
+static void release(cpu_kernel *kernel) {
+    cpu_gemm_release(&((matrix_kernel *)kernel)->gemm);
+}
+
+static weir_error *prepare(const cpu_device *device, const weir_kernel_spec *spec,
+                           cpu_gemm_shape shape, cpu_kernel *kernel) {
+    matrix_kernel *product = (matrix_kernel *)kernel;
+    kernel->run = run;
+    kernel->release = release;
+    WEIR_TRY(cpu_epilogue_prepare(&kernel->arena, spec, CPU_FINISHES_ALL, &product->epilogue));
+    shape.variable_right = spec->inputs[1].variable;
+    shape.nonlinear = product->epilogue.relu || product->epilogue.gate >= 0;
+    return cpu_gemm_prepare(device, &shape, kernel, &product->gemm);
+}
+
+static int64_t from_end(const weir_meta *meta, int32_t place) {
+    return place > meta->ndim ? 1 : meta->dims[meta->ndim - place];
+}
+
+static int64_t leading_rows(const weir_meta *meta) {
+    return weir_meta_span(meta, 0, meta->ndim - 1);
 }
 
 static weir_error *prepare_linear(const cpu_device *device, const weir_kernel_spec *spec,
                                   cpu_kernel *kernel) {
-    cpu_product_problem problem = {
-        .action = "run this linear layer",
-        .tensors = {[CPU_SOURCE] = as_rows(&spec->inputs[CPU_SOURCE].meta),
-                    [CPU_RESULT] = as_rows(&spec->outputs->meta)},
-        .reorder_weights = spec->inputs[CPU_WEIGHTS].variable,
-        .describe = describe_linear,
-    };
-    for (int32_t role = CPU_WEIGHTS; role < spec->stages[0].input_count; role++)
-        problem.tensors[role] = cpu_tensor_of(&spec->inputs[role].meta, WEIR_LAYOUT_PLAIN);
-    return cpu_product_prepare(device, spec, &problem, kernel);
+    const weir_meta *x = &spec->inputs[0].meta, *weights = &spec->inputs[1].meta;
+    cpu_gemm_shape shape = {leading_rows(x), weights->dims[0], weights->dims[1],
+                            .right_transposed = true};
+    return prepare(device, spec, shape, kernel);
 }
 
-static dnnl_status_t describe_matmul(dnnl_primitive_desc_t *out, dnnl_engine_t engine,
-                                     const onednn_format formats[CPU_ROLES], weir_attrs attrs,
-                                     const_dnnl_primitive_attr_t attributes) {
-    (void)attrs;
-    return dnnl_matmul_primitive_desc_create(out, engine, formats[CPU_SOURCE], formats[CPU_WEIGHTS],
-                                             NULL, formats[CPU_RESULT], attributes);
+static weir_error *prepare_weight_grad(const cpu_device *device, const weir_kernel_spec *spec,
+                                       cpu_kernel *kernel) {
+    const weir_meta *dy = &spec->inputs[0].meta, *x = &spec->inputs[1].meta;
+    cpu_gemm_shape shape = {from_end(dy, 1), from_end(x, 1), leading_rows(x),
+                            .left_transposed = true};
+    return prepare(device, spec, shape, kernel);
 }
 
-// With leading axes of extent 1, up to `ndim` in all.
-static cpu_tensor with_axes(const weir_meta *meta, int32_t ndim) {
-    weir_meta wider = {WEIR_F32, ndim, {0}};
-    int32_t added = ndim - meta->ndim;
-    for (int32_t axis = 0; axis < ndim; axis++)
-        wider.dims[axis] = axis < added ? 1 : meta->dims[axis - added];
-    return cpu_tensor_of(&wider, WEIR_LAYOUT_PLAIN);
+static int64_t batch_stride(const weir_meta *meta, int32_t place) {
+    return from_end(meta, place) == 1 ? 0
+                                      : weir_meta_span(meta, meta->ndim - place + 1, meta->ndim);
 }
 
 static weir_error *prepare_matmul(const cpu_device *device, const weir_kernel_spec *spec,
                                   cpu_kernel *kernel) {
     const weir_meta *left = &spec->inputs[0].meta, *right = &spec->inputs[1].meta;
     const weir_meta *result = &spec->outputs->meta;
+    cpu_gemm_shape shape = {from_end(result, 2), from_end(result, 1),
+                            .left_transposed = cpu_stage_is(spec->stages, "matmul_tn"),
+                            .right_transposed = cpu_stage_is(spec->stages, "matmul_nt")};
+    shape.depth = from_end(left, shape.left_transposed ? 2 : 1);
     // Against one matrix, a batch is just more rows.
-    bool one_product = weir_meta_span(right, 0, right->ndim - 2) == 1;
-    cpu_product_problem problem = {
-        .action = "multiply these matrices",
-        .tensors = {[CPU_SOURCE] = one_product ? as_rows(left) : with_axes(left, result->ndim),
-                    [CPU_WEIGHTS] = one_product ? as_rows(right) : with_axes(right, result->ndim),
-                    [CPU_RESULT] = one_product ? as_rows(result) : with_axes(result, result->ndim)},
-        .reorder_weights = spec->inputs[CPU_WEIGHTS].variable,
-        .describe = describe_matmul,
-    };
-    return cpu_product_prepare(device, spec, &problem, kernel);
+    if (!shape.left_transposed && weir_meta_span(right, 0, right->ndim - 2) == 1)
+        shape.rows = leading_rows(result);
+    else
+        for (int32_t place = 3; place <= result->ndim; place++)
+            shape.batch[shape.batch_axes++] = (cpu_batch_axis){
+                from_end(result, place), batch_stride(left, place), batch_stride(right, place)};
+    return prepare(device, spec, shape, kernel);
 }
 
-const cpu_family cpu_linear = {sizeof(cpu_product), false, select_plain, prepare_linear};
-const cpu_family cpu_matmul = {sizeof(cpu_product), false, select_plain, prepare_matmul};
+const cpu_family cpu_linear = {sizeof(matrix_kernel), false, select_matrices, prepare_linear};
+const cpu_family cpu_linear_weight_grad = {sizeof(matrix_kernel), false, select_matrices,
+                                           prepare_weight_grad};
+const cpu_family cpu_matmul = {sizeof(matrix_kernel), false, select_matrices, prepare_matmul};

@@ -72,24 +72,28 @@ static inline dnnl_status_t dnnl_convolution_forward_primitive_desc_create(
     return status ? status : dnnl_primitive_desc_create(out, &op, attr, engine, NULL);
 }
 
-static inline dnnl_status_t dnnl_inner_product_forward_primitive_desc_create(
-    dnnl_primitive_desc_t *out, dnnl_engine_t engine, dnnl_prop_kind_t kind,
-    onednn_format_ref source, onednn_format_ref weights, onednn_format_ref bias,
-    onednn_format_ref result, const_dnnl_primitive_attr_t attr) {
-    dnnl_inner_product_desc_t op;
-    dnnl_status_t status =
-        dnnl_inner_product_forward_desc_init(&op, kind, source, weights, bias, result);
-    return status ? status : dnnl_primitive_desc_create(out, &op, attr, engine, NULL);
+static inline dnnl_status_t dnnl_convolution_backward_data_primitive_desc_create(
+    dnnl_primitive_desc_t *out, dnnl_engine_t engine, dnnl_alg_kind_t algorithm,
+    onednn_format_ref source, onednn_format_ref weights, onednn_format_ref result,
+    const dnnl_dims_t strides, const dnnl_dims_t gaps, const dnnl_dims_t before,
+    const dnnl_dims_t after, const_dnnl_primitive_desc_t forward,
+    const_dnnl_primitive_attr_t attr) {
+    dnnl_convolution_desc_t op;
+    dnnl_status_t status = dnnl_dilated_convolution_backward_data_desc_init(
+        &op, algorithm, source, weights, result, strides, gaps, before, after);
+    return status ? status : dnnl_primitive_desc_create(out, &op, attr, engine, forward);
 }
 
-static inline dnnl_status_t
-dnnl_matmul_primitive_desc_create(dnnl_primitive_desc_t *out, dnnl_engine_t engine,
-                                  onednn_format_ref source, onednn_format_ref weights,
-                                  onednn_format_ref bias, onednn_format_ref result,
-                                  const_dnnl_primitive_attr_t attr) {
-    dnnl_matmul_desc_t op;
-    dnnl_status_t status = dnnl_matmul_desc_init(&op, source, weights, bias, result);
-    return status ? status : dnnl_primitive_desc_create(out, &op, attr, engine, NULL);
+static inline dnnl_status_t dnnl_convolution_backward_weights_primitive_desc_create(
+    dnnl_primitive_desc_t *out, dnnl_engine_t engine, dnnl_alg_kind_t algorithm,
+    onednn_format_ref source, onednn_format_ref weights, onednn_format_ref bias,
+    onednn_format_ref result, const dnnl_dims_t strides, const dnnl_dims_t gaps,
+    const dnnl_dims_t before, const dnnl_dims_t after, const_dnnl_primitive_desc_t forward,
+    const_dnnl_primitive_attr_t attr) {
+    dnnl_convolution_desc_t op;
+    dnnl_status_t status = dnnl_dilated_convolution_backward_weights_desc_init(
+        &op, algorithm, source, weights, bias, result, strides, gaps, before, after);
+    return status ? status : dnnl_primitive_desc_create(out, &op, attr, engine, forward);
 }
 
 #endif

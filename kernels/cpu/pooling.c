@@ -1,40 +1,39 @@
-// max_pool2d and avg_pool2d, in whichever layout they are given. These are not oneDNN's, whose
-// maximum drops NaN and whose mean cannot count explicit padding alone under ceil_mode.
+// Pooling of channels-last images, and its gradients. These are not oneDNN's, whose maximum drops
+// NaN and whose mean cannot count explicit padding alone under ceil_mode.
 #include <math.h>
 
-#include "kernels/cpu/chain.h"
-#include "kernels/cpu/kernel.h"
-#include "kernels/cpu/loops.h"
+#include "kernels/cpu/convolution.h"
+#include "kernels/cpu/families.h"
 
-#define VECTOR 8
-
-typedef struct {
-    int64_t extent, pooled; // of the input and of the output
-    int64_t taps, stride, dilation, before, after;
-} pool_axis;
+// Channels that are taken at once.
+#define STRIP 128
+// A gradient is made in bands of this many rows, which stay in the cache.
+#define BAND 16
 
 typedef struct {
     cpu_kernel base;
-    cpu_blocks shape;
-    pool_axis rows, columns;
-    bool average, count_pads;
+    int64_t images, channels;
+    cpu_window_axis down, across;
+    bool average, count_pads, gradient;
     cpu_chain rest;
 } pool_kernel;
-
-typedef struct {
-    const pool_kernel *pool;
-    const float *in;
-    float *out;
-} pool_launch;
 
 // One axis of one window.
 typedef struct {
     int64_t first, taps; // of those inside the input
     int64_t counted;     // towards a mean
+} window_axis;
+
+// A strip of one window.
+typedef struct {
+    window_axis down, across;
+    int64_t corner, row_step, column_step; // of the taps, in x
+    int64_t result;                        // in y
+    int64_t width;
 } window;
 
 // How many of the window's taps, which begin at `start`, lie before `limit`.
-CPU_INLINE int64_t taps_before(const pool_axis *axis, int64_t start, int64_t limit) {
+CPU_INLINE int64_t taps_before(const cpu_window_axis *axis, int64_t start, int64_t limit) {
     if (start >= limit)
         return 0;
     if (start + (axis->taps - 1) * axis->dilation < limit)
@@ -42,112 +41,183 @@ CPU_INLINE int64_t taps_before(const pool_axis *axis, int64_t start, int64_t lim
     return cpu_ceil_div(limit - start, axis->dilation);
 }
 
-CPU_INLINE window window_at(const pool_axis *axis, int64_t position, bool count_pads) {
+CPU_INLINE window_axis axis_at(const cpu_window_axis *axis, int64_t position, bool count_pads) {
     int64_t start = position * axis->stride - axis->before;
     int64_t skipped = taps_before(axis, start, 0);
-    int64_t inside = taps_before(axis, start, axis->extent) - skipped;
-    return (window){start + skipped * axis->dilation, inside,
-                    count_pads ? taps_before(axis, start, axis->extent + axis->after) : inside};
+    int64_t inside = taps_before(axis, start, axis->in) - skipped;
+    return (window_axis){start + skipped * axis->dilation, inside,
+                         count_pads ? taps_before(axis, start, axis->in + axis->after) : inside};
 }
 
-// `width` and `average` are constants at each call, which is what lets the loops vectorize.
-CPU_INLINE void pool_lanes(const pool_kernel *pool, const float *plane, window down, window across,
-                           int32_t width, bool average, float *out) {
-    int64_t lanes = pool->shape.lanes;
-    float result[VECTOR];
-    for (int32_t lane = 0; lane < width; lane++)
-        result[lane] = average ? 0 : -INFINITY;
-    for (int64_t i = 0; i < down.taps; i++) {
-        int64_t start =
-            (down.first + i * pool->rows.dilation) * pool->columns.extent + across.first;
-        for (int64_t j = 0; j < across.taps; j++) {
-            const float *tap = plane + (start + j * pool->columns.dilation) * lanes;
+CPU_INLINE window window_at(const pool_kernel *pool, int64_t image, int64_t row, int64_t column,
+                            int64_t channel) {
+    window at = {axis_at(&pool->down, row, pool->count_pads),
+                 axis_at(&pool->across, column, pool->count_pads)};
+    int64_t pixel = (image * pool->down.in + at.down.first) * pool->across.in + at.across.first;
+    at.corner = pixel * pool->channels + channel;
+    at.row_step = pool->down.dilation * pool->across.in * pool->channels;
+    at.column_step = pool->across.dilation * pool->channels;
+    at.result =
+        ((image * pool->down.out + row) * pool->across.out + column) * pool->channels + channel;
+    at.width = cpu_min(STRIP, pool->channels - channel);
+    return at;
+}
+
+CPU_INLINE int64_t tap_at(const window *at, int64_t row, int64_t column) {
+    return at->corner + row * at->row_step + column * at->column_step;
+}
+
+CPU_INLINE float divisor_of(const window *at) {
+    return (float)(at->down.counted * at->across.counted);
+}
+
+// `average` is a constant at each call.
+CPU_INLINE void pool_strip(const window *at, bool average, const float *x, float *y) {
+    float *out = y + at->result;
 #pragma omp simd
-            for (int32_t lane = 0; lane < width; lane++) {
-                float x = tap[lane], so_far = result[lane];
-                result[lane] = average ? so_far + x : (x > so_far) | isnan(x) ? x : so_far;
+    for (int64_t c = 0; c < at->width; c++)
+        out[c] = average ? 0 : -INFINITY;
+    for (int64_t i = 0; i < at->down.taps; i++)
+        for (int64_t j = 0; j < at->across.taps; j++) {
+            const float *tap = x + tap_at(at, i, j);
+#pragma omp simd
+            for (int64_t c = 0; c < at->width; c++) {
+                float next = tap[c], so_far = out[c];
+                out[c] = average ? so_far + next : (next > so_far) | isnan(next) ? next : so_far;
             }
         }
-    }
-    float divisor = (float)(down.counted * across.counted);
+    if (!average)
+        return;
 #pragma omp simd
-    for (int32_t lane = 0; lane < width; lane++)
-        out[lane] = average ? result[lane] / divisor : result[lane];
+    for (int64_t c = 0; c < at->width; c++)
+        out[c] /= divisor_of(at);
 }
 
-CPU_INLINE void pool_row(const pool_launch *launch, int64_t row, bool average) {
-    const pool_kernel *pool = launch->pool;
-    int64_t lanes = pool->shape.lanes;
-    const float *plane = launch->in + row / pool->rows.pooled * pool->shape.pixels * lanes;
-    float *out = launch->out + row * pool->columns.pooled * lanes;
-    window down = window_at(&pool->rows, row % pool->rows.pooled, pool->count_pads);
-    for (int64_t column = 0; column < pool->columns.pooled; column++, out += lanes) {
-        window across = window_at(&pool->columns, column, pool->count_pads);
-        int64_t lane = 0;
-        for (; lane + VECTOR <= lanes; lane += VECTOR)
-            pool_lanes(pool, plane + lane, down, across, VECTOR, average, out + lane);
-        for (; lane < lanes; lane++)
-            pool_lanes(pool, plane + lane, down, across, 1, average, out + lane);
+CPU_VECTORIZED static void pool_rows(const void *context, cpu_part part) {
+    const pool_kernel *pool = (const pool_kernel *)((const cpu_launch *)context)->kernel;
+    const weir_launch_args *args = ((const cpu_launch *)context)->args;
+    int64_t row_floats = pool->across.out * pool->channels;
+    for (int64_t item = part.begin; item < part.end; item++) {
+        int64_t image = item / pool->down.out, row = item % pool->down.out;
+        for (int64_t column = 0; column < pool->across.out; column++)
+            for (int64_t channel = 0; channel < pool->channels; channel += STRIP) {
+                window at = window_at(pool, image, row, column, channel);
+                if (pool->average)
+                    pool_strip(&at, true, args->inputs->data, args->outputs->data);
+                else
+                    pool_strip(&at, false, args->inputs->data, args->outputs->data);
+            }
+        cpu_chain_run_range(&pool->rest, args, item * row_floats, (item + 1) * row_floats);
     }
 }
 
-CPU_VECTORIZED static void pool_rows(const void *context, int64_t begin, int64_t end) {
-    const pool_launch *launch = context;
-    for (int64_t row = begin; row < end; row++)
-        if (launch->pool->average)
-            pool_row(launch, row, true);
-        else
-            pool_row(launch, row, false);
+// Which tap has each channel's first NaN, or else its first maximum.
+CPU_INLINE void find_winners(const window *at, const float *x, int32_t winners[STRIP]) {
+    float largest[STRIP];
+#pragma omp simd
+    for (int64_t c = 0; c < at->width; c++) {
+        largest[c] = -INFINITY;
+        winners[c] = 0;
+    }
+    for (int64_t i = 0; i < at->down.taps; i++)
+        for (int64_t j = 0; j < at->across.taps; j++) {
+            const float *tap = x + tap_at(at, i, j);
+            int32_t index = (int32_t)(i * at->across.taps + j);
+#pragma omp simd
+            for (int64_t c = 0; c < at->width; c++) {
+                float next = tap[c], so_far = largest[c];
+                int32_t winner = winners[c], wins = !(next <= so_far) & !isnan(so_far);
+                largest[c] = wins ? next : so_far;
+                winners[c] = wins ? index : winner;
+            }
+        }
+}
+
+// Adds what the window gives to rows `top` to `bottom` - 1 of its image.
+CPU_INLINE void spread_strip(const pool_kernel *pool, const weir_launch_args *args,
+                             const window *at, int64_t top, int64_t bottom) {
+    const float *dy = (const float *)args->inputs[0].data + at->result;
+    int32_t winners[STRIP];
+    if (!pool->average)
+        find_winners(at, args->inputs[1].data, winners);
+    float share = 1 / divisor_of(at);
+    for (int64_t i = 0, row = at->down.first; i < at->down.taps; i++, row += pool->down.dilation)
+        for (int64_t j = 0; j < at->across.taps && row >= top && row < bottom; j++) {
+            float *dx = (float *)args->outputs->data + tap_at(at, i, j);
+            int32_t index = (int32_t)(i * at->across.taps + j);
+            if (pool->average) {
+#pragma omp simd
+                for (int64_t c = 0; c < at->width; c++)
+                    dx[c] += dy[c] * share;
+            } else {
+#pragma omp simd
+                for (int64_t c = 0; c < at->width; c++) {
+                    float given = dy[c];
+                    dx[c] += winners[c] == index ? given : 0;
+                }
+            }
+        }
+}
+
+// A window that crosses into another band is looked at for both, so no two threads share a sum.
+CPU_VECTORIZED static void spread_bands(const void *context, cpu_part part) {
+    const pool_kernel *pool = (const pool_kernel *)((const cpu_launch *)context)->kernel;
+    const weir_launch_args *args = ((const cpu_launch *)context)->args;
+    const cpu_window_axis *down = &pool->down;
+    int64_t row_floats = pool->across.in * pool->channels;
+    int64_t reach = (down->taps - 1) * down->dilation;
+    for (int64_t item = part.begin, rows; item < part.end; item += rows) {
+        int64_t image = item / down->in, top = item % down->in;
+        rows = cpu_min(cpu_min(BAND, down->in - top), part.end - item);
+        memset((float *)args->outputs->data + item * row_floats, 0,
+               (size_t)(rows * row_floats) * sizeof(float));
+        int64_t first = cpu_ceil_div(cpu_max(0, top + down->before - reach), down->stride);
+        int64_t end = cpu_min(down->out, cpu_ceil_div(top + rows + down->before, down->stride));
+        for (int64_t row = first; row < end; row++)
+            for (int64_t column = 0; column < pool->across.out; column++)
+                for (int64_t channel = 0; channel < pool->channels; channel += STRIP) {
+                    window at = window_at(pool, image, row, column, channel);
+                    spread_strip(pool, args, &at, top, top + rows);
+                }
+        cpu_chain_run_range(&pool->rest, args, item * row_floats, (item + rows) * row_floats);
+    }
 }
 
 static weir_error *run(const cpu_queue *queue, cpu_kernel *kernel, const weir_launch_args *args) {
     const pool_kernel *pool = (const pool_kernel *)kernel;
-    int64_t planes = pool->shape.images * pool->shape.blocks;
-    cpu_parallel(queue->threads, planes * pool->rows.pooled,
-                 planes * pool->shape.pixels * pool->shape.lanes, pool_rows,
-                 &(pool_launch){pool, args->inputs[0].data, args->outputs[0].data});
-    cpu_chain_run(&pool->rest, queue->threads, args);
+    cpu_parallel(queue->threads, pool->images * (pool->gradient ? pool->down.in : pool->down.out),
+                 pool->images * pool->down.in * pool->across.in * pool->channels,
+                 pool->gradient ? spread_bands : pool_rows, &(cpu_launch){kernel, args});
     return NULL;
 }
 
 static bool select_pool(const cpu_device *device, weir_kernel_spec *spec,
                         weir_kernel_choice *choice) {
     (void)device, (void)choice;
-    spec->outputs->layout = spec->inputs->layout;
+    for (int32_t i = 0; i < spec->stages->input_count; i++)
+        spec->inputs[i].layout = WEIR_LAYOUT_CHANNELS_LAST;
+    spec->outputs->layout = WEIR_LAYOUT_CHANNELS_LAST;
     return cpu_chain_select(spec, 1);
 }
 
-static pool_axis axis_of(const weir_kernel_spec *spec, int32_t axis) {
-    weir_attrs attrs = spec->stages[0].attrs;
-    return (pool_axis){
-        .extent = spec->inputs->meta.dims[2 + axis],
-        .pooled = spec->outputs->meta.dims[2 + axis],
-        .taps = weir_attrs_ints(attrs, "kernel")[axis],
-        .stride = weir_attrs_ints(attrs, "strides")[axis],
-        .dilation = weir_attrs_ints(attrs, "dilations")[axis],
-        .before = weir_attrs_ints(attrs, "pads")[axis],
-        .after = weir_attrs_ints(attrs, "pads")[2 + axis],
-    };
-}
-
-static weir_error *prepare_max(const cpu_device *device, const weir_kernel_spec *spec,
-                               cpu_kernel *kernel) {
+static weir_error *prepare(const cpu_device *device, const weir_kernel_spec *spec,
+                           cpu_kernel *kernel) {
     (void)device;
     pool_kernel *pool = (pool_kernel *)kernel;
+    const weir_stage *stage = spec->stages;
     kernel->run = run;
-    pool->shape = cpu_blocks_of(&spec->inputs->meta, spec->inputs->layout);
-    pool->rows = axis_of(spec, 0);
-    pool->columns = axis_of(spec, 1);
+    pool->gradient =
+        cpu_stage_is(stage, "max_pool2d_grad") || cpu_stage_is(stage, "avg_pool2d_grad");
+    pool->average = cpu_stage_is(stage, "avg_pool2d") || cpu_stage_is(stage, "avg_pool2d_grad");
+    pool->count_pads = pool->average && weir_attrs_int(stage->attrs, "count_pads");
+    const weir_meta *x = pool->gradient ? &spec->outputs->meta : &spec->inputs->meta;
+    const weir_meta *y = pool->gradient ? &spec->inputs->meta : &spec->outputs->meta;
+    const int64_t *taps = weir_attrs_ints(stage->attrs, "kernel");
+    pool->images = x->dims[0];
+    pool->channels = x->dims[1];
+    pool->down = cpu_window_axis_of(stage->attrs, 0, x, y, taps[0]);
+    pool->across = cpu_window_axis_of(stage->attrs, 1, x, y, taps[1]);
     return cpu_chain_prepare(&kernel->arena, spec, 1, &pool->rest);
 }
 
-static weir_error *prepare_average(const cpu_device *device, const weir_kernel_spec *spec,
-                                   cpu_kernel *kernel) {
-    pool_kernel *pool = (pool_kernel *)kernel;
-    pool->average = true;
-    pool->count_pads = weir_attrs_int(spec->stages[0].attrs, "count_pads") != 0;
-    return prepare_max(device, spec, kernel);
-}
-
-const cpu_family cpu_max_pool = {sizeof(pool_kernel), false, select_pool, prepare_max};
-const cpu_family cpu_avg_pool = {sizeof(pool_kernel), false, select_pool, prepare_average};
+const cpu_family cpu_pool = {sizeof(pool_kernel), false, select_pool, prepare};

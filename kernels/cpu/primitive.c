@@ -6,18 +6,6 @@ enum {
     SCRATCH = CPU_ROLES
 };
 
-static const struct {
-    int argument;
-    dnnl_query_t query;
-    int index;
-} roles[] = {
-    [CPU_SOURCE] = {DNNL_ARG_SRC, dnnl_query_src_md, 0},
-    [CPU_WEIGHTS] = {DNNL_ARG_WEIGHTS, dnnl_query_weights_md, 0},
-    [CPU_BIAS] = {DNNL_ARG_BIAS, dnnl_query_weights_md, 1},
-    [CPU_RESULT] = {DNNL_ARG_DST, dnnl_query_dst_md, 0},
-    [SCRATCH] = {DNNL_ARG_SCRATCHPAD, dnnl_query_scratchpad_md, 0},
-};
-
 cpu_tensor cpu_tensor_of(const weir_meta *meta, weir_layout layout) {
     static const dnnl_format_tag_t tags[WEIR_LAYOUT_COUNT] = {
         [WEIR_LAYOUT_PLAIN] = dnnl_format_tag_undef,
@@ -52,24 +40,26 @@ weir_error *cpu_attributes_create(dnnl_primitive_attr_t *out) {
                         "use the workspace");
 }
 
-onednn_format_ref cpu_format_of(const_dnnl_primitive_desc_t description, int32_t role) {
+onednn_format_ref cpu_format_of(const_dnnl_primitive_desc_t description, int argument) {
     onednn_format_ref format =
-        dnnl_primitive_desc_query_md(description, roles[role].query, roles[role].index);
+        argument ? dnnl_primitive_desc_query_md(description, dnnl_query_exec_arg_md, argument)
+                 : NULL;
     return format && dnnl_memory_desc_get_size(format) > 0 ? format : NULL;
 }
 
 weir_error *cpu_primitive_create(const cpu_device *device, const_dnnl_primitive_desc_t description,
-                                 cpu_primitive *out) {
+                                 const int arguments[CPU_ROLES], cpu_primitive *out) {
     ONEDNN_TRY("make a kernel", dnnl_primitive_create(&out->handle, description));
-    for (int32_t role = 0; role < WEIR_LENGTH(roles); role++) {
-        onednn_format_ref format = cpu_format_of(description, role);
+    for (int32_t role = 0; role <= SCRATCH; role++) {
+        int argument = role == SCRATCH ? DNNL_ARG_SCRATCHPAD : arguments[role];
+        onednn_format_ref format = cpu_format_of(description, argument);
         if (!format)
             continue;
         dnnl_memory_t memory = NULL;
         ONEDNN_TRY("wrap a tensor",
                    dnnl_memory_create(&memory, format, device->engine, DNNL_MEMORY_NONE));
         out->roles[out->arg_count] = role;
-        out->args[out->arg_count++] = (dnnl_exec_arg_t){roles[role].argument, memory};
+        out->args[out->arg_count++] = (dnnl_exec_arg_t){argument, memory};
         if (role == SCRATCH)
             out->scratch_bytes = dnnl_memory_desc_get_size(format);
     }
@@ -78,6 +68,8 @@ weir_error *cpu_primitive_create(const cpu_device *device, const_dnnl_primitive_
 
 weir_error *cpu_reorder_create(const cpu_device *device, onednn_format_ref from,
                                onednn_format_ref to, cpu_primitive *out) {
+    static const int arguments[CPU_ROLES] = {
+        [CPU_FIRST] = DNNL_ARG_FROM, [CPU_RESULT] = DNNL_ARG_TO};
     dnnl_primitive_attr_t attributes;
     dnnl_primitive_desc_t description = NULL;
     weir_error *error = cpu_attributes_create(&attributes);
@@ -86,7 +78,7 @@ weir_error *cpu_reorder_create(const cpu_device *device, onednn_format_ref from,
                                                                 to, device->engine, attributes),
                              "reorder this tensor");
     if (!error)
-        error = cpu_primitive_create(device, description, out);
+        error = cpu_primitive_create(device, description, arguments, out);
     dnnl_primitive_desc_destroy(description);
     dnnl_primitive_attr_destroy(attributes);
     return error;
@@ -117,7 +109,7 @@ weir_error *cpu_primitive_run(const cpu_queue *queue, const cpu_primitive *primi
 
 weir_error *cpu_reorder_run(const cpu_queue *queue, const cpu_primitive *reorder, void *from,
                             void *to, void *scratch) {
-    void *const data[CPU_ROLES] = {[CPU_SOURCE] = from, [CPU_RESULT] = to};
+    void *const data[CPU_ROLES] = {[CPU_FIRST] = from, [CPU_RESULT] = to};
     return cpu_primitive_run(queue, reorder, data, scratch);
 }
 

@@ -17,10 +17,10 @@ cpu_tensor cpu_tensor_of(const weir_meta *meta, weir_layout layout);
 // Sets `out` to NULL for an absent tensor. The caller destroys it, also after a failure.
 WEIR_MUST_USE weir_error *cpu_format_create(const cpu_tensor *tensor, onednn_format *out);
 
-// The arguments that a primitive may have.
+// The tensors that a primitive may have: its kernel's inputs in order, then its result.
 enum {
-    CPU_SOURCE,
-    CPU_WEIGHTS,
+    CPU_FIRST,
+    CPU_SECOND,
     CPU_BIAS,
     CPU_RESULT,
     CPU_ROLES
@@ -38,13 +38,13 @@ typedef struct {
 // Attributes that take the scratchpad from the workspace. The caller destroys them, also after a
 // failure.
 WEIR_MUST_USE weir_error *cpu_attributes_create(dnnl_primitive_attr_t *out);
-// NULL if the primitive has no such argument.
-onednn_format_ref cpu_format_of(const_dnnl_primitive_desc_t description, int32_t role);
+// Of a DNNL_ARG_...; NULL if the primitive has no such argument.
+onednn_format_ref cpu_format_of(const_dnnl_primitive_desc_t description, int argument);
 
-// After a failure, too, `out` needs releasing.
+// `arguments` has each role's DNNL_ARG_..., or 0. After a failure, too, `out` needs releasing.
 WEIR_MUST_USE weir_error *cpu_primitive_create(const cpu_device *device,
                                                const_dnnl_primitive_desc_t description,
-                                               cpu_primitive *out);
+                                               const int arguments[CPU_ROLES], cpu_primitive *out);
 WEIR_MUST_USE weir_error *cpu_reorder_create(const cpu_device *device, onednn_format_ref from,
                                              onednn_format_ref to, cpu_primitive *out);
 void cpu_primitive_release(cpu_primitive *primitive);

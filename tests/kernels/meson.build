@@ -13,6 +13,7 @@ test_programs += {
 if is_variable('cpu_module')
   test_programs += {
     'cpu': {'sources': files('cpu/cpu_test.c'), 'dependencies': [kernel_rig_dep]},
+    'cpu-shapes': {'sources': files('cpu/shapes_test.c'), 'dependencies': [kernel_rig_dep]},
   }
 endif
 subdir('cuda')

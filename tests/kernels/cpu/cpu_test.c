@@ -75,14 +75,15 @@ START_TEST(a_residual_network_stays_in_one_layout) {
     rig_close(&rig);
 }
 
-START_TEST(weights_are_reordered_only_when_their_version_changes) {
+START_TEST(a_copy_of_steady_weights_is_kept_until_their_version_changes) {
     test_rig rig = open_cpu(1);
     weir_kernel_spec spec = chosen_convolution(&rig);
     loaded_kernel loaded = rig_load(&rig, &spec, -1);
     ck_assert_float_eq(convolve(&loaded, 1, 1, 7), 32);
-    // Where oneDNN likes plain tensors, it may keep no copy.
-    if (spec.outputs->layout != WEIR_LAYOUT_PLAIN)
-        ck_assert_float_eq(convolve(&loaded, 2, 100, 7), 64);
+    ck_assert_float_eq(convolve(&loaded, 1, 1, 7), 32);
+    ck_assert_float_eq(convolve(&loaded, 2, 100, 7), 64);
+    ck_assert_float_eq(convolve(&loaded, 1, 2, 8), 64);
+    ck_assert_float_eq(convolve(&loaded, 1, 3, 5), 96);
     ck_assert_float_eq(convolve(&loaded, 1, 3, 5), 96);
     rig_unload(&loaded);
     rig_close(&rig);
@@ -174,7 +175,7 @@ START_TEST(an_absurd_thread_count_is_refused) {
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, a_residual_network_stays_in_one_layout);
-    tcase_add_test(tests, weights_are_reordered_only_when_their_version_changes);
+    tcase_add_test(tests, a_copy_of_steady_weights_is_kept_until_their_version_changes);
     tcase_add_loop_test(tests, a_queue_uses_the_threads_asked_for_wherever_it_runs, 0, 2);
     tcase_add_test(tests, a_small_op_starts_no_threads);
     tcase_add_loop_test(tests, activations_are_accurate_at_every_size, 0, 2);

@@ -1,0 +1,59 @@
+// Products of dense f32 matrices, either of which may be transposed, singly or in batches.
+#ifndef WEIR_KERNELS_CPU_GEMM_H
+#define WEIR_KERNELS_CPU_GEMM_H
+
+#include "kernels/cpu/kernel.h"
+
+// One of the axes along which there are many products. Strides are in floats, 0 to broadcast.
+typedef struct {
+    int64_t extent, left, right;
+} cpu_batch_axis;
+
+typedef struct {
+    int64_t rows, columns, depth;
+    bool left_transposed;  // it lies as [depth, rows]
+    bool right_transposed; // it lies as [columns, depth]
+    bool variable_right;
+    bool nonlinear; // it will be finished by a ReLU or a gate, so its sum cannot be shared out
+    cpu_batch_axis batch[WEIR_MAX_AXES]; // innermost first
+    int32_t batch_axes;
+} cpu_gemm_shape;
+
+// How many ways the threads cut each kind of axis.
+typedef struct {
+    int64_t batch, rows, columns, depth;
+} cpu_gemm_cut;
+
+typedef struct {
+    cpu_gemm_shape shape;
+    const cpu_matrix_loops *loops;
+    int64_t products;
+    cpu_gemm_cut cut;
+    int64_t block_depth, block_columns;
+    int64_t thread_floats;        // of packing space
+    size_t packing_at, spares_at; // in the workspace
+    // A variable, packed once it has been seen twice unchanged. One that trains never touches it.
+    float *kept;
+    uint64_t kept_version, seen_version;
+} cpu_gemm;
+
+// Reserves its part of the kernel's workspace.
+WEIR_MUST_USE weir_error *cpu_gemm_prepare(const cpu_device *device, const cpu_gemm_shape *shape,
+                                           cpu_kernel *kernel, cpu_gemm *out);
+void cpu_gemm_release(cpu_gemm *gemm);
+
+typedef struct {
+    const float *left, *right;
+    uint64_t right_version;
+    float *out;
+    cpu_finish finish;
+} cpu_gemm_operands;
+
+void cpu_gemm_run(cpu_gemm *gemm, int32_t threads, const weir_launch_args *args,
+                  const cpu_gemm_operands *operands);
+
+// Adds `count` arrays of `elements`, which follow one another in `spares`, to `out` in their order.
+void cpu_add_spares(int32_t threads, float *out, const float *spares, int64_t count,
+                    int64_t elements);
+
+#endif

@@ -1,0 +1,123 @@
+// Shapes that reach the edges of the cpu backend's tiles, blocks and threads' shares, against the
+// reference backend, with each instruction set that the processor has.
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tests/kernels/notation.h"
+#include "tests/kernels/trial.h"
+#include "tests/support/test.h"
+
+// clang-format off
+#define SIZE(height, width) WEIR_INTS("size", height, width)
+#define INPUT_GRAD(...) FIRST("conv2d_input_grad", 2, __VA_ARGS__)
+#define WEIGHT_GRAD(...) FIRST("conv2d_weight_grad", 2, __VA_ARGS__)
+#define GATE(input) THEN_WITH("relu_grad", input)
+#define UNEVEN WEIR_INTS("pads", 0, 3, 2, 1)
+
+// These run in code that is compiled for each instruction set.
+static const kernel_case products[] = {
+    {"blocks both ways", {F32(13, 530), F32(150, 530), F32(150), F32(13, 150)},
+     {{"linear", 3}, THEN_WITH("add", 3), THEN("relu")}},
+    {"more rows than stay in the cache", {F32(1300, 90), F32(9, 90)}, {{"linear", 2}, THEN("gelu")}},
+    {"blocks both ways, gated", {F32(11, 300), F32(300, 230), F32(230), F32(11, 230)},
+     {{"matmul", 2}, THEN_WITH("add", 2), GATE(3)}},
+    {"the gate's gradient", {F32(7, 9), F32(9, 20), F32(7, 20)}, {{"matmul", 2}, THEN_UNDER("relu_grad", 2)}},
+    {"a long sum, shared out", {F32(2, 1100, 13), F32(2, 1100, 35), F32(13, 35)},
+     {{"linear_weight_grad", 2}, THEN_WITH("add", 2)}},
+    {"many packed rows", {F32(40, 215), F32(40, 70)}, {{"linear_weight_grad", 2}}},
+    {"heads", {F32(2, 3, 33, 48), F32(2, 3, 70, 48), F32(33, 70)},
+     {{"matmul_nt", 2}, THEN_SET("scale", WEIR_REAL("factor", 0.25)), THEN_WITH("add", 2)}},
+    {"heads, broadcast", {F32(2, 1, 50, 33), F32(5, 50, 40)}, {{"matmul_tn", 2}}},
+
+    {"pointwise, residual, gate", {F32(2, 40, 5, 7), F32(40, 70, 1, 1), F32(2, 70, 5, 7), F32(2, 70, 5, 7)},
+     {INPUT_GRAD(SIZE(5, 7)), THEN_UNDER("add", 2), GATE(3)}},
+    {"pointwise, strided, residual", {F32(2, 9, 14, 11), F32(9, 37, 1, 1), F32(2, 37, 28, 21)},
+     {INPUT_GRAD(SIZE(28, 21), STRIDES(2)), THEN_WITH("add", 2)}},
+    {"pointwise, strided", {F32(2, 19, 4, 5), F32(2, 37, 8, 9)}, {WEIGHT_GRAD(WINDOW(1), STRIDES(2))}},
+
+    {"Winograd, blocks both ways", {F32(1, 70, 4, 5), F32(67, 70, 3, 3), F32(67), F32(1, 67, 4, 5)},
+     {FIRST("conv2d", 3, PADS(1)), THEN_WITH("add", 3), THEN("relu")}},
+    {"Winograd, unevenly padded", {F32(2, 33, 5, 3), F32(32, 33, 3, 3)}, {FIRST("conv2d", 2, UNEVEN)}},
+    {"Winograd, blocks both ways", {F32(1, 70, 4, 5), F32(70, 67, 3, 3), F32(1, 67, 4, 5)},
+     {INPUT_GRAD(SIZE(4, 5), PADS(1)), GATE(2)}},
+    {"Winograd, unevenly padded", {F32(2, 33, 5, 5), F32(33, 32, 3, 3)}, {INPUT_GRAD(SIZE(5, 3), UNEVEN)}},
+    {"Winograd, blocks both ways", {F32(1, 70, 4, 5), F32(1, 67, 4, 5)}, {WEIGHT_GRAD(WINDOW(3), PADS(1))}},
+    {"Winograd, unevenly padded", {F32(2, 33, 5, 5), F32(2, 32, 5, 3)}, {WEIGHT_GRAD(WINDOW(3), UNEVEN)}},
+};
+
+#define IMAGES F32(3, 75, 15, 16)
+#define SUMS {WEIR_F64, 2, {3, 75}}
+#define ROWS F32(3, 70, 300)
+
+static const kernel_case others[] = {
+    {"Winograd, several chunks", {F32(1, 32, 5, 200), F32(32, 32, 3, 3)}, {FIRST("conv2d", 2, PADS(1))}},
+    {"Winograd, several chunks", {F32(1, 32, 5, 300), F32(1, 32, 5, 300)}, {WEIGHT_GRAD(WINDOW(3), PADS(1))}},
+    {"strided, gated", {F32(2, 16, 5, 4), F32(16, 19, 3, 3), F32(2, 19, 10, 7)},
+     {INPUT_GRAD(SIZE(10, 7), PADS(1), STRIDES(2)), GATE(2)}},
+    {"stem", {F32(2, 16, 12, 11), F32(2, 3, 23, 21)}, {WEIGHT_GRAD(WINDOW(7), PADS(3), STRIDES(2))}},
+    {"depthwise", {F32(2, 20, 5, 5), F32(20, 1, 3, 3)}, {INPUT_GRAD(SIZE(9, 10), PADS(1), STRIDES(2), GROUPS(20))}},
+    {"depthwise", {F32(2, 20, 5, 5), F32(2, 20, 9, 10)}, {WEIGHT_GRAD(WINDOW(3), PADS(1), STRIDES(2), GROUPS(20))}},
+
+    {"shared out", {IMAGES}, {{"channel_sums", 1}}},
+    {"residual, relu", {IMAGES, SUMS, F32(75), F32(75), IMAGES},
+     {{"batch_norm_train", 4}, THEN_WITH("add", 4), THEN("relu")}, .derived = {"channel_sums", 1, 0}},
+    {"shared out", {IMAGES, IMAGES, SUMS}, {{"batch_norm_sums", 3}}, .derived = {"channel_sums", 2, 1}},
+    {"shared out", {IMAGES, IMAGES, SUMS, F32(75), F32(75), F32(75)}, {{"batch_norm_grad", 6}},
+     .derived = {"channel_sums", 2, 1}},
+    {"a convolution's bias", {IMAGES}, {FIRST("reduce_sum", 1, WEIR_INTS("axes", 0, 2, 3))}},
+    {"a linear layer's bias", {F32(3, 100, 170)}, {FIRST("reduce_sum", 1, WEIR_INTS("axes", 0, 1))}},
+    {"over the batch", {IMAGES}, {FIRST("reduce_mean", 1, WEIR_INTS("axes", 0))}},
+    {"shared out", {IMAGES}, {{"sum_squares", 1}}},
+
+    {"bands, gated", {F32(2, 20, 21, 16), F32(2, 20, 41, 32)},
+     {FIRST("max_pool2d_grad", 2, WINDOW(3), STRIDES(2), PADS(1)), GATE(1)}},
+    {"strips, dilated", {F32(1, 140, 9, 3), F32(1, 140, 20, 7)},
+     {FIRST("max_pool2d_grad", 2, WINDOW(3), STRIDES(2), PADS(1), DILATIONS(2))}},
+    {"bands", {F32(2, 20, 21, 17), F32(2, 20, 41, 32)},
+     {FIRST("avg_pool2d_grad", 1, WINDOW(3), STRIDES(2), PADS(1), SIZE(41, 32), WEIR_INT("ceil_mode", 1)), GATE(1)}},
+    {"a mean's gradient", {F32(3, 75, 1, 1), IMAGES},
+     {FIRST("expand", 1, WEIR_INTS("shape", 3, 75, 15, 16)), THEN_SET("scale", WEIR_REAL("factor", 0.5)), GATE(1)}},
+
+    {"shared out", {ROWS, F32(300), F32(300)}, {{"layer_norm", 3}}},
+    {"shared out", {ROWS, ROWS, F32(300)}, {{"layer_norm_grad", 3}}},
+    {"scaled", {ROWS, ROWS}, {{"softmax_grad", 2}, THEN_SET("scale", WEIR_REAL("factor", 0.5))}},
+    {"shared out", {ROWS, I64(3, 70)}, {{"cross_entropy", 2}}, .spread = 20, .integers = {-9, 299}},
+    {"shared out", {F32(3, 70), ROWS, I64(3, 70)}, {{"cross_entropy_grad", 3}}, .spread = 5, .integers = {-9, 299}},
+    {"plus positions", {F32(40, 300), I64(3, 70), F32(70, 300)}, {{"embedding", 2}, THEN_WITH("add", 2)},
+     .integers = {0, 39}},
+    {"shared out", {ROWS, I64(3, 70)}, {FIRST("embedding_grad", 2, WEIR_INT("rows", 40))}, .integers = {0, 39}},
+    {"residual", {ROWS, ROWS}, {FIRST("dropout", 1, WEIR_REAL("rate", 0.3), WEIR_INT("seed", 5)), THEN_WITH("add", 1)}},
+    {"far into both tails", {F32(999), F32(999)}, {{"gelu_grad", 2}}, .spread = 20},
+
+    {"heads", {F32(3, 70, 6, 50)}, {FIRST("transpose", 1, WEIR_INTS("perm", 0, 2, 1, 3))}},
+    {"a third", {F32(3, 170, 300)},
+     {FIRST("slice", 1, WEIR_INTS("starts", 0, 0, 100), WEIR_INTS("ends", 3, 170, 200), WEIR_INTS("steps", 1, 1, 1))}},
+    {"shared out", {ROWS}, {FIRST("reshape", 1, WEIR_INTS("shape", -1))}},
+};
+// clang-format on
+
+static void try_all(int32_t threads, const kernel_case *cases, int32_t count) {
+    test_rig rig;
+    REQUIRE(rig_open("cpu", threads, &rig));
+    for (int32_t i = 0; i < count; i++)
+        if (!try_case(&rig, &cases[i]))
+            rig_fail(&rig, "it is declined");
+    printf("%d cases on %s\n", count, rig.device->description);
+    rig_close(&rig);
+}
+
+// oneDNN reads the limit once, and each test has a process of its own.
+START_TEST(products_are_right_with_each_instruction_set) {
+    static const char *const limits[] = {"ALL", "ALL", "AVX2", "SSE41"};
+    setenv("DNNL_MAX_CPU_ISA", limits[_i], 1);
+    try_all(_i == 0 ? 1 : 3, products, WEIR_LENGTH(products));
+}
+
+START_TEST(large_tensors_are_shared_out_rightly) {
+    try_all(3, others, WEIR_LENGTH(others));
+}
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, products_are_right_with_each_instruction_set, 0, 4);
+    tcase_add_test(tests, large_tensors_are_shared_out_rightly);
+}
