@@ -10,6 +10,7 @@
 
 #include "core/base/limits.h"
 #include "core/job/meta.h"
+#include "core/passes/optimizer.h"
 
 typedef struct flag flag;
 
@@ -95,6 +96,34 @@ static weir_error *parse_parallel(weir_args *args, const char *text, void *membe
     return NULL;
 }
 
+static weir_error *parse_amount(weir_args *args, const char *text, void *member) {
+    char *end = NULL;
+    double amount = strtod(text, &end);
+    if (end == text || *end != '\0' || !(amount >= 0) || isinf(amount))
+        return weir_fail(WEIR_INVALID, "\"%s\" is not a number from 0 up", text);
+    *(double *)member = amount;
+    args->sets_training = true;
+    return NULL;
+}
+
+static weir_error *parse_loss(weir_args *args, const char *text, void *member) {
+    bool mse = strcmp(text, "mse") == 0;
+    if (!mse && strcmp(text, "cross-entropy") != 0)
+        return weir_fail(WEIR_INVALID, "\"%s\" is neither cross-entropy nor mse", text);
+    *(weir_loss *)member = mse ? WEIR_LOSS_MSE : WEIR_LOSS_CROSS_ENTROPY;
+    args->sets_training = true;
+    return NULL;
+}
+
+static weir_error *parse_optimizer(weir_args *args, const char *text, void *member) {
+    bool sgd = strcmp(text, "sgd") == 0;
+    if (!sgd && strcmp(text, "adamw") != 0)
+        return weir_fail(WEIR_INVALID, "\"%s\" is neither sgd nor adamw", text);
+    *(weir_optimizer_kind *)member = sgd ? WEIR_SGD : WEIR_ADAMW;
+    args->sets_training = true;
+    return NULL;
+}
+
 static weir_error *parse_record(weir_args *args, const char *text, void *member) {
     (void)args, (void)member;
     if (strcmp(text, "meta") != 0)
@@ -167,6 +196,9 @@ static const flag flags[] = {
     {"seed", "N", WEIR_FLAGS_RUN, parse_natural, AT(seed), "of the inputs that are not given (0)"},
     {"output-dir", "DIR", WEIR_FLAGS_RUN, parse_text, AT(output_dir),
      "write the last step's outputs as DIR/NAME.npy"},
+    {"resume", "FILE", WEIR_FLAGS_RUN, parse_text, AT(resume), "start from this checkpoint"},
+    {"checkpoint", "FILE", WEIR_FLAGS_RUN, parse_text, AT(checkpoint),
+     "write a checkpoint after the last step"},
     {"stall-after", "SECONDS", WEIR_FLAGS_RUN, parse_seconds, AT(stall_after),
      "report a stall after this long with no progress (60)"},
     {"no-check", NULL, WEIR_FLAGS_RUN, parse_switch, AT(shaping.options.no_check),
@@ -183,6 +215,22 @@ static const flag flags[] = {
      "ranks in this process (as the job needs)"},
     {"parallel", "data|pipeline", WEIR_FLAGS_SHAPING, parse_parallel, AT(shaping.parallel),
      "spread a job that has no placements over the ranks"},
+    {"micro-batches", "N", WEIR_FLAGS_SHAPING, parse_count, AT(shaping.options.micro_batches),
+     "share each step's batch among this many"},
+    {"train", NULL, WEIR_FLAGS_SHAPING, parse_switch, AT(shaping.train),
+     "train on the first output against an input `target`"},
+    {"loss", "cross-entropy|mse", WEIR_FLAGS_SHAPING, parse_loss, AT(shaping.loss),
+     "the mean loss (cross-entropy, over the last axis)"},
+    {"optimizer", "sgd|adamw", WEIR_FLAGS_SHAPING, parse_optimizer, AT(shaping.optimizer.kind),
+     "the update (sgd)"},
+    {"lr", "X", WEIR_FLAGS_SHAPING, parse_amount, AT(shaping.optimizer.learning_rate),
+     "the learning rate (0.001)"},
+    {"momentum", "X", WEIR_FLAGS_SHAPING, parse_amount, AT(shaping.optimizer.momentum),
+     "for sgd (0)"},
+    {"weight-decay", "X", WEIR_FLAGS_SHAPING, parse_amount, AT(shaping.optimizer.weight_decay),
+     "(0 for sgd, 0.01 for adamw)"},
+    {"clip-norm", "X", WEIR_FLAGS_SHAPING, parse_amount, AT(shaping.optimizer.clip_norm),
+     "limit the gradients' joint norm"},
     {"slots", "REGISTER=N", WEIR_FLAGS_SHAPING, parse_slots, 0, "change a register's slots"},
     {"memory-limit", "SIZE", WEIR_FLAGS_SHAPING, parse_bytes, AT(shaping.options.memory_limit),
      "what each rank may use, such as 40GiB (the device's)"},
@@ -225,8 +273,21 @@ static weir_error *take_flag(weir_args *args, char **argv, unsigned groups, int 
     return weir_wrap(given->parse(args, optarg, (char *)args + given->offset), "--%s", given->name);
 }
 
+// The defaults are PyTorch's.
+static weir_error *complete_training(weir_args *args) {
+    weir_optimizer *optimizer = &args->shaping.optimizer;
+    if (args->sets_training && !args->shaping.train)
+        return weir_fail(WEIR_INVALID, "the settings of the loss and the optimizer need --train");
+    if (optimizer->learning_rate < 0)
+        optimizer->learning_rate = 0.001;
+    if (optimizer->weight_decay < 0)
+        optimizer->weight_decay = optimizer->kind == WEIR_ADAMW ? 0.01 : 0;
+    return weir_optimizer_check(optimizer);
+}
+
 weir_error *weir_args_parse(int argc, char **argv, unsigned groups, weir_args *out) {
     *out = (weir_args){.steps = 1, .step = -1, .event = -1};
+    out->shaping.optimizer = (weir_optimizer){.learning_rate = -1, .weight_decay = -1};
     struct option options[WEIR_LENGTH(flags) + 1] = {0};
     for (int32_t i = 0; i < WEIR_LENGTH(flags); i++)
         options[i] = (struct option){flags[i].name, flags[i].value != NULL, NULL, FIRST_LONG + i};
@@ -234,6 +295,7 @@ weir_error *weir_args_parse(int argc, char **argv, unsigned groups, weir_args *o
         WEIR_TRY(take_flag(out, argv, groups, code));
     if (out->help)
         return NULL;
+    WEIR_TRY(complete_training(out));
     if (optind + 1 != argc)
         return weir_fail(WEIR_INVALID, "%s takes one path, not %d", argv[0], argc - optind);
     if (groups & WEIR_FLAGS_OUTPUT && !out->output)

@@ -1,8 +1,25 @@
 #include "common.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+static bool take_value(const sample_flag *flag, const char *text) {
+    if (flag->value) {
+        *flag->value = text;
+        return true;
+    }
+    char *end = NULL;
+    double number = strtod(text, &end);
+    if (end == text || *end != '\0' || !(number >= 0 && number <= INT32_MAX))
+        return false;
+    if (flag->amount)
+        *flag->amount = number;
+    else
+        *flag->count = (int32_t)number;
+    return flag->amount || *flag->count == number;
+}
 
 void sample_parse(int argc, char **argv, const sample_flag *flags) {
     for (int i = 1; i < argc; i++) {
@@ -11,9 +28,7 @@ void sample_parse(int argc, char **argv, const sample_flag *flags) {
             flag++;
         if (flag->name && flag->on) {
             *flag->on = true;
-        } else if (flag->name && i + 1 < argc) {
-            *flag->value = argv[++i];
-        } else {
+        } else if (!flag->name || i + 1 == argc || !take_value(flag, argv[++i])) {
             fprintf(stderr, "Usage: %s [FLAGS]\n", argv[0]);
             for (flag = flags; flag->name; flag++)
                 fprintf(stderr, "  %-20s %s\n", flag->name, flag->help);

@@ -4,12 +4,14 @@
 
 #include <weir/weir.h>
 
-// A flag that sets `on`, or, if that is NULL, takes the next argument as `value`.
+// A flag sets `on`, or takes the next argument as whichever of the others is not NULL.
 typedef struct {
     const char *name;
     const char *help;
     bool *on;
     const char **value;
+    int32_t *count; // from 0 up
+    double *amount; // likewise
 } sample_flag;
 
 // The list ends with an entry that has no name. On wrong usage it prints the flags and exits.
