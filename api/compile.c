@@ -133,8 +133,9 @@ static weir_error *compile(compilation *work) {
     WEIR_ALLOC(&graph->arena, graph->ports, graph->job->inputs.count + graph->job->outputs.count);
     WEIR_TRY(weir_graph_finish_job(graph, &work->options));
     WEIR_TRY(graph->shared ? receive_part(work, purpose.chars) : plan_and_check(work, NULL));
-    weir_runner_params params = {work->key,     &graph->part,          work->whole,
-                                 graph->shared, graph->device->device, graph->variables.at};
+    weir_runner_params params = {work->key,           &graph->part,          work->whole,
+                                 graph->shared,       graph->device->device, graph->variables.at,
+                                 &context->recording, context->tap};
     WEIR_TRY(weir_runner_load(context->rank, &params, &graph->runner));
     WEIR_TRY(weir_runner_set_training_step(graph->runner, graph->first_step));
     // No rank starts step 0, or refuses it, before all have loaded.

@@ -33,6 +33,10 @@ weir_error *weir_context_open(const weir_context_params *params, weir_comm *comm
         params->threads ? params->threads : share_of_cores(comm), comm->local_rank};
     double nanoseconds = params->stall_after * (double)WEIR_SECOND;
     int64_t stall = nanoseconds <= 0 || nanoseconds >= 0x1p62 ? 0 : (int64_t)nanoseconds + 1;
+    context->recording = (weir_recording){.snapshot_every = params->snapshot_every,
+                                          .threads = context->device_params.threads};
+    if (params->record) // which was checked when it was resolved
+        weir_error_free(weir_record_level_from(params->record, &context->recording.level));
     weir_error *error = weir_rank_open(comm, stall, &context->rank);
     if (error) {
         weir_arena_free(&context->arena);
@@ -114,7 +118,7 @@ weir_error *weir_context_start(weir_context *context, const char *trace, weir_re
         sink->note(sink, "device_description", device->device->description);
         sink->note(sink, "weir_version", weir_version());
     }
-    return NULL;
+    return weir_start_recording(context);
 }
 
 static weir_error *close_trace(weir_context *context) {
@@ -135,6 +139,12 @@ static void free_contents(weir_context *context) {
         slot->device->backend->close(slot->device);
     }
     weir_arena_free(&context->arena);
+}
+
+void weir_context_discard(weir_context *context) {
+    free_contents(context);
+    weir_rank_close(context->rank, true);
+    free(context);
 }
 
 // Rank 0 closes the trace last, once every other rank has left it.

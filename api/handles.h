@@ -22,8 +22,10 @@ struct weir_context {
     weir_device_params device_params;
     weir_open_device devices[WEIR_DEVICE_KINDS];
     weir_recorder *recorder; // NULL without a trace, or where another rank of the process owns it
-    bool launched;           // weir_launch closes it
-    weir_tensor *tensors;    // the real ones
+    weir_recording recording;
+    weir_tap *tap;        // given to the graphs that it compiles; may be NULL
+    bool launched;        // weir_launch closes it
+    weir_tensor *tensors; // the real ones
     weir_graph *graphs;
     weir_op_set ops; // the program's own
     int64_t tensors_made, shared_graphs_made, local_graphs_made;
@@ -98,8 +100,15 @@ WEIR_MUST_USE weir_error *weir_context_start(weir_context *context, const char *
 // Stops the run if `error` is one, which it takes over, then leaves with the other ranks and frees
 // the context. Returns the run's first error.
 WEIR_MUST_USE weir_error *weir_context_end(weir_context *context, weir_error *error);
+// Frees a context that has nothing to tell the others. Its rank's monitor has been stopped.
+void weir_context_discard(weir_context *context);
 WEIR_MUST_USE weir_error *weir_context_device(weir_context *context, const char *name,
                                               weir_open_device **out);
+
+// recording.c
+WEIR_MUST_USE weir_error *weir_record_level_from(const char *name, weir_record_level *out);
+// Checks that all the ranks record alike, and notes in the trace how.
+WEIR_MUST_USE weir_error *weir_start_recording(weir_context *context);
 
 // tensor.c
 // The placement's ranks are in the arena.

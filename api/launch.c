@@ -41,9 +41,7 @@ static void *run_seat(void *data) {
 // Of a context that never started, and so has nothing to tell the others.
 static void discard(weir_context *context) {
     weir_rank_stop_monitor(context->rank);
-    weir_rank_close(context->rank, true);
-    weir_arena_free(&context->arena);
-    free(context);
+    weir_context_discard(context);
 }
 
 static weir_error *open_seats(launch *all, weir_comm **comms, seat *seats, int32_t count) {

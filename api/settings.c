@@ -8,6 +8,7 @@
 #include "kernels/devices.h"
 
 #define DEFAULT_STALL_SECONDS 60
+#define DEFAULT_SNAPSHOT_EVERY 50
 
 const char *weir_version(void) {
     return WEIR_VERSION;
@@ -45,6 +46,22 @@ static weir_error *seconds_from(const char *name, double *seconds) {
     return NULL;
 }
 
+static weir_error *resolve_record(weir_context_params *params) {
+    weir_record_level level;
+    params->record = params->record ? params->record : variable("WEIR_RECORD");
+    params->record = params->record ? params->record : "meta";
+    WEIR_TRY(weir_record_level_from(params->record, &level));
+    WEIR_TRY(count_from("WEIR_SNAPSHOT_EVERY", &params->snapshot_every));
+    params->snapshot_every =
+        params->snapshot_every ? params->snapshot_every : DEFAULT_SNAPSHOT_EVERY;
+    if (params->snapshot_every < 0)
+        return weir_fail(WEIR_INVALID, "the calls between snapshots cannot be negative");
+    if (level != WEIR_RECORD_METAS && !params->trace)
+        return weir_fail(WEIR_INVALID, "recording %s needs a trace; set WEIR_TRACE too",
+                         params->record);
+    return NULL;
+}
+
 weir_error *weir_resolve_params(const weir_context_params *given, weir_context_params *out) {
     *out = given ? *given : (weir_context_params){0};
     out->trace = out->trace ? out->trace : variable("WEIR_TRACE");
@@ -59,5 +76,6 @@ weir_error *weir_resolve_params(const weir_context_params *given, weir_context_p
     if (out->ranks > WEIR_MAX_RANKS)
         return weir_fail(WEIR_LIMIT, "%d ranks are past the limit of %d", out->ranks,
                          WEIR_MAX_RANKS);
+    WEIR_TRY(resolve_record(out));
     return weir_device_check_name(out->device);
 }

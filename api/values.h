@@ -14,6 +14,9 @@ WEIR_MUST_USE weir_error *weir_rerun_open(weir_trace *trace, weir_rerun **out);
 // Accepts NULL.
 void weir_rerun_close(weir_rerun *rerun);
 
+// Before the first fetch: runs on this device, and not on the one recorded.
+WEIR_MUST_USE weir_error *weir_rerun_use_device(weir_rerun *rerun, const char *device);
+
 typedef struct {
     weir_id value;
     int32_t rank;        // WEIR_NONE: the pieces joined into the logical tensor

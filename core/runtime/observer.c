@@ -105,7 +105,8 @@ static weir_error *attach(weir_runner *runner, weir_arena *scratch) {
 }
 
 weir_error *weir_observer_attach(weir_runner *runner) {
-    if (!runner->sink || !runner->recording || runner->recording->level == WEIR_RECORD_METAS)
+    if (!runner->sink || !runner->sink->measured || !runner->recording ||
+        runner->recording->level == WEIR_RECORD_METAS)
         return NULL;
     weir_arena scratch = {0};
     weir_error *error = attach(runner, &scratch);

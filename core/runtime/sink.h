@@ -60,6 +60,7 @@ struct weir_sink {
     void (*note)(weir_sink *sink, const char *key, const char *value);
 
     // Only a run that records stats or values sends these. A firing's are sent before it ends.
+    // They are NULL in a sink that takes none.
     void (*measured)(weir_lane *lane, const weir_stats_event *stats);
     void (*called)(weir_lane *lane, const weir_call_event *call);
     void (*keep)(weir_lane *lane, const weir_kept_event *kept, weir_bytes bytes);

@@ -19,6 +19,12 @@ typedef struct {
     // WEIR_STALL_AFTER: report a stall after this many seconds with no progress; by default 60.
     // Negative is never.
     double stall_after;
+    // WEIR_RECORD: what the trace holds of each tensor: "meta" (the default); "stats", which adds
+    // its range and checksum; or "values", which adds what is needed to get any tensor back.
+    const char *record;
+    // WEIR_SNAPSHOT_EVERY: with "values", the calls between snapshots of the variables; by
+    // default 50.
+    int32_t snapshot_every;
     void *reserved[8]; // leave zero
 } weir_context_params;
 

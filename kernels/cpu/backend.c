@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "kernels/cpu/families.h"
+#include "kernels/cpu/measure.h"
 #include "kernels/cpu/primitive.h"
 #include "kernels/reference/reference.h"
 
@@ -206,4 +207,5 @@ const weir_backend weir_backend_module = {
     .close_queue = close_queue,
     .copy = copy,
     .launch = launch,
+    .measure = cpu_measure,
 };

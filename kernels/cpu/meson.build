@@ -30,6 +30,7 @@ endforeach
 cpu_module = shared_module('weir-cpu',
   files(
     'backend.c',
+    'measure.c',
     'batch_norm.c',
     'broadcast.c',
     'chain.c',
