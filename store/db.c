@@ -20,9 +20,18 @@ struct weir_db {
     weir_arena arena;
     sqlite3 *handle;
     WEIR_VEC(prepared) statements;
+    WEIR_VEC(const char *) kept_sql;
 };
 
-static weir_error *failure(const weir_db *db, int status) {
+weir_error *weir_out_of_range(const char *what) {
+    return weir_fail(WEIR_BAD_FILE, "the trace is damaged: %s is out of range", what);
+}
+
+sqlite3 *weir_db_handle(const weir_db *db) {
+    return db->handle;
+}
+
+weir_error *weir_db_failure(const weir_db *db, int status) {
     bool current = sqlite3_errcode(db->handle) == status;
     const char *message = current ? sqlite3_errmsg(db->handle) : sqlite3_errstr(status);
     switch (status) {
@@ -38,7 +47,7 @@ static weir_error *failure(const weir_db *db, int status) {
 }
 
 static weir_error *check(const weir_db *db, int status) {
-    return status == SQLITE_OK || status == SQLITE_DONE ? NULL : failure(db, status);
+    return status == SQLITE_OK || status == SQLITE_DONE ? NULL : weir_db_failure(db, status);
 }
 
 static void disconnect(weir_db *db) {
@@ -58,7 +67,9 @@ static weir_error *connect(weir_db *db, const char *name, int flags, const char 
     };
     for (int32_t i = 0; i < WEIR_LENGTH(settings); i++)
         WEIR_TRY(check(db, sqlite3_db_config(db->handle, settings[i][0], settings[i][1], NULL)));
-    WEIR_TRY(check(db, sqlite3_drop_modules(db->handle, NULL)));
+    // Users' queries need these two, and no file can make a table of them.
+    const char *harmless[] = {"json_each", "json_tree", NULL};
+    WEIR_TRY(check(db, sqlite3_drop_modules(db->handle, harmless)));
     sqlite3_busy_timeout(db->handle, BUSY_TIMEOUT_MS);
     WEIR_TRY(weir_db_script(db, pragmas));
     return weir_db_script(db, "PRAGMA cell_size_check = ON; SELECT count(*) FROM sqlite_master");
@@ -131,6 +142,19 @@ static weir_error *remember(weir_db *db, const char *sql, sqlite3_stmt *statemen
     return NULL;
 }
 
+static weir_error *keep(weir_db *db, const char *sql) {
+    WEIR_NEED(sql = weir_arena_strdup(&db->arena, sql));
+    WEIR_PUSH(&db->arena, db->kept_sql, sql);
+    return NULL;
+}
+
+const char *weir_db_keep_sql(weir_db *db, const char *sql) {
+    WEIR_EACH (const char *, kept, db->kept_sql)
+        if (strcmp(*kept, sql) == 0)
+            return *kept;
+    return keep(db, sql) ? NULL : db->kept_sql.at[db->kept_sql.count - 1];
+}
+
 static int prepare(weir_db *db, const char *sql, sqlite3_stmt **out) {
     WEIR_EACH (prepared, entry, db->statements) {
         if (entry->sql == sql) {
@@ -149,8 +173,12 @@ static int prepare(weir_db *db, const char *sql, sqlite3_stmt **out) {
 }
 
 static int bind(sqlite3_stmt *statement, int index, const weir_cell *cell) {
+    double real;
     switch (cell->type) {
     case SQLITE_INTEGER: return sqlite3_bind_int64(statement, index, cell->number);
+    case SQLITE_FLOAT:
+        memcpy(&real, &cell->number, sizeof real);
+        return sqlite3_bind_double(statement, index, real);
     case SQLITE_TEXT: return sqlite3_bind_text(statement, index, cell->data, -1, SQLITE_STATIC);
     case SQLITE_BLOB:
         return sqlite3_bind_blob64(statement, index, cell->data ? cell->data : "",
@@ -184,8 +212,23 @@ int64_t weir_query_int(const weir_query *query, int column) {
 }
 
 int64_t weir_query_optional(const weir_query *query, int column) {
-    bool null = sqlite3_column_type(query->statement, column) == SQLITE_NULL;
-    return null ? -1 : weir_query_int(query, column);
+    int64_t number = weir_query_int(query, column);
+    return number == 0 && sqlite3_column_type(query->statement, column) == SQLITE_NULL ? -1
+                                                                                       : number;
+}
+
+double weir_query_real(const weir_query *query, int column) {
+    return sqlite3_column_double(query->statement, column);
+}
+
+weir_cell weir_query_cell(const weir_query *query, int column) {
+    switch (sqlite3_column_type(query->statement, column)) {
+    case SQLITE_INTEGER: return weir_int_cell(weir_query_int(query, column));
+    case SQLITE_FLOAT: return weir_real_cell(weir_query_real(query, column));
+    case SQLITE_TEXT: return weir_text_cell(weir_query_text(query, column));
+    case SQLITE_BLOB: return weir_blob_cell(weir_query_blob(query, column));
+    default: return weir_text_cell(NULL);
+    }
 }
 
 const char *weir_query_text(const weir_query *query, int column) {
@@ -226,7 +269,7 @@ weir_error *weir_db_finish(weir_db *db, weir_error *error) {
 weir_error *weir_db_copy(weir_db *from, weir_db *to) {
     sqlite3_backup *backup = sqlite3_backup_init(to->handle, "main", from->handle, "main");
     if (!backup)
-        return failure(to, sqlite3_errcode(to->handle));
+        return weir_db_failure(to, sqlite3_errcode(to->handle));
     int status = sqlite3_backup_step(backup, -1);
     int ending = sqlite3_backup_finish(backup);
     return check(to, status == SQLITE_DONE ? ending : status);

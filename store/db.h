@@ -4,6 +4,7 @@
 #define WEIR_STORE_DB_H
 
 #include <sqlite3.h>
+#include <string.h>
 
 #include "core/base/file.h"
 
@@ -20,11 +21,16 @@ typedef enum {
 WEIR_MUST_USE weir_error *weir_db_open(const char *path, weir_db_mode mode, weir_db **out);
 // Accepts NULL. An open transaction is rolled back.
 void weir_db_close(weir_db *db);
+sqlite3 *weir_db_handle(const weir_db *db);
+// The error for one of SQLite's codes.
+WEIR_AN_ERROR weir_error *weir_db_failure(const weir_db *db, int status);
+// The error for a number that no writer would have stored.
+WEIR_AN_ERROR weir_error *weir_out_of_range(const char *what);
 
 // A value for a parameter. Text and bytes are borrowed until the query ends.
 typedef struct {
     int type;
-    int64_t number; // or the count of bytes
+    int64_t number; // or the count of bytes, or the bits of a real
     const void *data;
 } weir_cell;
 
@@ -35,6 +41,13 @@ static inline weir_cell weir_int_cell(int64_t number) {
 // NULL if the number is negative.
 static inline weir_cell weir_optional_cell(int64_t number) {
     return (weir_cell){number < 0 ? SQLITE_NULL : SQLITE_INTEGER, number, NULL};
+}
+
+// SQLite stores a NaN as NULL.
+static inline weir_cell weir_real_cell(double real) {
+    weir_cell cell = {SQLITE_FLOAT};
+    memcpy(&cell.number, &real, sizeof real);
+    return cell;
 }
 
 static inline weir_cell weir_text_cell(const char *text) {
@@ -55,6 +68,8 @@ typedef struct {
 
 // Statements are remembered by the address of `sql`, which must outlive the connection.
 weir_query weir_db_query(weir_db *db, const char *sql, const weir_cell *cells, int32_t count);
+// For SQL that is put together at run time: equal texts give one address. NULL if memory runs out.
+const char *weir_db_keep_sql(weir_db *db, const char *sql);
 bool weir_query_next(weir_query *query);
 WEIR_MUST_USE weir_error *weir_query_end(weir_query *query);
 
@@ -67,6 +82,8 @@ int64_t weir_query_int(const weir_query *query, int column);
 int64_t weir_query_optional(const weir_query *query, int column); // -1 for NULL
 const char *weir_query_text(const weir_query *query, int column); // "" for NULL
 weir_bytes weir_query_blob(const weir_query *query, int column);
+double weir_query_real(const weir_query *query, int column);
+weir_cell weir_query_cell(const weir_query *query, int column); // of whatever type it has
 
 // Runs a query to its end. `first`, unless it is NULL, gets the first column of the first row, or
 // -1 if that is NULL or there is no row.

@@ -1,5 +1,7 @@
 #include "store/graph_rows.h"
 
+#include "core/proto/files.h"
+
 // Tasks, registers and placements are numbered on from those of earlier graphs, so that an id in a
 // public table names one row.
 typedef struct {
@@ -243,5 +245,15 @@ weir_error *weir_describe_graph(weir_db *db, weir_graph_key key, weir_bytes prot
     describer self = {.db = db, .job = job, .plan = plan};
     weir_error *error = describe(&self, key, protobuf);
     weir_arena_free(&self.arena);
+    return error;
+}
+
+weir_error *weir_describe_encoded_graph(weir_db *db, weir_graph_key key, weir_bytes protobuf) {
+    weir_job *job;
+    weir_plan *plan;
+    WEIR_TRY(weir_graph_decode(protobuf, &job, &plan));
+    weir_error *error = weir_describe_graph(db, key, protobuf, job, plan);
+    weir_plan_destroy(plan);
+    weir_job_destroy(job);
     return error;
 }

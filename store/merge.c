@@ -4,7 +4,15 @@
 
 #include "store/files.h"
 #include "store/records.h"
-#include "store/shard.h"
+#include "store/trim.h"
+
+// How much of one process a private copy has.
+struct weir_followed {
+    weir_shard_marks marks; // in the process's database
+    // The copy's rows with ids after the first, up to the second, came from its rings. They have no
+    // key to be known by, so they make way when the database has them.
+    weir_shard_marks before_tails, after_tails;
+};
 
 // Taking in what one process left.
 typedef struct {
@@ -14,6 +22,7 @@ typedef struct {
     weir_process_files files;
     weir_ring_tails tails;
     weir_db *shard;
+    weir_followed followed;
     // The first reason for which records are missing, though the rest can be used.
     weir_error *loss;
 } intake;
@@ -82,6 +91,34 @@ static weir_error *apply_stretch(intake *self, weir_db *own, const weir_ring_str
     return tolerate(self, weir_wrap(error, "%s", weir_path_name(self->files.rings)));
 }
 
+static weir_error *apply_ending(intake *self, const weir_ending *ending) {
+    if (ending->at_ns <= 0 || ending->at_ns >= WEIR_TIME_END ||
+        self->tails.heartbeat.at_ns > ending->at_ns + WEIR_SIGNAL_SURVIVED_NS)
+        return NULL;
+    int64_t lane = -1;
+    WEIR_EACH (const weir_ring_stretch, stretch, self->tails.stretches)
+        if (stretch->thread && stretch->thread == ending->thread && stretch->name.key)
+            WEIR_TRY(weir_rows_lane(&self->rows, stretch->name, &lane));
+    return WEIR_RUN(self->rows.db,
+                    "UPDATE processes SET signal = ?, sender = ?, ended_ns = ?, signalled_lane = ?"
+                    " WHERE id = ?",
+                    weir_int_cell(ending->signal), weir_int_cell(ending->sender),
+                    weir_int_cell(ending->at_ns + self->rows.shift_ns), weir_optional_cell(lane),
+                    weir_int_cell(self->run.process));
+}
+
+static weir_error *apply_vitals(intake *self) {
+    const weir_heartbeat *beat = &self->tails.heartbeat;
+    if (beat->at_ns > 0 && beat->at_ns < WEIR_TIME_END)
+        WEIR_TRY(WEIR_RUN(self->rows.db,
+                          "UPDATE processes SET heartbeat_ns = ?, resident_bytes = ?,"
+                          " limit_bytes = ? WHERE id = ?",
+                          weir_int_cell(beat->at_ns + self->rows.shift_ns),
+                          weir_int_cell(beat->resident_bytes), weir_int_cell(beat->limit_bytes),
+                          weir_int_cell(self->run.process)));
+    return apply_ending(self, &self->tails.ending);
+}
+
 // `own` is the database that the process wrote, or a copy of it.
 static weir_error *apply_tails(intake *self, weir_db *own) {
     bool whole;
@@ -91,9 +128,12 @@ static weir_error *apply_tails(intake *self, weir_db *own) {
         self->loss = NULL;
         return NULL;
     }
+    WEIR_TRY(weir_shard_mark(self->rows.db, &self->followed.before_tails));
     WEIR_EACH (const weir_ring_stretch, stretch, self->tails.stretches)
         WEIR_TRY(apply_stretch(self, own, stretch));
     WEIR_TRY(weir_rows_flush(&self->rows));
+    WEIR_TRY(weir_shard_mark(self->rows.db, &self->followed.after_tails));
+    WEIR_TRY(apply_vitals(self));
     return WEIR_RUN(self->rows.db,
                     "UPDATE processes SET closed = closed OR ?, whole = 1 WHERE id = ?",
                     weir_int_cell(self->tails.closed), weir_int_cell(self->run.process));
@@ -106,14 +146,10 @@ static weir_error *copy_shard(intake *self) {
     WEIR_TRY(weir_schema_check(self->shard, &run));
     if (run.id != self->run.id || run.process != self->run.process)
         return weir_fail(WEIR_BAD_FILE, "it does not belong to this run");
-    return weir_shard_copy(self->shard, &self->rows);
+    return weir_shard_copy(self->shard, &self->rows, &self->followed.marks);
 }
 
-static weir_error *take_in_locked(intake *self) {
-    bool whole;
-    WEIR_TRY(is_whole(self->rows.db, self->run.process, &whole));
-    if (whole || self->run.process == 0)
-        return apply_tails(self, self->rows.db);
+static weir_error *take_from_shard(intake *self) {
     const char *name = weir_path_name(self->files.database);
     if (!weir_is_plain_file(self->files.database))
         return weir_fail(WEIR_IO, "%s is missing", name);
@@ -121,11 +157,29 @@ static weir_error *take_in_locked(intake *self) {
     return apply_tails(self, self->shard);
 }
 
+typedef weir_error *taker(intake *self);
+
+static weir_error *take_all(intake *self) {
+    bool whole;
+    WEIR_TRY(is_whole(self->rows.db, self->run.process, &whole));
+    if (!whole && self->run.process != 0)
+        return take_from_shard(self);
+    WEIR_TRY(weir_shard_mark(self->rows.db, &self->followed.marks));
+    return apply_tails(self, self->rows.db);
+}
+
+static weir_error *take_news(intake *self) {
+    weir_followed *followed = &self->followed;
+    WEIR_TRY(weir_shard_unmark(self->rows.db, &followed->before_tails, &followed->after_tails));
+    followed->after_tails = followed->before_tails;
+    return take_from_shard(self);
+}
+
 // All or nothing. For good, any loss undoes it: the files may yet be completed or repaired.
-static weir_error *take_in(intake *self, weir_db *db, bool for_good) {
+static weir_error *take_in(intake *self, weir_db *db, taker *take, bool for_good) {
     self->rows.db = db;
     WEIR_TRY(weir_db_script(db, "BEGIN IMMEDIATE"));
-    weir_error *error = take_in_locked(self);
+    weir_error *error = take(self);
     if (!error && for_good) {
         error = self->loss;
         self->loss = NULL;
@@ -167,7 +221,7 @@ static weir_error *fold(weir_arena *arena, weir_db *db, const char *trace,
             continue;
         intake self;
         weir_error *error = start_intake(&self, trace, run, process);
-        error = error ? error : take_in(&self, db, true);
+        error = error ? error : take_in(&self, db, take_all, true);
         end_intake(&self);
         // Its log may be missing, and would no longer fit the database once that has changed.
         if (process == 0)
@@ -216,7 +270,7 @@ static weir_error *look(weir_arena *arena, const char *trace, weir_gathered *out
     return NULL;
 }
 
-static bool any_alive(const weir_gathered *gathered) {
+bool weir_gathered_is_live(const weir_gathered *gathered) {
     for (int32_t process = 0; process < gathered->run.process_count; process++)
         if (gathered->alive[process])
             return true;
@@ -253,9 +307,11 @@ static weir_error *overlay_process(weir_arena *arena, intake *self, weir_gathere
     int32_t process = self->run.process;
     if (process == 0)
         WEIR_TRY(replace_with_copy(out));
-    weir_error *error = take_in(self, out->db, false);
+    weir_error *error = take_in(self, out->db, take_all, false);
     if (error && process == 0)
         return error;
+    if (!error)
+        out->followed[process] = self->followed;
     if (error) { // the whole shard is left out, which says more than any loss within it
         weir_error_free(self->loss);
         self->loss = NULL;
@@ -270,6 +326,7 @@ static weir_error *overlay_process(weir_arena *arena, intake *self, weir_gathere
 // The copy also frees a live run from a reader that stays open for hours.
 static weir_error *overlay(weir_arena *arena, const char *trace, weir_gathered *out, bool *lossy) {
     *lossy = false;
+    WEIR_ALLOC(arena, out->followed, out->run.process_count);
     for (int32_t process = 0; process < out->run.process_count; process++) {
         intake self;
         weir_error *error = start_intake(&self, trace, &out->run, process);
@@ -302,10 +359,11 @@ static weir_error *gather_once(weir_arena *arena, const char *trace, weir_gather
                                bool *unsettled) {
     whereabouts *places;
     *unsettled = true;
+    out->followed = NULL;
     WEIR_TRY(look(arena, trace, out, &places));
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the analyzer takes an error for NULL
     bool has_own_files = places[0].whole || weir_is_plain_file(places[0].files.rings);
-    if (has_own_files && !any_alive(out) && any_side_files(&out->run, places)) {
+    if (has_own_files && !weir_gathered_is_live(out) && any_side_files(&out->run, places)) {
         try_to_fold(arena, trace, out);
         WEIR_TRY(look(arena, trace, out, &places));
     }
@@ -317,13 +375,72 @@ static weir_error *gather_once(weir_arena *arena, const char *trace, weir_gather
     return name_missing(arena, places, out);
 }
 
-weir_error *weir_gather(weir_arena *arena, const char *trace, weir_gathered *out) {
+weir_error *weir_gather(const char *trace, weir_gathered *out) {
     *out = (weir_gathered){0};
     bool unsettled;
-    weir_error *error = gather_once(arena, trace, out, &unsettled);
+    weir_error *error = gather_once(&out->arena, trace, out, &unsettled);
     if (!unsettled && !error)
         return NULL;
     // A run closes only once, so what goes wrong a second time is really wrong.
     weir_error_free(error);
-    return gather_once(arena, trace, out, &unsettled);
+    return gather_once(&out->arena, trace, out, &unsettled);
+}
+
+weir_error *weir_gather_again(const char *trace, uint64_t run_id, weir_gathered *out) {
+    WEIR_TRY(weir_gather(trace, out));
+    return out->run.id == run_id
+               ? NULL
+               : weir_fail(WEIR_IO, "it has been replaced by the trace of another run");
+}
+
+void weir_gathered_release(weir_gathered *gathered) {
+    weir_db_close(gathered->db);
+    weir_arena_free(&gathered->arena);
+    *gathered = (weir_gathered){0};
+}
+
+// Fails where a fresh look would say more, or something else.
+static weir_error *follow_process(intake *self, weir_gathered *gathered, bool alive) {
+    int32_t process = self->run.process;
+    self->followed = gathered->followed[process];
+    weir_error *error = take_in(self, gathered->db, take_news, false);
+    if (error && gathered->problems[process] && !alive) { // as it was
+        weir_error_free(error);
+        return NULL;
+    }
+    WEIR_TRY(error);
+    gathered->followed[process] = self->followed;
+    gathered->alive[process] = alive;
+    if (self->loss && !gathered->problems[process])
+        return weir_error_copy(self->loss);
+    gathered->problems[process] = self->loss ? gathered->problems[process] : NULL;
+    return NULL;
+}
+
+static weir_error *follow(const char *trace, weir_gathered *gathered) {
+    for (int32_t process = 0; process < gathered->run.process_count; process++) {
+        if (!gathered->alive[process] && !gathered->problems[process])
+            continue;
+        intake self;
+        weir_error *error = start_intake(&self, trace, &gathered->run, process);
+        // One that has just died may have added to its rings since they were read.
+        bool alive = !error && weir_rings_alive(self.files.rings);
+        if (!error && !alive) {
+            end_intake(&self);
+            error = start_intake(&self, trace, &gathered->run, process);
+        }
+        error = error ? error : follow_process(&self, gathered, alive);
+        end_intake(&self);
+        WEIR_TRY(error);
+    }
+    WEIR_TRY(weir_db_script(gathered->db, "BEGIN"));
+    return weir_db_finish(gathered->db, weir_trim_to_marks(gathered->db));
+}
+
+weir_error *weir_gather_more(const char *trace, weir_gathered *gathered, weir_gathered *fresh) {
+    *fresh = (weir_gathered){0};
+    weir_error *error = gathered->followed ? follow(trace, gathered) : NULL;
+    bool followed = gathered->followed && !error && weir_gathered_is_live(gathered);
+    weir_error_free(error);
+    return followed ? NULL : weir_gather_again(trace, gathered->run.id, fresh);
 }

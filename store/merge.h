@@ -3,18 +3,32 @@
 #ifndef WEIR_STORE_MERGE_H
 #define WEIR_STORE_MERGE_H
 
-#include "store/schema.h"
+#include "store/shard.h"
 
+typedef struct weir_followed weir_followed;
+
+// Zeroed is empty. The caller releases it, even after an error.
 typedef struct {
-    weir_db *db; // the caller closes it, even after an error
+    weir_arena arena;
+    weir_db *db;
     weir_run_facts run;
-    bool *alive;           // for each process
-    const char **problems; // for each process: why some of its records are not there, or NULL
+    bool *alive;             // for each process
+    const char **problems;   // for each process: why some of its records are not there, or NULL
+    weir_followed *followed; // for each process; NULL unless `db` is a private copy
 } weir_gathered;
 
 // Opens a trace, given by its located path, with all that its side files hold. If no writer is
-// alive, it first folds them in for good where it can. The arrays are in the arena.
-WEIR_MUST_USE weir_error *weir_gather(weir_arena *arena, const char *trace, weir_gathered *out);
+// alive, it first folds them in for good where it can.
+WEIR_MUST_USE weir_error *weir_gather(const char *trace, weir_gathered *out);
+// The same for one that was open before, which must still be of that run.
+WEIR_MUST_USE weir_error *weir_gather_again(const char *trace, uint64_t run_id, weir_gathered *out);
+void weir_gathered_release(weir_gathered *gathered);
+// Whether any writer was alive.
+bool weir_gathered_is_live(const weir_gathered *gathered);
+// Adds what live writers have recorded since, at a cost that follows that alone. If the run has
+// ended, or its files are in flux, it gathers into `fresh` instead, which is otherwise left empty.
+WEIR_MUST_USE weir_error *weir_gather_more(const char *trace, weir_gathered *gathered,
+                                           weir_gathered *fresh);
 
 // Moves all that dead or finished processes left into the trace, whose database is open for
 // writing, seals it, and removes their side files. One that is alive, or whose files are damaged

@@ -1,12 +1,15 @@
-store_needs = [core_dep, proto_dep, dependency('sqlite3', version: '>=3.31')]
+store_needs = [core_dep, proto_dep, dependency('sqlite3', version: '>=3.35')]
 
 store_lib = static_library('weir-store',
   files(
     'collectives.c',
     'db.c',
     'files.c',
+    'firing_log.c',
     'graph_rows.c',
     'import.c',
+    'lane.c',
+    'loading.c',
     'merge.c',
     'queries.c',
     'recorder.c',
@@ -16,7 +19,11 @@ store_lib = static_library('weir-store',
     'rows.c',
     'schema.c',
     'shard.c',
+    'sql.c',
+    'step_tables.c',
     'trace.c',
+    'trim.c',
+    'vitals.c',
     'writer.c',
   ),
   dependencies: store_needs,

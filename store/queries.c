@@ -19,43 +19,6 @@ const weir_stream_progress *weir_trace_progress(const weir_trace *trace, int32_t
     return weir_below(graph, trace->graphs.count) ? trace->graphs.at[graph].progress : NULL;
 }
 
-// The firings of a stream from `next` up to `end`.
-typedef struct {
-    weir_query query;
-    int64_t next, end;
-    bool damaged;
-} firing_cursor;
-
-static firing_cursor open_firings(weir_trace *trace, int64_t lane, int64_t first, int64_t end) {
-    return (firing_cursor){
-        WEIR_QUERY(trace->db,
-                   "SELECT key, start_ns, duration_ns FROM firing_log WHERE key >= ? AND key < ?",
-                   weir_int_cell(weir_firing_key(lane, first)),
-                   weir_int_cell(weir_firing_key(lane, end))),
-        first, end};
-}
-
-static bool next_firing(firing_cursor *cursor, weir_recorded_firing *out) {
-    if (!weir_query_next(&cursor->query))
-        return false;
-    int64_t sequence = weir_query_int(&cursor->query, 0) % WEIR_SEQUENCE_END,
-            start = weir_query_int(&cursor->query, 1),
-            duration = weir_query_optional(&cursor->query, 2);
-    cursor->damaged = sequence < cursor->next || sequence >= cursor->end ||
-                      !weir_below(start, 2 * WEIR_TIME_END) || duration < -1 ||
-                      duration >= WEIR_TIME_END;
-    if (cursor->damaged)
-        return false;
-    cursor->next = sequence + 1;
-    *out = (weir_recorded_firing){sequence, start, duration < 0 ? -1 : start + duration};
-    return true;
-}
-
-static weir_error *close_firings(firing_cursor *cursor) {
-    WEIR_TRY(weir_query_end(&cursor->query));
-    return cursor->damaged ? weir_out_of_range("a firing") : NULL;
-}
-
 weir_error *weir_trace_firings(weir_trace *trace, weir_arena *arena, int32_t graph, weir_id stream,
                                int64_t first, int64_t end, weir_recorded_firings *out) {
     *out = (weir_recorded_firings){0};
@@ -67,10 +30,60 @@ weir_error *weir_trace_firings(weir_trace *trace, weir_arena *arena, int32_t gra
     end = end < stored->progress[stream].begun ? end : stored->progress[stream].begun;
     if (first >= end)
         return NULL;
-    firing_cursor cursor = open_firings(trace, stored->lanes[stream], first, end);
-    for (weir_recorded_firing firing; next_firing(&cursor, &firing);)
+    weir_firing_cursor cursor = weir_firings_open(trace->db, stored->lanes[stream], first, end);
+    for (weir_recorded_firing firing; weir_firings_next(&cursor, &firing);)
         WEIR_PUSH(arena, *out, firing);
-    return close_firings(&cursor);
+    return weir_firings_close(&cursor);
+}
+
+static weir_error *add_times(weir_trace *trace, const weir_stored_graph *graph, weir_id id,
+                             int64_t first, int64_t end, weir_task_time *times) {
+    const weir_stream *stream = &graph->plan->streams.at[id];
+    end = end < graph->progress[id].begun ? end : graph->progress[id].begun;
+    weir_firing_cursor cursor = weir_firings_open(trace->db, graph->lanes[id], first, end);
+    for (weir_recorded_firing firing; weir_firings_next(&cursor, &firing);) {
+        if (firing.end_ns < 0)
+            continue;
+        weir_task_time *time =
+            &times[stream->firings.at[firing.sequence % stream->firings.count].task];
+        int64_t duration = firing.end_ns - firing.start_ns;
+        time->firings++;
+        time->total_ns =
+            time->total_ns < WEIR_TIME_END ? time->total_ns + duration : time->total_ns;
+        time->longest_ns = duration > time->longest_ns ? duration : time->longest_ns;
+    }
+    return weir_firings_close(&cursor);
+}
+
+static int64_t scaled(int64_t number, double factor) {
+    double product = (double)number * factor + 0.5;
+    return product < (double)WEIR_TIME_END ? (int64_t)product : WEIR_TIME_END;
+}
+
+// Reads about one step in `stride`. Those of a short stream are read some at a time, so that a
+// look-up brings in enough to be worth it.
+static weir_error *time_stream(weir_trace *trace, const weir_stored_graph *graph, weir_id id,
+                               int64_t stride, weir_task_time *times) {
+    const weir_stream *stream = &graph->plan->streams.at[id];
+    const weir_stream_progress *progress = &graph->progress[id];
+    int64_t length = stream->firings.count, first = progress->first / length;
+    int64_t steps = progress->begun / length - first, together = 1 + 64 / length;
+    int64_t samples = steps / together / stride;
+    samples = samples ? samples : 1;
+    if (stride == 1 || samples * together >= steps)
+        return add_times(trace, graph, id, progress->first, progress->begun, times);
+    for (int64_t i = 0, spacing = steps / samples; i < samples; i++) {
+        int64_t step = first + i * spacing + (spacing - together) / 2;
+        WEIR_TRY(add_times(trace, graph, id, step * length, (step + together) * length, times));
+    }
+    double factor = (double)steps / (double)(samples * together);
+    WEIR_EACH (const weir_firing, firing, stream->firings) {
+        weir_task_time *time = &times[firing->task];
+        if (!time->sampled)
+            *time = (weir_task_time){scaled(time->firings, factor), scaled(time->total_ns, factor),
+                                     time->longest_ns, true};
+    }
+    return NULL;
 }
 
 weir_error *weir_trace_task_times(weir_trace *trace, weir_arena *arena, int32_t graph,
@@ -79,25 +92,13 @@ weir_error *weir_trace_task_times(weir_trace *trace, weir_arena *arena, int32_t 
     const weir_stored_graph *stored = &trace->graphs.at[graph];
     const weir_plan *plan = stored->plan;
     WEIR_ALLOC(arena, *out, plan ? plan->tasks.count : 0);
-    for (weir_id id = 0; plan && id < plan->streams.count; id++) {
-        const weir_stream *stream = &plan->streams.at[id];
-        if (stored->progress[id].begun == 0)
-            continue;
-        firing_cursor cursor =
-            open_firings(trace, stored->lanes[id], 0, stored->progress[id].begun);
-        for (weir_recorded_firing firing; next_firing(&cursor, &firing);) {
-            if (firing.end_ns < 0)
-                continue;
-            weir_id task = stream->firings.at[firing.sequence % stream->firings.count].task;
-            weir_task_time *time = &(*out)[task];
-            int64_t duration = firing.end_ns - firing.start_ns;
-            time->firings++;
-            time->total_ns =
-                time->total_ns < WEIR_TIME_END ? time->total_ns + duration : time->total_ns;
-            time->longest_ns = duration > time->longest_ns ? duration : time->longest_ns;
-        }
-        WEIR_TRY(close_firings(&cursor));
-    }
+    int64_t firings = 0;
+    for (weir_id id = 0; plan && id < plan->streams.count; id++)
+        firings += stored->progress[id].begun - stored->progress[id].first;
+    int64_t stride = 1 + (firings - 1) / WEIR_MOST_FIRINGS_TIMED;
+    for (weir_id id = 0; plan && id < plan->streams.count; id++)
+        if (stored->progress[id].begun > 0)
+            WEIR_TRY(time_stream(trace, stored, id, stride, *out));
     return NULL;
 }
 

@@ -10,24 +10,13 @@
 #include "core/proto/files.h"
 #include "store/files.h"
 #include "store/graph_rows.h"
+#include "store/lane.h"
 #include "store/merge.h"
-#include "store/records.h"
-#include "store/writer.h"
+#include "store/trim.h"
 
 #define LARGEST_RING ((int64_t)2 << 20)
 // Rings are smaller in a process of many ranks, so that one for each rank fits in this.
 #define RING_BUDGET ((int64_t)16 << 20)
-
-// The producer's end of a ring.
-struct weir_lane {
-    weir_ring ring;
-    int64_t epoch_ns;
-    int64_t head, offset; // the next position, and where that is in the ring's data
-    int64_t limit;        // there is known to be room up to this position
-    bool lost_meta;
-    weir_writer *writer;
-    weir_channel *channel;
-};
 
 struct weir_recorder {
     weir_sink sink; // first, so that the sink's functions can find the rest
@@ -35,7 +24,7 @@ struct weir_recorder {
     weir_run_facts run;
     const char *trace;
     weir_process_files files;
-    int64_t epoch_ns;
+    int64_t epoch_ns, last_steps;
     weir_rings_file rings;
     weir_db *db;
     weir_writer *writer;
@@ -47,99 +36,6 @@ static weir_recorder *recorder_of(weir_sink *sink) {
     return (weir_recorder *)sink;
 }
 
-static void mark_dropped(weir_lane *lane, int64_t step) {
-    weir_ring_header *header = lane->ring.header;
-    if (atomic_load(&header->dropped) == 0)
-        atomic_store(&header->first_dropped_step, step);
-    atomic_fetch_add(&header->dropped, 1);
-}
-
-static bool make_room(weir_lane *lane, int64_t size, int64_t step) {
-    int64_t needed_tail = lane->head + size - lane->ring.capacity;
-    // Each meta holds until the next, so firings after a lost one would show a wrong meta.
-    if (lane->lost_meta || (atomic_load(&lane->ring.header->tail) < needed_tail &&
-                            !weir_writer_await(lane->writer, &lane->ring, needed_tail))) {
-        mark_dropped(lane, step);
-        return false;
-    }
-    lane->limit = atomic_load(&lane->ring.header->tail) + lane->ring.capacity;
-    return true;
-}
-
-// Appends a record that is given in parts and is `size` bytes in all: at most half a ring.
-static inline bool append(weir_lane *lane, const weir_bytes *parts, int32_t count, int64_t size,
-                          int64_t step) {
-    if (lane->head + size > lane->limit && !make_room(lane, size, step))
-        return false;
-    for (int32_t i = 0; i < count; i++)
-        lane->offset =
-            weir_ring_put(&lane->ring, lane->offset, parts[i].data, (int64_t)parts[i].size);
-    lane->head += size;
-    atomic_store_explicit(&lane->ring.header->head, lane->head, memory_order_release);
-    return true;
-}
-
-static int64_t clamp_time(int64_t nanoseconds) {
-    return nanoseconds < 0 ? 0 : nanoseconds < WEIR_TIME_END ? nanoseconds : WEIR_TIME_END - 1;
-}
-
-static inline void append_firing(weir_lane *lane, const weir_firing_event *firing,
-                                 int64_t duration_ns) {
-    weir_firing_record record = {{WEIR_RECORD_FIRING, sizeof record},
-                                 firing->step,
-                                 firing->sequence,
-                                 clamp_time(firing->start_ns - lane->epoch_ns),
-                                 duration_ns};
-    append(lane, &(weir_bytes){(const uint8_t *)&record, sizeof record}, 1, sizeof record,
-           firing->step);
-}
-
-static void began(weir_lane *lane, const weir_firing_event *firing) {
-    append_firing(lane, firing, -1);
-}
-
-static void ended(weir_lane *lane, const weir_firing_event *firing, int64_t end_ns) {
-    append_firing(lane, firing, clamp_time(end_ns - firing->start_ns));
-}
-
-static weir_bytes with_nul(const char *text) {
-    return (weir_bytes){(const uint8_t *)text, strlen(text) + 1};
-}
-
-static void saw_meta(weir_lane *lane, const weir_meta_event *meta) {
-    weir_label placement = weir_label_printf("%s", meta->placement ? meta->placement : "");
-    weir_label sbp = weir_label_printf("%s", meta->sbp ? meta->sbp : "");
-    weir_meta_record record = {{WEIR_RECORD_META}, meta->value,    meta->micro_batch,
-                               meta->step,         meta->rejected, meta->meta};
-    weir_bytes parts[] = {
-        {(const uint8_t *)&record, sizeof record}, with_nul(placement.chars), with_nul(sbp.chars)};
-    record.header.size = (uint32_t)(parts[0].size + parts[1].size + parts[2].size);
-    if (!append(lane, parts, WEIR_LENGTH(parts), record.header.size, meta->step)) {
-        lane->lost_meta = true;
-        lane->limit = 0;
-    }
-}
-
-static weir_error *new_lane(weir_recorder *recorder, weir_lane_name name, weir_lane **out) {
-    weir_lane *lane = malloc(sizeof *lane);
-    WEIR_NEED(lane);
-    weir_channel *channel;
-    weir_error *error = weir_writer_lend(recorder->writer, name, &channel);
-    if (error) {
-        free(lane);
-        return error;
-    }
-    int64_t head = atomic_load(&channel->ring.header->head);
-    *lane = (weir_lane){.ring = channel->ring,
-                        .epoch_ns = recorder->epoch_ns,
-                        .head = head,
-                        .offset = head % channel->ring.capacity,
-                        .writer = recorder->writer,
-                        .channel = channel};
-    *out = lane;
-    return NULL;
-}
-
 static weir_error *open_lane(weir_sink *sink, weir_graph_key key, int32_t rank, weir_id stream,
                              weir_lane **out) {
     weir_recorder *recorder = recorder_of(sink);
@@ -147,65 +43,32 @@ static weir_error *open_lane(weir_sink *sink, weir_graph_key key, int32_t rank, 
         return weir_fail(WEIR_INVALID, "the trace of %d rank%s has no stream %d on rank %d",
                          recorder->run.rank_count, weir_plural(recorder->run.rank_count), stream,
                          rank);
-    return new_lane(recorder, (weir_lane_name){key, rank, stream}, out);
-}
-
-static void close_lane(weir_lane *lane) {
-    if (lane)
-        weir_writer_take_back(lane->writer, lane->channel);
-    free(lane);
-}
-
-static weir_error *apply_remark(weir_rows *rows, void *record) {
-    size_t used;
-    return weir_records_apply(rows, (weir_lane_name){0}, *(const weir_bytes *)record, &used);
-}
-
-static weir_error *send_remark(weir_recorder *recorder, weir_arena *arena, weir_record_kind kind,
-                               weir_bytes first, weir_bytes second) {
-    size_t size = sizeof(weir_remark_record) + first.size + second.size;
-    if (size > WEIR_MAX_MESSAGE_BYTES)
-        return weir_fail(WEIR_LIMIT, "it is larger than 2 GiB");
-    weir_remark_record record = {{kind, (uint32_t)size}, weir_now() - recorder->epoch_ns};
-    uint8_t *bytes;
-    WEIR_ALLOC(arena, bytes, size);
-    memcpy(bytes, &record, sizeof record);
-    memcpy(bytes + sizeof record, first.data, first.size);
-    if (second.size)
-        memcpy(bytes + sizeof record + first.size, second.data, second.size);
-    weir_bytes whole = {bytes, size};
-    if ((int64_t)size > recorder->remarks->ring.capacity / 2)
-        return weir_writer_request(recorder->writer, apply_remark, &whole);
-    append(recorder->remarks, &whole, 1, (int64_t)size, -1);
-    return NULL;
-}
-
-// Takes over `error`, which is a failure to make the bytes.
-static void remark(weir_recorder *recorder, weir_record_kind kind, weir_bytes first,
-                   weir_bytes second, weir_error *error) {
-    weir_arena arena = {0};
-    pthread_mutex_lock(&recorder->remarks_lock);
-    error = error ? error : send_remark(recorder, &arena, kind, first, second);
-    if (error) {
-        fprintf(stderr, "weir: warning: a %s is missing from the trace: %s\n",
-                kind == WEIR_RECORD_NOTE ? "note" : "finding", weir_error_message(error));
-        mark_dropped(recorder->remarks, -1);
-    }
-    pthread_mutex_unlock(&recorder->remarks_lock);
-    weir_error_free(error);
-    weir_arena_free(&arena);
+    return weir_lane_open(recorder->writer, (weir_lane_name){key, rank, stream}, recorder->epoch_ns,
+                          out);
 }
 
 static void found(weir_sink *sink, const weir_finding *finding) {
-    weir_arena arena = {0};
-    weir_bytes protobuf = {0};
-    weir_error *error = weir_finding_encode(&arena, finding, &protobuf);
-    remark(recorder_of(sink), WEIR_RECORD_FINDING, protobuf, (weir_bytes){0}, error);
-    weir_arena_free(&arena);
+    weir_recorder *recorder = recorder_of(sink);
+    pthread_mutex_lock(&recorder->remarks_lock);
+    weir_lane_found(recorder->remarks, finding);
+    pthread_mutex_unlock(&recorder->remarks_lock);
 }
 
 static void note(weir_sink *sink, const char *key, const char *value) {
-    remark(recorder_of(sink), WEIR_RECORD_NOTE, with_nul(key), with_nul(value), NULL);
+    weir_recorder *recorder = recorder_of(sink);
+    pthread_mutex_lock(&recorder->remarks_lock);
+    weir_lane_note(recorder->remarks, key, value);
+    pthread_mutex_unlock(&recorder->remarks_lock);
+}
+
+void weir_sink_row(weir_sink *sink, weir_graph_key key, int32_t rank, weir_step_table_id table,
+                   int64_t step, const weir_cell *cells, int32_t count) {
+    weir_recorder *recorder = recorder_of(sink);
+    pthread_mutex_lock(&recorder->remarks_lock);
+    weir_lane_any_row(recorder->remarks,
+                      (weir_row_record){{0}, key, step, rank, (int16_t)table, (int16_t)count},
+                      cells);
+    pthread_mutex_unlock(&recorder->remarks_lock);
 }
 
 typedef struct {
@@ -220,12 +83,30 @@ static weir_error *write_graph(weir_rows *rows, void *data) {
     return weir_describe_graph(rows->db, graph->key, graph->protobuf, graph->job, graph->plan);
 }
 
+// The bytes are its protobuf and then its key.
+static weir_error *write_graph_later(weir_rows *rows, void *data) {
+    const weir_bytes *bytes = data;
+    weir_graph_key key;
+    weir_bytes protobuf = {bytes->data, bytes->size - sizeof key};
+    memcpy(&key, protobuf.data + protobuf.size, sizeof key);
+    return weir_describe_encoded_graph(rows->db, key, protobuf);
+}
+
+static weir_error *store_graph(weir_writer *writer, weir_arena *arena, new_graph graph) {
+    WEIR_TRY(weir_graph_encode(arena, graph.job, graph.plan, WEIR_PROTO_BINARY, &graph.protobuf));
+    uint8_t *both;
+    size_t size = graph.protobuf.size;
+    WEIR_ALLOC(arena, both, size + sizeof graph.key);
+    memcpy(both, graph.protobuf.data, size);
+    memcpy(both + size, &graph.key, sizeof graph.key);
+    return weir_writer_insist(writer, write_graph, &graph, write_graph_later,
+                              (weir_bytes){both, size + sizeof graph.key});
+}
+
 static weir_error *add_graph(weir_sink *sink, weir_graph_key key, const weir_job *job,
                              const weir_plan *plan) {
     weir_arena arena = {0};
-    new_graph graph = {key, job, plan};
-    weir_error *error = weir_graph_encode(&arena, job, plan, WEIR_PROTO_BINARY, &graph.protobuf);
-    error = error ? error : weir_writer_request(recorder_of(sink)->writer, write_graph, &graph);
+    weir_error *error = store_graph(recorder_of(sink)->writer, &arena, (new_graph){key, job, plan});
     weir_arena_free(&arena);
     return weir_wrap(error, "cannot write the trace %s", recorder_of(sink)->trace);
 }
@@ -246,18 +127,17 @@ static weir_error *clear_path(weir_recorder *recorder, const char *path) {
 }
 
 // The database appears whole, so that it opens whenever the process is killed.
-static weir_error *create_database(weir_recorder *recorder) {
+static weir_error *create_database(weir_recorder *recorder, int64_t opened_unix_ns) {
     WEIR_TRY(weir_db_open(NULL, WEIR_DB_SCRATCH, &recorder->db));
     WEIR_TRY(weir_schema_create(recorder->db, &recorder->run));
     char host[256] = {0};
     gethostname(host, sizeof host - 1);
-    struct timespec wall;
-    clock_gettime(CLOCK_REALTIME, &wall);
-    recorder->epoch_ns = weir_now();
-    WEIR_TRY(WEIR_RUN(recorder->db, "INSERT INTO processes VALUES (?, ?, ?, ?, 0, 0, 0)",
-                      weir_int_cell(recorder->run.process), weir_text_cell(host),
-                      weir_int_cell(getpid()),
-                      weir_int_cell(wall.tv_sec * WEIR_SECOND + wall.tv_nsec)));
+    WEIR_TRY(
+        WEIR_RUN(recorder->db,
+                 "INSERT INTO processes(id, host, pid, opened_unix_ns, heartbeat_ns, closed, whole)"
+                 " VALUES (?, ?, ?, ?, 0, 0, 0)",
+                 weir_int_cell(recorder->run.process), weir_text_cell(host),
+                 weir_int_cell(getpid()), weir_int_cell(opened_unix_ns)));
     WEIR_TRY(weir_db_save(recorder->db, recorder->files.database));
     weir_db_close(recorder->db);
     recorder->db = NULL;
@@ -285,17 +165,23 @@ static weir_error *start(weir_recorder *recorder, const weir_recorder_params *pa
     WEIR_TRY(
         weir_process_files_name(&recorder->arena, recorder->trace, run->process, &recorder->files));
     WEIR_TRY(clear_path(recorder, params->path));
-    WEIR_TRY(
-        weir_rings_create(recorder->files.rings, run, ring_bytes(params, run), &recorder->rings));
-    WEIR_TRY(create_database(recorder));
+    struct timespec wall;
+    clock_gettime(CLOCK_REALTIME, &wall);
+    recorder->epoch_ns = weir_now();
+    recorder->last_steps = params->last_steps;
+    WEIR_TRY(weir_rings_create(recorder->files.rings, run, ring_bytes(params, run),
+                               recorder->epoch_ns, &recorder->rings));
+    WEIR_TRY(create_database(recorder, wall.tv_sec * WEIR_SECOND + wall.tv_nsec));
     WEIR_TRY(weir_writer_start(&(weir_writer_params){recorder->db, &recorder->rings, *run,
-                                                     recorder->epoch_ns, recorder->trace},
+                                                     recorder->epoch_ns, recorder->trace,
+                                                     recorder->last_steps},
                                &recorder->writer));
-    return new_lane(recorder, (weir_lane_name){0}, &recorder->remarks);
+    return weir_lane_open(recorder->writer, (weir_lane_name){0}, recorder->epoch_ns,
+                          &recorder->remarks);
 }
 
 static void stop_writer(weir_recorder *recorder) {
-    close_lane(recorder->remarks);
+    weir_lane_close(recorder->remarks);
     if (recorder->writer)
         weir_writer_stop(recorder->writer);
 }
@@ -314,7 +200,8 @@ weir_error *weir_recorder_open(const weir_recorder_params *params, weir_recorder
     weir_recorder *recorder = calloc(1, sizeof *recorder);
     WEIR_NEED(recorder);
     recorder->sink =
-        (weir_sink){add_graph, open_lane, close_lane, began, ended, saw_meta, found, note};
+        (weir_sink){add_graph,       open_lane,          weir_lane_close, weir_lane_began,
+                    weir_lane_ended, weir_lane_saw_meta, found,           note};
     recorder->rings.descriptor = -1;
     pthread_mutex_init(&recorder->remarks_lock, NULL);
     weir_error *error = start(recorder, params);
@@ -340,6 +227,8 @@ weir_error *weir_recorder_flush(weir_recorder *recorder) {
 
 static weir_error *mark_closed(weir_rows *rows, void *data) {
     const weir_recorder *recorder = data;
+    if (recorder->last_steps)
+        WEIR_TRY(weir_trim_to_last(rows->db, recorder->last_steps));
     return WEIR_RUN(rows->db, "UPDATE processes SET closed = 1, whole = 1, heartbeat_ns = ?",
                     weir_int_cell(weir_now() - recorder->epoch_ns));
 }

@@ -63,12 +63,58 @@ static weir_error *apply_remark(decoder *self, weir_bytes bytes) {
     return weir_rows_note(self->rows, record.at_ns, key, value);
 }
 
+static weir_error *apply_length(decoder *self, weir_bytes bytes) {
+    weir_length_record record;
+    if (self->lane < 0 || !take(&bytes, &record, sizeof record))
+        return malformed();
+    return weir_rows_extent(self->rows, self->lane, record.firings_per_step, 0);
+}
+
+static bool take_contents(weir_bytes *bytes, weir_cell *cell) {
+    const char *text = NULL;
+    if (cell->type == SQLITE_TEXT) {
+        bool found = take_text(bytes, &text);
+        cell->data = text;
+        return found;
+    }
+    if (cell->type != SQLITE_BLOB)
+        return true;
+    if ((uint64_t)cell->number > bytes->size)
+        return false;
+    cell->data = bytes->data;
+    *bytes = (weir_bytes){bytes->data + cell->number, bytes->size - (size_t)cell->number};
+    return true;
+}
+
+static weir_error *apply_row(decoder *self, weir_bytes bytes) {
+    weir_row_record record;
+    uint8_t types[WEIR_MOST_COLUMNS];
+    int64_t numbers[WEIR_MOST_COLUMNS], graph = self->graph;
+    if (!take(&bytes, &record, sizeof record) ||
+        !weir_below(record.cell_count, WEIR_MOST_COLUMNS + 1) ||
+        !take(&bytes, types, (size_t)record.cell_count) ||
+        !take(&bytes, numbers, (size_t)record.cell_count * sizeof *numbers))
+        return malformed();
+    if (record.key != self->name.key || !record.key)
+        WEIR_TRY(weir_rows_graph(self->rows->db, record.key, &graph));
+    weir_cell cells[3 + WEIR_MOST_COLUMNS] = {weir_int_cell(graph), weir_int_cell(record.step),
+                                              weir_int_cell(record.rank)};
+    for (int32_t i = 0; i < record.cell_count; i++) {
+        cells[3 + i] = (weir_cell){types[i], numbers[i]};
+        if (!take_contents(&bytes, &cells[3 + i]))
+            return malformed();
+    }
+    return weir_rows_any(self->rows, record.table, cells, 3 + record.cell_count);
+}
+
 static weir_error *apply(decoder *self, uint32_t kind, weir_bytes bytes) {
     switch (kind) {
     case WEIR_RECORD_FIRING: return apply_firing(self, bytes);
     case WEIR_RECORD_META: return apply_meta(self, bytes);
     case WEIR_RECORD_FINDING:
     case WEIR_RECORD_NOTE: return apply_remark(self, bytes);
+    case WEIR_RECORD_LENGTH: return apply_length(self, bytes);
+    case WEIR_RECORD_ROW: return apply_row(self, bytes);
     default: return malformed();
     }
 }

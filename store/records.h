@@ -10,6 +10,9 @@ typedef enum {
     WEIR_RECORD_META = 2,    // then the placement and the SBP, each with its NUL
     WEIR_RECORD_FINDING = 3, // then the protobuf
     WEIR_RECORD_NOTE = 4,    // then the key and the value, each with its NUL
+    WEIR_RECORD_LENGTH = 5,
+    // Then a byte for each cell's type, each cell's number, and each text with its NUL or blob.
+    WEIR_RECORD_ROW = 6,
 } weir_record_kind;
 
 typedef struct {
@@ -31,6 +34,20 @@ typedef struct {
     int64_t rejected;
     weir_meta meta;
 } weir_meta_record;
+
+typedef struct {
+    weir_record_header header;
+    int64_t firings_per_step;
+} weir_length_record;
+
+// Of a table in step_tables.h.
+typedef struct {
+    weir_record_header header;
+    weir_graph_key key;
+    int64_t step;
+    int32_t rank;
+    int16_t table, cell_count;
+} weir_row_record;
 
 // A finding or a note.
 typedef struct {

@@ -16,8 +16,10 @@ typedef struct {
     uint64_t magic, run_id;
     int32_t format, process;
     int64_t ring_bytes, ring_count;
-    int64_t closed;
+    int64_t closed, unsaved_rings;
     char host[72];
+    weir_heartbeat heartbeat;
+    weir_ending ending;
 } file_header;
 
 _Static_assert(sizeof(weir_ring_header) <= WEIR_RING_HEADER_BYTES, "the header must fit");
@@ -46,7 +48,7 @@ static struct flock whole_file_lock(void) {
 }
 
 weir_error *weir_rings_create(const char *path, const weir_run_facts *run, int64_t ring_bytes,
-                              weir_rings_file *out) {
+                              int64_t epoch_ns, weir_rings_file *out) {
     int descriptor = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor < 0)
         return weir_fail_errno("cannot create %s", path);
@@ -62,7 +64,9 @@ weir_error *weir_rings_create(const char *path, const weir_run_facts *run, int64
         close(descriptor);
         return error;
     }
-    *out = (weir_rings_file){descriptor, ring_bytes, 0};
+    *out =
+        (weir_rings_file){descriptor, ring_bytes, 0,
+                          weir_watch_ending(descriptor, offsetof(file_header, ending), epoch_ns)};
     return NULL;
 }
 
@@ -86,12 +90,23 @@ weir_error *weir_rings_add(weir_rings_file *file, weir_ring *out) {
     return NULL;
 }
 
+weir_error *weir_rings_add_unsaved(weir_rings_file *file, weir_ring *out) {
+    void *mapping = mmap(NULL, (size_t)file->ring_bytes, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED)
+        return weir_out_of_memory();
+    (void)set_in_header(file, offsetof(file_header, unsaved_rings), 1);
+    *out = ring_at(mapping, file->ring_bytes);
+    return NULL;
+}
+
 void weir_ring_unmap(const weir_ring *ring) {
     munmap(ring->header, (size_t)(ring->capacity + WEIR_RING_HEADER_BYTES));
 }
 
-void weir_rings_heartbeat(const weir_rings_file *file) {
-    futimens(file->descriptor, NULL);
+// The write also sets the file's time, by which other machines know that the writer is alive.
+void weir_rings_heartbeat(const weir_rings_file *file, const weir_heartbeat *heartbeat) {
+    (void)!pwrite(file->descriptor, heartbeat, sizeof *heartbeat, offsetof(file_header, heartbeat));
 }
 
 void weir_rings_mark_closed(const weir_rings_file *file) {
@@ -100,8 +115,10 @@ void weir_rings_mark_closed(const weir_rings_file *file) {
 }
 
 void weir_rings_release(weir_rings_file *file) {
-    if (file->descriptor >= 0)
-        close(file->descriptor);
+    if (file->descriptor < 0)
+        return;
+    weir_unwatch_ending(file->watch);
+    close(file->descriptor);
     file->descriptor = -1;
 }
 
@@ -154,7 +171,8 @@ static weir_error *copy_tail(weir_arena *arena, const weir_ring *ring, int64_t n
     // A live producer may have overwritten the start of the copy, but only what was committed
     // meanwhile, which the database's own position passes over.
     weir_ring_stretch stretch = {
-        number, ring->header->name, weir_ring_gap(ring), tail, {bytes, (size_t)size}};
+        number, ring->header->name,   weir_ring_gap(ring), atomic_load(&ring->header->thread),
+        tail,   {bytes, (size_t)size}};
     WEIR_PUSH(arena, out->stretches, stretch);
     return NULL;
 }
@@ -169,9 +187,10 @@ static weir_error *read_tails(weir_arena *arena, int descriptor, int64_t file_by
     if (mapping == MAP_FAILED)
         return weir_fail_errno("cannot map it into memory");
     weir_error *error = NULL;
-    for (int64_t i = 0; i < (file_bytes - WEIR_RING_UNIT) / ring_bytes && !error; i++) {
+    // The first ring last, so that it has all the rows of a step that the others show as ended.
+    for (int64_t i = (file_bytes - WEIR_RING_UNIT) / ring_bytes - 1; i >= 0; i--) {
         weir_ring ring = ring_at(mapping + WEIR_RING_UNIT + i * ring_bytes, ring_bytes);
-        error = copy_tail(arena, &ring, i, out);
+        error = weir_first_error(error, copy_tail(arena, &ring, i, out));
     }
     munmap(mapping, (size_t)file_bytes);
     return error;
@@ -191,10 +210,13 @@ weir_error *weir_rings_read(weir_arena *arena, const char *path, const weir_run_
         header.process != run->process) {
         error = weir_fail(WEIR_BAD_FILE, "it does not belong to this run");
     } else {
-        out->closed = header.closed;
+        *out = (weir_ring_tails){header.closed, header.heartbeat, header.ending};
         error = read_tails(arena, descriptor, status.st_size, header.ring_bytes, out);
         if (!error && out->stretches.count < header.ring_count)
             error = weir_fail(WEIR_BAD_FILE, "it is cut short");
+        if (!error && header.unsaved_rings)
+            error = weir_fail(WEIR_BAD_FILE,
+                              "the disk had no room for the newest records of some streams");
     }
     close(descriptor);
     return weir_wrap(error, "%s", weir_path_name(path));

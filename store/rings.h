@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "store/rows.h"
+#include "store/vitals.h"
 
 #define WEIR_RING_HEADER_BYTES 256
 // Sizes and offsets are multiples of the largest page in common use.
@@ -20,6 +21,7 @@ typedef struct {
     _Alignas(64) _Atomic int64_t tail; // the end of those that are committed to SQLite
     _Alignas(64) weir_lane_name name;  // changes only while the ring is empty
     _Atomic int64_t dropped, first_dropped_step;
+    _Atomic uint64_t thread; // that fires its stream, or 0
 } weir_ring_header;
 
 typedef struct {
@@ -33,6 +35,7 @@ typedef struct {
     int64_t ring; // its number in the file
     weir_lane_name name;
     weir_gap gap;
+    uint64_t thread;
     int64_t start;
     weir_bytes records;
 } weir_ring_stretch;
@@ -57,15 +60,19 @@ weir_gap weir_ring_gap(const weir_ring *ring);
 typedef struct {
     int descriptor; // -1 when there is none
     int64_t ring_bytes, ring_count;
+    int watch; // of the process's ending
 } weir_rings_file;
 
 // The file must not exist. `ring_bytes` is a multiple of WEIR_RING_UNIT.
 WEIR_MUST_USE weir_error *weir_rings_create(const char *path, const weir_run_facts *run,
-                                            int64_t ring_bytes, weir_rings_file *out);
+                                            int64_t ring_bytes, int64_t epoch_ns,
+                                            weir_rings_file *out);
 // Reserves the disk space, so that a full disk cannot fault a later write to the mapping.
 WEIR_MUST_USE weir_error *weir_rings_add(weir_rings_file *file, weir_ring *out);
+// For a disk with no room: a ring in memory alone, whose records a kill loses. The file says so.
+WEIR_MUST_USE weir_error *weir_rings_add_unsaved(weir_rings_file *file, weir_ring *out);
 void weir_ring_unmap(const weir_ring *ring);
-void weir_rings_heartbeat(const weir_rings_file *file);
+void weir_rings_heartbeat(const weir_rings_file *file, const weir_heartbeat *heartbeat);
 // Notes that the program closed the trace, in case SQLite cannot be told.
 void weir_rings_mark_closed(const weir_rings_file *file);
 void weir_rings_release(weir_rings_file *file);
@@ -75,6 +82,8 @@ bool weir_rings_alive(const char *path);
 
 typedef struct {
     bool closed;
+    weir_heartbeat heartbeat;
+    weir_ending ending;
     WEIR_VEC(weir_ring_stretch) stretches;
 } weir_ring_tails;
 

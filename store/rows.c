@@ -6,10 +6,6 @@
 #include "core/base/limits.h"
 #include "core/proto/files.h"
 
-weir_error *weir_out_of_range(const char *what) {
-    return weir_fail(WEIR_BAD_FILE, "the trace is damaged: %s is out of range", what);
-}
-
 void weir_text_json_ints(weir_text *text, const int32_t *numbers, int32_t count) {
     weir_text_printf(text, "[");
     for (int32_t i = 0; i < count; i++)
@@ -37,7 +33,7 @@ weir_error *weir_rows_lane(weir_rows *rows, weir_lane_name name, int64_t *out) {
                          weir_int_cell(rows->process)};
     WEIR_TRY(weir_query_run(weir_db_query(rows->db, find, cells, 2), out));
     if (*out < 0) {
-        static const char add[] = "INSERT INTO lanes VALUES (NULL, ?, ?, ?, ?)";
+        static const char add[] = "INSERT INTO lanes VALUES (NULL, ?, ?, ?, ?, 0, 0)";
         WEIR_TRY(weir_query_run(weir_db_query(rows->db, add, cells, 4), NULL));
         WEIR_TRY(weir_query_run(weir_db_query(rows->db, find, cells, 2), out));
     }
@@ -53,20 +49,18 @@ weir_error *weir_rows_step(weir_rows *rows, int64_t graph, int64_t step) {
                     weir_int_cell(step));
 }
 
-#define FOUR(row) row "," row "," row "," row
-#define INSERT_FIRINGS "INSERT OR REPLACE INTO firing_log VALUES "
+weir_error *weir_rows_extent(weir_rows *rows, int64_t lane, int64_t length, int64_t first_step) {
+    if (!weir_below(length, INT32_MAX) ||
+        !weir_below(first_step, WEIR_SEQUENCE_END / (length ? length : 1)))
+        return weir_out_of_range("the length of a step");
+    return WEIR_RUN(rows->db,
+                    "UPDATE lanes SET length = max(length, ?), first_step = max(first_step, ?)"
+                    " WHERE id = ?",
+                    weir_int_cell(length), weir_int_cell(first_step), weir_int_cell(lane));
+}
 
 weir_error *weir_rows_flush(weir_rows *rows) {
-    int32_t count = rows->firing_count;
-    rows->firing_count = 0;
-    if (count == WEIR_ROWS_PER_STATEMENT)
-        return weir_query_run(weir_db_query(rows->db, INSERT_FIRINGS FOUR(FOUR(FOUR("(?,?,?)"))),
-                                            (const weir_cell *)rows->firings, 3 * count),
-                              NULL);
-    for (int32_t i = 0; i < count; i++)
-        WEIR_TRY(weir_query_run(
-            weir_db_query(rows->db, INSERT_FIRINGS "(?,?,?)", rows->firings[i], 3), NULL));
-    return NULL;
+    return weir_firing_flush(rows->db, &rows->firings);
 }
 
 weir_error *weir_rows_firing(weir_rows *rows, int64_t lane, int64_t sequence, int64_t start_ns,
@@ -74,18 +68,31 @@ weir_error *weir_rows_firing(weir_rows *rows, int64_t lane, int64_t sequence, in
     if (!weir_below(sequence, WEIR_SEQUENCE_END) || !weir_below(start_ns, WEIR_TIME_END) ||
         duration_ns < -1 || duration_ns >= WEIR_TIME_END)
         return weir_out_of_range("a firing");
-    int64_t key = weir_firing_key(lane, sequence);
-    // Most firings end while their beginning is still the last row here.
-    if (rows->firing_count == 0 || rows->firings[rows->firing_count - 1][0].number != key) {
-        if (rows->firing_count == WEIR_ROWS_PER_STATEMENT)
-            WEIR_TRY(weir_rows_flush(rows));
-        rows->firing_count++;
+    return weir_firing_put(rows->db, &rows->firings, lane, sequence, start_ns + rows->shift_ns,
+                           duration_ns);
+}
+
+static bool is_step_table(weir_step_table_id id) {
+    for (weir_step_table_id known = 0; weir_step_tables[known].name; known++)
+        if (known == id)
+            return true;
+    return false;
+}
+
+weir_error *weir_rows_any(weir_rows *rows, weir_step_table_id table, const weir_cell *cells,
+                          int32_t count) {
+    if (!is_step_table(table) || count < 3 || count > 3 + WEIR_MOST_COLUMNS ||
+        !weir_below(cells[2].number, rows->rank_count))
+        return weir_out_of_range("a row of a step");
+    if (rows->inserts[table].columns != count) {
+        weir_label sql =
+            weir_label_printf("INSERT OR REPLACE INTO %s VALUES (?", weir_step_tables[table].name);
+        for (int32_t i = 1; i < count; i++)
+            sql = weir_label_printf("%s,?%s", sql.chars, i == count - 1 ? ")" : "");
+        WEIR_NEED(rows->inserts[table].sql = weir_db_keep_sql(rows->db, sql.chars));
+        rows->inserts[table].columns = count;
     }
-    weir_cell *row = rows->firings[rows->firing_count - 1];
-    row[0] = weir_int_cell(key);
-    row[1] = weir_int_cell(start_ns + rows->shift_ns);
-    row[2] = weir_optional_cell(duration_ns);
-    return NULL;
+    return weir_query_run(weir_db_query(rows->db, rows->inserts[table].sql, cells, count), NULL);
 }
 
 weir_error *weir_rows_meta(weir_rows *rows, int64_t graph, int32_t rank,

@@ -4,9 +4,8 @@
 #define WEIR_STORE_ROWS_H
 
 #include "core/runtime/sink.h"
-#include "store/schema.h"
-
-#define WEIR_ROWS_PER_STATEMENT 64
+#include "store/firing_log.h"
+#include "store/step_tables.h"
 
 // Set the first four members and zero the rest. Call weir_rows_flush before committing.
 typedef struct {
@@ -14,8 +13,11 @@ typedef struct {
     int32_t process, rank_count;
     int64_t shift_ns; // added to every time: from the start of the run to that of the process
 
-    weir_cell firings[WEIR_ROWS_PER_STATEMENT][3]; // not yet inserted
-    int32_t firing_count;
+    weir_block_cache firings; // not yet inserted
+    struct {
+        const char *sql;
+        int32_t columns;
+    } inserts[WEIR_MOST_STEP_TABLES];
 } weir_rows;
 
 // Which stream a lane records.
@@ -33,6 +35,9 @@ typedef struct {
 // Both return the id of a row, which they make if there is none.
 WEIR_MUST_USE weir_error *weir_rows_graph(weir_db *db, weir_graph_key key, int64_t *out);
 WEIR_MUST_USE weir_error *weir_rows_lane(weir_rows *rows, weir_lane_name name, int64_t *out);
+// How many firings a step of the lane has, and the first step that it has kept.
+WEIR_MUST_USE weir_error *weir_rows_extent(weir_rows *rows, int64_t lane, int64_t length,
+                                           int64_t first_step);
 
 WEIR_MUST_USE weir_error *weir_rows_step(weir_rows *rows, int64_t graph, int64_t step);
 // The duration is -1 until the firing ends. A later call for the same firing replaces it.
@@ -45,6 +50,9 @@ WEIR_MUST_USE weir_error *weir_rows_meta(weir_rows *rows, int64_t graph, int32_t
 WEIR_MUST_USE weir_error *weir_rows_finding(weir_rows *rows, int64_t at_ns, weir_bytes protobuf);
 WEIR_MUST_USE weir_error *weir_rows_note(weir_rows *rows, int64_t at_ns, const char *key,
                                          const char *value);
+// `cells` are all its columns, with the id of the graph's row first.
+WEIR_MUST_USE weir_error *weir_rows_any(weir_rows *rows, weir_step_table_id table,
+                                        const weir_cell *cells, int32_t count);
 // The name's key is 0 for the ring of findings and notes.
 WEIR_MUST_USE weir_error *weir_rows_gap(weir_rows *rows, int64_t ring, weir_lane_name name,
                                         weir_gap gap);
@@ -54,7 +62,5 @@ WEIR_MUST_USE weir_error *weir_meta_from_columns(const char *shape, const char *
                                                  weir_meta *out);
 // Appends "[0,1,2]".
 void weir_text_json_ints(weir_text *text, const int32_t *numbers, int32_t count);
-// The error for a number that no writer would have stored.
-WEIR_AN_ERROR weir_error *weir_out_of_range(const char *what);
 
 #endif

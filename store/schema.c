@@ -4,15 +4,21 @@
 
 #include "core/base/limits.h"
 #include "core/base/text.h"
+#include "store/firing_log.h"
+#include "store/step_tables.h"
+
+#define TIME_COLUMNS(i) ", s" #i " INTEGER, d" #i " INTEGER"
 
 // A `graph` column holds an id of `graphs`. A `task`, `stream` or `value` is an index into that
 // graph's plan or job. Times count from the start of the run.
 static const char *const tables[] = {
     "CREATE TABLE run(id INTEGER, ranks INTEGER, process INTEGER, process_count INTEGER)",
     // The process whose file this is, and those whose shards have been merged into it. `whole`
-    // means that its side files hold nothing more.
+    // means that its side files hold nothing more. `signal` is NULL unless it left word of its end.
     "CREATE TABLE processes(id INTEGER PRIMARY KEY, host TEXT, pid INTEGER,"
-    " opened_unix_ns INTEGER, heartbeat_ns INTEGER, closed INTEGER, whole INTEGER)",
+    " opened_unix_ns INTEGER, heartbeat_ns INTEGER, closed INTEGER, whole INTEGER,"
+    " resident_bytes INTEGER, limit_bytes INTEGER, signal INTEGER, sender INTEGER,"
+    " ended_ns INTEGER, signalled_lane INTEGER)",
     "CREATE TABLE notes(key TEXT PRIMARY KEY, value TEXT, at_ns INTEGER) WITHOUT ROWID",
     "CREATE TABLE findings(id INTEGER PRIMARY KEY, kind TEXT, summary TEXT, warning INTEGER,"
     " job TEXT, step INTEGER, op TEXT, tensor TEXT, culprit_ranks TEXT, source TEXT,"
@@ -45,15 +51,18 @@ static const char *const tables[] = {
     " group_name TEXT, ordinal INTEGER, per_step INTEGER, type TEXT, shapes TEXT, dtype TEXT,"
     " source TEXT, PRIMARY KEY(graph, stream, position)) WITHOUT ROWID",
 
+    // `length` is that of a step, and 0 during the first. Steps before `first_step` were trimmed.
     "CREATE TABLE lanes(id INTEGER PRIMARY KEY, graph INTEGER, stream INTEGER, rank INTEGER,"
-    " process INTEGER, UNIQUE(graph, stream))",
+    " process INTEGER, length INTEGER, first_step INTEGER, UNIQUE(graph, stream))",
     "CREATE TABLE step_log(graph INTEGER, step INTEGER, PRIMARY KEY(graph, step)) WITHOUT ROWID",
-    "CREATE TABLE firing_log(key INTEGER PRIMARY KEY, start_ns INTEGER, duration_ns INTEGER)",
-    "CREATE INDEX unfinished_firings ON firing_log(key) WHERE duration_ns IS NULL",
+    "CREATE TABLE firing_log(key INTEGER PRIMARY KEY, unfinished INTEGER" //
+    WEIR_FOR_BLOCK(TIME_COLUMNS) ")",
+    "CREATE INDEX unfinished_firings ON firing_log(key) WHERE unfinished",
     "CREATE TABLE meta_log(id INTEGER PRIMARY KEY, graph INTEGER, value INTEGER, rank INTEGER,"
     " step INTEGER, micro_batch INTEGER, rejected INTEGER, shape TEXT, dtype TEXT,"
     " placement TEXT, sbp TEXT, header_bytes INTEGER, body_bytes INTEGER)",
     "CREATE INDEX meta_history ON meta_log(rejected, graph, value, rank, step, micro_batch)",
+    "CREATE INDEX later_metas ON meta_log(graph, step) WHERE step > 0",
     // Rows of `collectives` that come from no plan.
     "CREATE TABLE collective_log(rank INTEGER, group_name TEXT, sequence INTEGER, type TEXT,"
     " shapes TEXT, dtype TEXT, state TEXT, source TEXT, entered_ns INTEGER, done_ns INTEGER)",
@@ -67,11 +76,17 @@ static const char *const tables[] = {
 // CROSS JOIN fixes the order of the loops: steps first, and then only look-ups by key. So a query
 // for one step costs one step, and one for all of them grows as n log n.
 
-// Given the step `s` and a position `p`, finds the lane `l` and the firing `f`.
+#define SEQUENCE "(s.step * m.length + p.position)"
+#define START_AT(i) " WHEN " #i " THEN f.s" #i
+#define DURATION_AT(i) " WHEN " #i " THEN f.d" #i
+#define START " CASE " SEQUENCE " & 15" WEIR_FOR_BLOCK(START_AT) " END"
+#define DURATION " CASE " SEQUENCE " & 15" WEIR_FOR_BLOCK(DURATION_AT) " END"
+
+// Given the step `s` and a position `p`, finds the lane `l` and the firing's block `f`.
 #define JOIN_FIRING                                                                                \
     " CROSS JOIN graph_streams m ON m.graph = p.graph AND m.stream = p.stream"                     \
     " CROSS JOIN lanes l ON l.graph = p.graph AND l.stream = p.stream"                             \
-    " CROSS JOIN firing_log f ON f.key = (l.id << 42) + s.step * m.length + p.position"
+    " CROSS JOIN firing_log f ON f.key = ((l.id << 42) + " SEQUENCE ") >> 4 AND" START " NOT NULL"
 
 #define FROM_STEPS " FROM graphs g CROSS JOIN step_log s ON s.graph = g.id"
 #define FROM_STEPS_AND(positions)                                                                  \
@@ -87,7 +102,7 @@ static const char *const tables[] = {
     "  WHERE y.rejected = 0 AND y.graph = g.id AND y.value = p.value AND y.rank = l.rank"          \
     "  AND (y.step, y.micro_batch) <= (s.step, p.micro_batch)"                                     \
     "  ORDER BY y.step DESC, y.micro_batch DESC, y.id DESC LIMIT 1)"                               \
-    " AND (f.duration_ns IS NOT NULL OR (x.step = s.step AND x.micro_batch = p.micro_batch))"
+    " AND (" DURATION " IS NOT NULL OR (x.step = s.step AND x.micro_batch = p.micro_batch))"
 
 #define META_TEXTS " x.shape, x.dtype, x.placement, x.sbp, "
 
@@ -98,30 +113,30 @@ const char weir_metas_of_value_sql[] =
     " WHERE g.id = ?1 AND v.value = ?2 AND s.step = ?3 ORDER BY 8 DESC, 1, 2, 9";
 
 static const char *const views[] = {
-    "CREATE VIEW jobs AS SELECT id, name, protobuf"
+    "jobs AS SELECT id, name, protobuf"
     " FROM graphs JOIN graph_protobufs ON graph = id",
 
-    "CREATE VIEW plans AS SELECT id, name, device, ranks, protobuf"
+    "plans AS SELECT id, name, device, ranks, protobuf"
     " FROM graphs JOIN graph_protobufs ON graph = id WHERE device IS NOT NULL",
 
-    "CREATE VIEW ops AS SELECT g.name AS job, o.name, type, scope, source, placement"
+    "ops AS SELECT g.name AS job, o.name, type, scope, source, placement"
     " FROM graphs g JOIN graph_ops o ON graph = g.id",
 
-    "CREATE VIEW placements AS SELECT p.id, g.name AS job, p.name, p.device, p.ranks, mesh"
+    "placements AS SELECT p.id, g.name AS job, p.name, p.device, p.ranks, mesh"
     " FROM graph_placements p JOIN graphs g ON g.id = graph",
 
-    "CREATE VIEW tasks AS SELECT t.id, g.name AS plan, rank, t.name, kind, m.name AS stream, op"
+    "tasks AS SELECT t.id, g.name AS plan, rank, t.name, kind, m.name AS stream, op"
     " FROM graph_tasks t JOIN graphs g ON g.id = t.graph"
     " LEFT JOIN graph_streams m ON m.graph = t.graph AND m.stream = t.stream",
 
-    "CREATE VIEW registers AS SELECT r.id, g.name AS plan, rank, r.name, kind, slots, tensor,"
+    "registers AS SELECT r.id, g.name AS plan, rank, r.name, kind, slots, tensor,"
     " producer FROM graph_registers r JOIN graphs g ON g.id = graph",
 
-    "CREATE VIEW firings AS SELECT g.name AS job, l.rank, t.id AS task, t.name AS task_name,"
-    " s.step, p.micro_batch, f.start_ns, f.start_ns + f.duration_ns AS end_ns" //
+    "firings AS SELECT g.name AS job, l.rank, t.id AS task, t.name AS task_name,"
+    " s.step, p.micro_batch, " START " AS start_ns," START " +" DURATION " AS end_ns" //
     FROM_STEPS_AND("graph_schedules") " CROSS JOIN graph_tasks t ON t.id = g.first_task + p.task",
 
-    "CREATE VIEW tensor_metas AS SELECT g.name AS job, l.rank, s.step, p.micro_batch,"
+    "tensor_metas AS SELECT g.name AS job, l.rank, s.step, p.micro_batch,"
     " v.name AS tensor," META_TEXTS "x.header_bytes, x.body_bytes, p.derived,"
     " 0 AS rejected" FROM_SEEN_METAS
 
@@ -129,22 +144,53 @@ static const char *const views[] = {
     "x.header_bytes, x.body_bytes, 0, 1 FROM meta_log x CROSS JOIN graphs g ON g.id = x.graph"
     " CROSS JOIN graph_values v ON v.graph = g.id AND v.value = x.value WHERE x.rejected = 1",
 
-    "CREATE VIEW collectives AS SELECT l.rank, p.group_name,"
+    "collectives AS SELECT l.rank, p.group_name,"
     " s.step * p.per_step + p.ordinal AS sequence, p.type, p.shapes, p.dtype,"
-    " CASE WHEN f.duration_ns IS NULL THEN 'started' ELSE 'completed' END AS state, p.source,"
-    " f.start_ns AS entered_ns, f.start_ns + f.duration_ns AS done_ns, g.name AS job, s.step,"
+    " CASE WHEN " DURATION " IS NULL THEN 'started' ELSE 'completed' END AS state, p.source," START
+    " AS entered_ns, " START " + " DURATION " AS done_ns, g.name AS job, s.step,"
     " p.name" FROM_STEPS_AND("graph_meetings") //
     " UNION ALL SELECT *, NULL, NULL, NULL FROM collective_log",
 };
+
+static weir_error *create_view(weir_db *db, const char *command, const char *view) {
+    weir_arena arena = {0};
+    const char *sql = weir_arena_printf(&arena, "%s VIEW %s", command, view);
+    weir_error *error = sql ? weir_db_script(db, sql) : weir_out_of_memory();
+    weir_arena_free(&arena);
+    return error;
+}
+
+static weir_error *create_views(weir_db *db, const char *command) {
+    for (int32_t i = 0; i < WEIR_LENGTH(views); i++)
+        WEIR_TRY(create_view(db, command, views[i]));
+    for (const weir_step_table *table = weir_step_tables; table->name; table++)
+        if (table->view)
+            WEIR_TRY(create_view(db, command, table->view));
+    return NULL;
+}
+
+weir_error *weir_schema_add_views(weir_db *db) {
+    return create_views(db, "CREATE TEMP");
+}
+
+// Of each table and index.
+static weir_error *visit_definitions(weir_db *db, weir_error *(*visit)(weir_db *, const char *)) {
+    for (int32_t i = 0; i < WEIR_LENGTH(tables); i++)
+        WEIR_TRY(visit(db, tables[i]));
+    for (const weir_step_table *table = weir_step_tables; table->name; table++) {
+        WEIR_TRY(visit(db, table->create));
+        for (int32_t i = 0; i < WEIR_LENGTH(table->indexes) && table->indexes[i]; i++)
+            WEIR_TRY(visit(db, table->indexes[i]));
+    }
+    return NULL;
+}
 
 weir_error *weir_schema_create(weir_db *db, const weir_run_facts *run) {
     weir_label stamp = weir_label_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
                                          WEIR_TRACE_APPLICATION_ID, WEIR_TRACE_FORMAT);
     WEIR_TRY(weir_db_script(db, stamp.chars));
-    for (int32_t i = 0; i < WEIR_LENGTH(tables); i++)
-        WEIR_TRY(weir_db_script(db, tables[i]));
-    for (int32_t i = 0; i < WEIR_LENGTH(views); i++)
-        WEIR_TRY(weir_db_script(db, views[i]));
+    WEIR_TRY(visit_definitions(db, weir_db_script));
+    WEIR_TRY(create_views(db, "CREATE"));
     return WEIR_RUN(db, "INSERT INTO run VALUES (?, ?, ?, ?)", weir_int_cell((int64_t)run->id),
                     weir_int_cell(run->rank_count), weir_int_cell(run->process),
                     weir_int_cell(run->process_count));
@@ -167,8 +213,19 @@ static weir_error *read_run(weir_db *db, weir_run_facts *out) {
                              "the trace is damaged: its counts of ranks and processes are wrong");
 }
 
+// A definition can hold expressions, which reading or writing the table would evaluate.
+static weir_error *require_definition(weir_db *db, const char *definition) {
+    int64_t matches;
+    WEIR_TRY(weir_query_run(WEIR_QUERY(db, "SELECT count(*) FROM sqlite_master WHERE sql = ?",
+                                       weir_text_cell(definition)),
+                            &matches));
+    return matches == 1 ? NULL
+                        : weir_fail(WEIR_BAD_FILE, "the trace is damaged: it lacks \"%.32s...\"",
+                                    definition);
+}
+
 weir_error *weir_schema_check(weir_db *db, weir_run_facts *out) {
-    int64_t application, format, matches;
+    int64_t application, format;
     WEIR_TRY(weir_query_run(weir_db_query(db, "PRAGMA application_id", NULL, 0), &application));
     WEIR_TRY(weir_query_run(weir_db_query(db, "PRAGMA user_version", NULL, 0), &format));
     if (application != WEIR_TRACE_APPLICATION_ID || format < 1)
@@ -178,14 +235,6 @@ weir_error *weir_schema_check(weir_db *db, weir_run_facts *out) {
                          "the trace is of format %" PRId64
                          ", and this Weir reads up to format %d; use a newer Weir",
                          format, WEIR_TRACE_FORMAT);
-    // A definition can hold expressions, which reading or writing the table would evaluate.
-    for (int32_t i = 0; i < WEIR_LENGTH(tables); i++) {
-        WEIR_TRY(weir_query_run(WEIR_QUERY(db, "SELECT count(*) FROM sqlite_master WHERE sql = ?",
-                                           weir_text_cell(tables[i])),
-                                &matches));
-        if (matches != 1)
-            return weir_fail(WEIR_BAD_FILE, "the trace is damaged: it lacks \"%.32s...\"",
-                             tables[i]);
-    }
+    WEIR_TRY(visit_definitions(db, require_definition));
     return read_run(db, out);
 }

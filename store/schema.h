@@ -8,17 +8,13 @@
 // Goes up with any change to a table, to the rings or to their records.
 #define WEIR_TRACE_FORMAT 1
 
-// A firing's key is its lane and then its sequence number, so a step of a stream is a range of
+// A firing's number is its lane and then its sequence number, so a step of a stream is a range of
 // keys. The views spell out the same shift.
 #define WEIR_SEQUENCE_BITS 42
 #define WEIR_SEQUENCE_END ((int64_t)1 << WEIR_SEQUENCE_BITS)
 #define WEIR_LANE_END ((int64_t)1 << 20)
 // Times are below this, so that a few can be added.
 #define WEIR_TIME_END ((int64_t)1 << 60)
-
-static inline int64_t weir_firing_key(int64_t lane, int64_t sequence) {
-    return lane * WEIR_SEQUENCE_END + sequence;
-}
 
 // Whether 0 <= number < end.
 static inline bool weir_below(int64_t number, int64_t end) {
@@ -36,6 +32,8 @@ typedef struct {
 WEIR_MUST_USE weir_error *weir_schema_create(weir_db *db, const weir_run_facts *run);
 // Refuses a file that is not a trace, is of another format, or has tables other than ours.
 WEIR_MUST_USE weir_error *weir_schema_check(weir_db *db, weir_run_facts *out);
+// Gives a connection the public views as its own, since those of a file never run.
+WEIR_MUST_USE weir_error *weir_schema_add_views(weir_db *db);
 
 // The rows of tensor_metas for a graph, a value and a step, which are its parameters: rank,
 // micro_batch, shape, dtype, placement, sbp, derived, rejected.

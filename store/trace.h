@@ -31,7 +31,24 @@ typedef struct {
     const char *host;
     int64_t pid;
     weir_ids ranks; // ascending: those that it is known to have run
+
+    // In the run's time, into which its own clock is put by the wall clocks of the machines.
+    int64_t opened_ns, heartbeat_ns;
+    int64_t resident_bytes, limit_bytes; // of memory, at the last heartbeat; 0 if unknown
+    struct {
+        int32_t signal; // that ended it; 0 if it called exit, and -1 if it left no word
+        int64_t sender; // a process id; 0 for the kernel, the terminal or the process itself
+        int64_t at_ns;
+        int32_t graph; // with `stream`, that of the thread that took it; or WEIR_NONE
+        weir_id stream;
+    } ending;
 } weir_trace_process;
+
+// Records of a stream that were lost to a full disk, the first of them in `step`.
+typedef struct {
+    int32_t graph, rank;
+    int64_t step, records;
+} weir_trace_gap;
 
 typedef struct {
     weir_run_status status;
@@ -40,6 +57,7 @@ typedef struct {
     // As recorded, in order, warnings included; then a warning for each part that the trace lacks.
     weir_findings findings;
     WEIR_VEC(weir_trace_process) processes;
+    WEIR_VEC(weir_trace_gap) gaps;
 } weir_trace_contents;
 
 // Whether the first bytes of a file are those of an SQLite database.
@@ -50,7 +68,15 @@ WEIR_MUST_USE weir_error *weir_trace_open(const char *path, weir_trace **out);
 // fails. The findings are copied, and may be NULL.
 WEIR_MUST_USE weir_error *weir_trace_of_graph(weir_job *job, weir_plan *plan,
                                               const weir_findings *findings, weir_trace **out);
+// A second handle, for another thread. It shares the jobs and plans of the first, which must
+// outlive it, and is refreshed apart from it. For a live run it costs what opening does.
+WEIR_MUST_USE weir_error *weir_trace_open_again(const weir_trace *trace, weir_trace **out);
 void weir_trace_close(weir_trace *trace);
+
+// Takes in what a live run has recorded since, at a cost that follows that alone. If `changed` is
+// set, all that the trace has returned is stale, except that jobs and plans stay, and graphs keep
+// their indices. If it fails, the trace describes what it did before.
+WEIR_MUST_USE weir_error *weir_trace_refresh(weir_trace *trace, bool *changed);
 
 const weir_trace_contents *weir_trace_describe(const weir_trace *trace);
 // Fails if there is no such graph, or it has no plan.
@@ -81,10 +107,16 @@ WEIR_MUST_USE weir_error *weir_trace_firings(weir_trace *trace, weir_arena *aren
 typedef struct {
     int32_t rank;    // that ran it
     int32_t process; // WEIR_NONE if nothing of it was recorded
+    int64_t first;   // the sequence number from which its firings were kept
     int64_t begun;   // the sequence number after its last recorded firing
     // Sequence numbers, ascending. Earlier firings with no end lost it in a gap of the trace.
     WEIR_VEC(int64_t) unfinished;
 } weir_stream_progress;
+
+// The sequence number below which all its firings have ended.
+static inline int64_t weir_settled_firings(const weir_stream_progress *progress) {
+    return progress->unfinished.count ? progress->unfinished.at[0] : progress->begun;
+}
 
 // An array with one entry for each of the plan's streams; NULL if the graph has no plan.
 const weir_stream_progress *weir_trace_progress(const weir_trace *trace, int32_t graph);
@@ -106,9 +138,13 @@ WEIR_MUST_USE weir_error *weir_trace_metas(weir_trace *trace, weir_arena *arena,
 typedef struct {
     int64_t firings; // that ended
     int64_t total_ns, longest_ns;
+    bool sampled; // these are scaled up from some of the steps, and the longest is of those
 } weir_task_time;
 
-// Fills an array in the arena that has one entry for each task. Reads every firing of the graph.
+// Beyond this many firings of a graph, times are taken from steps spread evenly over the trace.
+#define WEIR_MOST_FIRINGS_TIMED 1000000
+
+// Fills an array in the arena that has one entry for each task.
 WEIR_MUST_USE weir_error *weir_trace_task_times(weir_trace *trace, weir_arena *arena, int32_t graph,
                                                 weir_task_time **out);
 

@@ -7,15 +7,28 @@
 
 #include "core/base/clock.h"
 #include "store/records.h"
+#include "store/trim.h"
 
 #define LONGEST_SLEEP (250 * WEIR_MILLISECOND)
+// Heartbeats and trimming are no more frequent than this, and syncs are a second apart.
+#define BEAT_INTERVAL (200 * WEIR_MILLISECOND)
 
 typedef struct {
     weir_writer_work *work;
     void *data;
     bool done;
     weir_error *error;
+    weir_writer_work *later; // see weir_writer_insist
+    weir_bytes bytes;
 } request;
+
+// Work that the disk had no room for.
+typedef struct postponed {
+    struct postponed *next;
+    weir_writer_work *work;
+    size_t size;
+    uint8_t bytes[];
+} postponed;
 
 struct weir_writer {
     weir_writer_params params;
@@ -23,16 +36,19 @@ struct weir_writer {
 
     // The thread's own:
     uint8_t *buffer; // as large as a ring
-    int64_t last_pass, next_heartbeat;
+    int64_t last_pass, next_sync;
+    weir_heartbeat heartbeat;
+    postponed *backlog; // oldest first
     bool warned;
 
     pthread_mutex_t lock; // guards the rest
     pthread_cond_t work_waits, pass_ended;
     weir_channel *channels; // only ever added to, at the front
     weir_channel *unused;
+    int64_t unsaved_rings;
     request *request;
     bool hurry, stopping;
-    bool failing; // the last pass failed; the next is tried with the heartbeat
+    bool failing; // the last pass failed; the next is tried in a second
 };
 
 // One pass over the rings, which is one transaction.
@@ -41,7 +57,7 @@ typedef struct {
     weir_channel *channels;
     // Otherwise it takes half a ring at most, so that a fast producer fills the other meanwhile.
     bool whole;
-    bool heartbeat;
+    bool beats, syncs;
     int64_t fullest; // bytes that were waiting in the fullest ring
 } pass;
 
@@ -54,7 +70,9 @@ static weir_error *drain(weir_writer *writer, pass *self, weir_channel *channel)
     if (waiting == 0)
         return NULL;
     self->fullest = waiting > self->fullest ? waiting : self->fullest;
-    int64_t size = self->whole || waiting < ring->capacity / 2 ? waiting : ring->capacity / 2;
+    // The first ring is the last in the list, and its rows must not lag behind the others' steps.
+    bool whole = self->whole || !channel->next;
+    int64_t size = whole || waiting < ring->capacity / 2 ? waiting : ring->capacity / 2;
     weir_ring_get(ring, channel->drained, writer->buffer, size);
     size_t used;
     WEIR_TRY(weir_records_apply(&self->rows, ring->header->name,
@@ -70,19 +88,27 @@ static weir_error *drain_all(weir_writer *writer, pass *self) {
         WEIR_TRY(drain(writer, self, channel));
     }
     WEIR_TRY(weir_rows_flush(&self->rows));
-    if (!self->heartbeat)
+    if (self->beats && writer->params.last_steps)
+        WEIR_TRY(weir_trim_to_last(self->rows.db, writer->params.last_steps));
+    if (!self->syncs)
         return NULL;
-    return WEIR_RUN(self->rows.db, "UPDATE processes SET heartbeat_ns = ?",
-                    weir_int_cell(weir_now() - writer->params.epoch_ns));
+    return WEIR_RUN(
+        self->rows.db, "UPDATE processes SET heartbeat_ns = ?, resident_bytes = ?, limit_bytes = ?",
+        weir_int_cell(writer->heartbeat.at_ns), weir_int_cell(writer->heartbeat.resident_bytes),
+        weir_int_cell(writer->heartbeat.limit_bytes));
+}
+
+static void beat(weir_writer *writer) {
+    writer->heartbeat.at_ns = weir_now() - writer->params.epoch_ns;
+    writer->heartbeat.resident_bytes = weir_resident_bytes();
+    weir_rings_heartbeat(writer->params.rings, &writer->heartbeat);
 }
 
 static weir_error *run_pass(weir_writer *writer, pass *self) {
     weir_db *db = self->rows.db;
     // A disk that is full may still have room for the log to start again from its beginning.
-    if (self->heartbeat) {
-        weir_rings_heartbeat(writer->params.rings);
+    if (self->syncs)
         WEIR_TRY(weir_db_sync(db));
-    }
     WEIR_TRY(weir_db_script(db, "BEGIN IMMEDIATE"));
     WEIR_TRY(weir_db_finish(db, drain_all(writer, self)));
     for (weir_channel *channel = self->channels; channel; channel = channel->next)
@@ -90,9 +116,62 @@ static weir_error *run_pass(weir_writer *writer, pass *self) {
     return NULL;
 }
 
-static weir_error *run_work(weir_rows *rows, const request *asked) {
+static weir_error *run_work(weir_rows *rows, weir_writer_work *work, void *data) {
     WEIR_TRY(weir_db_script(rows->db, "BEGIN IMMEDIATE"));
-    return weir_db_finish(rows->db, asked->work(rows, asked->data));
+    return weir_db_finish(rows->db, work(rows, data));
+}
+
+static weir_error *postpone(weir_writer *writer, const request *asked) {
+    postponed *entry = malloc(sizeof *entry + asked->bytes.size), **end = &writer->backlog;
+    WEIR_NEED(entry);
+    *entry = (postponed){NULL, asked->later, asked->bytes.size};
+    memcpy(entry->bytes, asked->bytes.data, entry->size);
+    while (*end)
+        end = &(*end)->next;
+    *end = entry;
+    return NULL;
+}
+
+static void drop_oldest(weir_writer *writer) {
+    postponed *oldest = writer->backlog;
+    writer->backlog = oldest->next;
+    free(oldest);
+}
+
+// What does not fit yet waits on, without holding up the records that do.
+static void catch_up(weir_writer *writer, weir_rows *rows) {
+    for (bool room = true; room && writer->backlog;) {
+        weir_bytes bytes = {writer->backlog->bytes, writer->backlog->size};
+        weir_error *error = run_work(rows, writer->backlog->work, &bytes);
+        room = weir_error_code(error) != WEIR_IO;
+        weir_error_free(error);
+        if (room)
+            drop_oldest(writer);
+    }
+}
+
+static void warn_once(weir_writer *writer, const weir_error *error) {
+    if (!error || writer->warned)
+        return;
+    fprintf(stderr,
+            "weir: warning: cannot write the trace %s: %s; the run goes on, and the trace may "
+            "have a gap\n",
+            writer->params.path, weir_error_message(error));
+    writer->warned = true;
+}
+
+// Takes over `error`, which is that of the pass before it.
+static weir_error *serve(weir_writer *writer, weir_rows *rows, const request *asked,
+                         weir_error *error) {
+    if (!error && asked->work)
+        error = run_work(rows, asked->work, asked->data);
+    if (weir_error_code(error) != WEIR_IO)
+        return error;
+    warn_once(writer, error);
+    if (!asked->later)
+        return error;
+    weir_error_free(error);
+    return postpone(writer, asked);
 }
 
 // Producers do not wake the writer until their ring is full, so it sleeps for as long as the
@@ -105,7 +184,7 @@ static int64_t next_wake(weir_writer *writer, const pass *self, int64_t began) {
         return began;
     double sleep = elapsed * quarter / (double)(self->fullest + 1);
     int64_t wake = began + (sleep < (double)LONGEST_SLEEP ? (int64_t)sleep : LONGEST_SLEEP);
-    return wake < writer->next_heartbeat ? wake : writer->next_heartbeat;
+    return wake < writer->next_sync ? wake : writer->next_sync;
 }
 
 // Returns whether the pass succeeded, and sets when to make the next.
@@ -116,22 +195,21 @@ static bool work_once(weir_writer *writer, weir_channel *channels, request *aske
         .rows = {params->db, params->run.process, params->run.rank_count},
         .channels = channels,
         .whole = asked != NULL,
-        .heartbeat = now >= writer->next_heartbeat,
+        .beats = now - params->epoch_ns >= writer->heartbeat.at_ns + BEAT_INTERVAL,
+        .syncs = now >= writer->next_sync,
     };
-    if (self.heartbeat)
-        writer->next_heartbeat = now + WEIR_SECOND;
+    if (self.beats)
+        beat(writer);
+    if (self.syncs)
+        writer->next_sync = now + WEIR_SECOND;
     weir_error *error = run_pass(writer, &self);
-    if (error && !writer->warned) {
-        fprintf(stderr,
-                "weir: warning: cannot write the trace %s: %s; the run goes on, and the trace may "
-                "have a gap\n",
-                params->path, weir_error_message(error));
-        writer->warned = true;
-    }
+    warn_once(writer, error);
     bool succeeded = !error;
-    *wake = succeeded ? next_wake(writer, &self, now) : writer->next_heartbeat;
+    if (succeeded && (self.syncs || asked))
+        catch_up(writer, &self.rows);
+    *wake = succeeded ? next_wake(writer, &self, now) : writer->next_sync;
     if (asked)
-        asked->error = error || !asked->work ? error : run_work(&self.rows, asked);
+        asked->error = serve(writer, &self.rows, asked, error);
     else
         weir_error_free(error);
     return succeeded;
@@ -169,6 +247,8 @@ static void destroy(weir_writer *writer) {
         weir_ring_unmap(&channel->ring);
         free(channel);
     }
+    while (writer->backlog)
+        drop_oldest(writer);
     pthread_cond_destroy(&writer->pass_ended);
     pthread_cond_destroy(&writer->work_waits);
     pthread_mutex_destroy(&writer->lock);
@@ -196,7 +276,9 @@ weir_error *weir_writer_start(const weir_writer_params *params, weir_writer **ou
     WEIR_NEED(writer);
     writer->params = *params;
     writer->last_pass = params->epoch_ns;
-    writer->next_heartbeat = params->epoch_ns + WEIR_SECOND;
+    writer->next_sync = params->epoch_ns + WEIR_SECOND;
+    writer->heartbeat.limit_bytes = weir_memory_limit();
+    beat(writer);
     pthread_mutex_init(&writer->lock, NULL);
     weir_cond_init(&writer->work_waits);
     weir_cond_init(&writer->pass_ended);
@@ -231,6 +313,12 @@ static weir_error *find_channel(weir_writer *writer, weir_channel **out) {
     WEIR_NEED(channel);
     channel->number = writer->params.rings->ring_count;
     weir_error *error = weir_rings_add(writer->params.rings, &channel->ring);
+    // Once the run is under way, a full disk must not stop it.
+    if (error && writer->channels) {
+        weir_error_free(error);
+        channel->number = -++writer->unsaved_rings;
+        error = weir_rings_add_unsaved(writer->params.rings, &channel->ring);
+    }
     if (error) {
         free(channel);
         return error;
@@ -270,7 +358,12 @@ bool weir_writer_await(weir_writer *writer, const weir_ring *ring, int64_t posit
 }
 
 weir_error *weir_writer_request(weir_writer *writer, weir_writer_work *work, void *data) {
-    request asked = {work, data};
+    return weir_writer_insist(writer, work, data, NULL, (weir_bytes){0});
+}
+
+weir_error *weir_writer_insist(weir_writer *writer, weir_writer_work *work, void *data,
+                               weir_writer_work *later, weir_bytes bytes) {
+    request asked = {work, data, .later = later, .bytes = bytes};
     pthread_mutex_lock(&writer->lock);
     while (writer->request)
         pthread_cond_wait(&writer->pass_ended, &writer->lock);

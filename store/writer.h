@@ -12,7 +12,7 @@ typedef struct weir_channel weir_channel;
 struct weir_channel {
     weir_ring ring;
     // The rest is the writer's.
-    int64_t number;
+    int64_t number; // in the file; negative if it is not in it
     weir_channel *next, *next_unused;
     int64_t drained; // the position reached in the open transaction
 };
@@ -21,8 +21,9 @@ typedef struct {
     weir_db *db;            // borrowed until the writer stops
     weir_rings_file *rings; // likewise
     weir_run_facts run;
-    int64_t epoch_ns; // when the trace was opened, on weir_now's clock
-    const char *path; // for warnings
+    int64_t epoch_ns;   // when the trace was opened, on weir_now's clock
+    const char *path;   // for warnings
+    int64_t last_steps; // how many to keep; 0 for all
 } weir_writer_params;
 
 WEIR_MUST_USE weir_error *weir_writer_start(const weir_writer_params *params, weir_writer **out);
@@ -42,5 +43,9 @@ bool weir_writer_await(weir_writer *writer, const weir_ring *ring, int64_t posit
 typedef weir_error *weir_writer_work(weir_rows *rows, void *data);
 WEIR_MUST_USE weir_error *weir_writer_request(weir_writer *writer, weir_writer_work *work,
                                               void *data);
+// The same for work that must not be lost. If the disk has no room for it, a copy of `bytes` is
+// kept and `later` is called with that, as a weir_bytes, when there is.
+WEIR_MUST_USE weir_error *weir_writer_insist(weir_writer *writer, weir_writer_work *work,
+                                             void *data, weir_writer_work *later, weir_bytes bytes);
 
 #endif

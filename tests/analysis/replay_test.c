@@ -141,8 +141,8 @@ START_TEST(firings_lost_in_a_gap_are_inferred) {
     recording sample = start_recording(sample_plan("x", 2), (weir_recorder_params){0});
     simulation_run(&sample.run, 6);
     uint64_t final_state = finish(&sample);
-    SQL_GIVES("DELETE FROM firing_log WHERE key % (1 << 42) BETWEEN 2 AND 4;"
-              "UPDATE firing_log SET duration_ns = NULL WHERE key % (1 << 42) = 1;"
+    SQL_GIVES("UPDATE firing_log SET (d1, s2, d2, s3, d3, s4, d4, unfinished) ="
+              " (NULL, NULL, NULL, NULL, NULL, NULL, NULL, 1) WHERE key % (1 << 38) = 0;"
               "INSERT INTO gaps(process, ring, graph, step, records) VALUES (0, 1, 0, 0, 28)",
               "");
     journey made = travel(final_state);

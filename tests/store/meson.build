@@ -5,7 +5,7 @@ trace_fixture_dep = declare_dependency(
   dependencies: store_dep,
 )
 
-foreach name : ['tables', 'recorder', 'recovery', 'shards', 'damage']
+foreach name : ['tables', 'recorder', 'recovery', 'shards', 'damage', 'live', 'sql']
   test_programs += {
     'store-' + name: {'sources': files(name + '_test.c'), 'dependencies': [trace_fixture_dep]},
   }

@@ -1,0 +1,36 @@
+// What a process leaves in its rings file about its own health and its end, for the day it is gone.
+// Times count from when it opened the trace.
+#ifndef WEIR_STORE_VITALS_H
+#define WEIR_STORE_VITALS_H
+
+#include <stdint.h>
+
+typedef struct {
+    int64_t at_ns;
+    int64_t resident_bytes; // 0 if unknown, like the limit
+    int64_t limit_bytes;    // of the machine, or of its control group if that is less
+} weir_heartbeat;
+
+// Zeroed if the process left no word.
+typedef struct {
+    int64_t at_ns;
+    int32_t signal;  // 0 if it called exit
+    int32_t sender;  // a process id; 0 for the kernel, the terminal or the process itself
+    uint64_t thread; // that took the signal
+} weir_ending;
+
+int64_t weir_resident_bytes(void);
+int64_t weir_memory_limit(void);
+
+// A process that goes on for this long after a signal has survived it.
+#define WEIR_SIGNAL_SURVIVED_NS ((int64_t)2000000000)
+
+// While any watch lasts, a fatal signal or an exit writes a weir_ending at the offset of the file,
+// and then takes its course. A signal that the program ignores, or handles to stop in its own way,
+// is left alone; its handler for a crash is called as before. Returns a watch, or -1 if there are
+// too many. WEIR_NO_SIGNALS leaves all signals alone.
+int weir_watch_ending(int descriptor, int64_t offset, int64_t epoch_ns);
+// Accepts -1. The last one puts the handlers back, except where the program has replaced ours.
+void weir_unwatch_ending(int watch);
+
+#endif
