@@ -1,7 +1,7 @@
 #include "kernels/cpu/measure.h"
 
 #include "kernels/cpu/kernel.h"
-#include "kernels/cpu/loops.h"
+#include "kernels/cpu/threads.h"
 
 typedef struct {
     const weir_meta *meta;
@@ -10,11 +10,12 @@ typedef struct {
     weir_stats *total;
 } measuring;
 
-static void measure_chunks(const void *context, int64_t begin, int64_t end) {
+static void measure_chunks(const void *context, cpu_part part) {
     const measuring *work = context;
-    weir_stats part = weir_stats_of_chunks(work->meta, work->layout, work->data, begin, end);
+    weir_stats stats =
+        weir_stats_of_chunks(work->meta, work->layout, work->data, part.begin, part.end);
 #pragma omp critical(cpu_measure)
-    weir_stats_merge(work->total, &part);
+    weir_stats_merge(work->total, &stats);
 }
 
 weir_error *cpu_measure(weir_queue *queue, const weir_meta *meta, weir_layout layout,
