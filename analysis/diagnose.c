@@ -3,26 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/collectives/findings.h"
 #include "analysis/findings/findings.h"
 
 // In order: a later one may defer to what is already found.
-static weir_finder *const finders[] = {weir_find_dead_rank, weir_find_unfinished_run};
-
-static int compare_ranks(const void *a, const void *b) {
-    int32_t x = *(const int32_t *)a, y = *(const int32_t *)b;
-    return (x > y) - (x < y);
-}
-
-static void sort_uniquely(weir_ids *ranks) {
-    if (ranks->count == 0)
-        return;
-    qsort(ranks->at, (size_t)ranks->count, sizeof *ranks->at, compare_ranks);
-    int32_t kept = 1;
-    for (int32_t i = 1; i < ranks->count; i++)
-        if (ranks->at[i] != ranks->at[kept - 1])
-            ranks->at[kept++] = ranks->at[i];
-    ranks->count = kept;
-}
+static weir_finder *const finders[] = {weir_find_collective_faults, weir_find_dead_rank,
+                                       weir_find_unfinished_run};
 
 typedef struct {
     weir_finding finding;
@@ -101,7 +87,7 @@ weir_error *weir_diagnose(weir_trace *trace, weir_arena *arena, weir_diagnosis *
     if (recorded.count)
         qsort(recorded.at, (size_t)recorded.count, sizeof *recorded.at, compare_steps);
     WEIR_EACH (folded, each, recorded) {
-        sort_uniquely(&each->finding.culprit_ranks);
+        weir_ids_sort(&each->finding.culprit_ranks);
         if (each->reworded && each->finding.culprit_ranks.count > 1)
             WEIR_TRY(name_the_others(arena, &each->finding));
         WEIR_PUSH(arena, *(each->finding.warning ? &out->warnings : &out->findings), each->finding);

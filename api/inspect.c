@@ -2,8 +2,9 @@
 
 #include "api/fit.h"
 #include "api/model.h"
+#include "formats/flight/flight.h"
 
-#define SNIFFED_BYTES 64
+#define SNIFFED_BYTES 65536
 
 // A job that cannot be compiled still opens. `reason` says why it has no plan.
 static weir_error *plan_if_possible(weir_arena *arena, weir_model *model,
@@ -52,20 +53,26 @@ static bool asks_for_another_plan(const weir_shaping *shaping) {
            shaping->options.queue_everywhere;
 }
 
-weir_error *weir_inspect(const char *path, const weir_shaping *shaping, weir_trace **out) {
-    const weir_shaping defaults = {0};
-    shaping = shaping ? shaping : &defaults;
-    weir_arena arena = {0};
+static weir_error *inspect(weir_arena *arena, const char *path, const weir_shaping *shaping,
+                           weir_trace **out) {
+    weir_bytes start = {0};
+    bool folder = weir_is_folder(path);
+    if (!folder)
+        WEIR_TRY(weir_file_read_start(arena, path, SNIFFED_BYTES, &start));
+    if (weir_trace_recognize(start) && !asks_for_another_plan(shaping))
+        return weir_trace_open(path, out);
+    if (folder || weir_flight_recognize(start))
+        return weir_flight_open(path, out);
     weir_model *model = NULL;
-    weir_bytes start;
-    weir_error *error = weir_file_read_start(&arena, path, SNIFFED_BYTES, &start);
-    if (!error)
-        error = weir_trace_recognize(start) && !asks_for_another_plan(shaping)
-                    ? weir_trace_open(path, out)
-                    : weir_model_open(path, shaping, WEIR_WITHOUT_WEIGHTS, &model);
-    if (model)
-        error = inspect_model(&arena, model, shaping, out);
+    WEIR_TRY(weir_model_open(path, shaping, WEIR_WITHOUT_WEIGHTS, &model));
+    weir_error *error = inspect_model(arena, model, shaping, out);
     weir_model_close(model);
+    return error;
+}
+
+weir_error *weir_inspect(const char *path, const weir_shaping *shaping, weir_trace **out) {
+    weir_arena arena = {0};
+    weir_error *error = inspect(&arena, path, shaping ? shaping : &(weir_shaping){0}, out);
     weir_arena_free(&arena);
     return error;
 }

@@ -1,9 +1,11 @@
+subdir('flight')
 subdir('onnx')
 
-formats_needs = [proto_dep, onnx_schema_dep, dependency('json-c', version: '>=0.15')]
+formats_needs = [proto_dep, store_dep, onnx_schema_dep, dependency('json-c', version: '>=0.15')]
 
 formats_lib = static_library('weir-formats',
   files('npy/header.c', 'npy/npy.c', 'safetensors/safetensors.c'),
+  flight_sources,
   onnx_sources,
   dependencies: formats_needs,
 )

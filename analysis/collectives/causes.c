@@ -101,15 +101,20 @@ static weir_id habitual_group(const weir_collectives *table, int32_t rank) {
     return habit == WEIR_NONE ? WEIR_NONE : table->rows.at[habit].group;
 }
 
-// Of several columns that await a rank, it should have entered the one of its habit, or else the
-// earliest.
-static void note_awaited(finder *self, int32_t rank, weir_id column) {
+// Of several columns that await a rank, it should have entered the one of its habit. Failing that,
+// the one that most ranks have entered tells most, and then the earliest.
+static void note_awaited(finder *self, int32_t rank, weir_id id) {
     const weir_grid *grid = self->grid;
     weir_id *chosen = &self->ranks[rank].awaited_in;
-    weir_id habit = *chosen == WEIR_NONE ? WEIR_NONE : habitual_group(&grid->table, rank);
-    if (*chosen == WEIR_NONE || grid->columns.at[column].group == habit ||
-        (column < *chosen && grid->columns.at[*chosen].group != habit))
-        *chosen = column;
+    if (*chosen != WEIR_NONE) {
+        const weir_column *old = &grid->columns.at[*chosen], *new = &grid->columns.at[id];
+        weir_id habit = habitual_group(&grid->table, rank);
+        int32_t lead = (new->group == habit) - (old->group == habit);
+        lead = lead ? lead : new->rows.count - old->rows.count;
+        if ((lead ? lead : *chosen - id) < 0)
+            return;
+    }
+    *chosen = id;
 }
 
 // Queued rows count too: a rank that is in nothing is not held up by any other.

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-// A match of this many rows is believed even if shorter ones went on differently.
+// A match of this many rows, or of two rounds, is believed even if shorter ones went on
+// differently.
 #define TELLING_MATCH 4
 
 typedef bool likeness(const weir_collective *a, const weir_collective *b);
@@ -38,9 +39,9 @@ static int32_t find_period(const weir_collective *end, int32_t count, likeness *
         unanimous = unanimous && (best == 0 || alike(end - best, end - k));
         best = best == 0 || length > matched[best] ? k : best;
     }
-    return best && (unanimous || matched[best] >= TELLING_MATCH || best + matched[best] == count)
-               ? best
-               : 0;
+    int32_t length = best ? matched[best] : 0;
+    bool telling = length >= TELLING_MATCH || length >= 2 * best || best + length == count;
+    return unanimous || telling ? best : 0;
 }
 
 weir_id weir_habit(const weir_collectives *table, int32_t rank, weir_id position) {

@@ -101,6 +101,11 @@ weir_error *weir_file_write(const char *path, const weir_bytes *parts, size_t co
     return error;
 }
 
+bool weir_is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 weir_error *weir_make_folder(const char *path) {
     char *prefix = strdup(path);
     WEIR_NEED(prefix);
@@ -110,9 +115,7 @@ weir_error *weir_make_folder(const char *path) {
         *slash = '/';
     }
     free(prefix);
-    struct stat status;
-    if (mkdir(path, 0777) == 0 ||
-        (errno == EEXIST && stat(path, &status) == 0 && S_ISDIR(status.st_mode)))
+    if (mkdir(path, 0777) == 0 || (errno == EEXIST && weir_is_folder(path)))
         return NULL;
     return weir_fail_errno("cannot make the folder %s", path);
 }

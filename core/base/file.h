@@ -16,6 +16,7 @@ WEIR_MUST_USE weir_error *weir_file_read_start(weir_arena *arena, const char *pa
                                                weir_bytes *out);
 // Writes the parts in turn. The path holds the old content or all of the new, never a mixture.
 WEIR_MUST_USE weir_error *weir_file_write(const char *path, const weir_bytes *parts, size_t count);
+bool weir_is_folder(const char *path);
 // Makes a folder and any missing parents.
 WEIR_MUST_USE weir_error *weir_make_folder(const char *path);
 
