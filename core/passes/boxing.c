@@ -10,15 +10,6 @@ static weir_holding *find_holding(const weir_builder *builder, weir_use use) {
     return holding;
 }
 
-// NULL where each rank already has what it needs.
-static const char *collective_for(weir_spread from, weir_spread to) {
-    if (from == WEIR_BROADCAST || to == WEIR_PARTIAL)
-        return NULL;
-    if (from == WEIR_PARTIAL)
-        return to == WEIR_BROADCAST ? WEIR_ALL_REDUCE : WEIR_REDUCE_SCATTER;
-    return to == WEIR_BROADCAST ? WEIR_ALL_GATHER : WEIR_ALL_TO_ALL;
-}
-
 // A group along a mesh axis holds one whole sub-tensor, unless an inner mesh axis cuts the same
 // tensor axis again.
 static bool can_step(const weir_meta *meta, const weir_placement *placement, weir_sbp sbp,
@@ -76,7 +67,7 @@ static weir_error *box_group(weir_builder *builder, const step *along, int32_t *
     weir_spread from = along->from->use.sbp.along[along->axis];
     weir_spread to = along->to->use.sbp.along[along->axis];
     int32_t size = placement->mesh[along->axis];
-    const char *type = size > 1 ? collective_for(from, to) : NULL;
+    const char *type = size > 1 ? weir_collective_for(from, to) : NULL;
     const char *name = along->name;
     if (type && size < placement->ranks.count)
         WEIR_TRY(weir_builder_name(builder, &name, "%s, group of rank %d", name,

@@ -7,7 +7,8 @@
 
 #include "core/plan/waits.h"
 
-// Appends a finding unless the plan is live and its memory is shared safely. It is in the arena.
+// Appends a finding, in the arena, unless the plan is live, the members of its meetings agree, its
+// memory is shared safely and, if its job can run, its tasks compute that job.
 WEIR_MUST_USE weir_error *weir_plan_check(weir_arena *arena, const weir_plan *plan,
                                           weir_findings *findings);
 
@@ -16,18 +17,14 @@ typedef struct {
     int64_t taken; // of those, by other graphs
 } weir_memory_limit;
 
-// memory.c: appends a finding if a rank needs more than its entry of `limits`, for its registers,
-// workspaces and variables and one tensor for each input and output. `pooled`: the ranks draw on
-// one memory, so the limit is on all of them together.
+// checks/memory.c: appends a finding if a rank needs more than its entry of `limits`, for its
+// registers, workspaces and variables and one tensor for each input and output. `pooled`: the ranks
+// draw on one memory, so the limit is on all of them together.
 WEIR_MUST_USE weir_error *weir_plan_check_memory(weir_arena *arena, const weir_plan *plan,
                                                  const weir_memory_limit *limits, bool pooled,
                                                  weir_findings *findings);
 
-// reuse.c: appends a finding if a task of a live plan overwrites a register that is still needed.
-WEIR_MUST_USE weir_error *weir_plan_check_reuse(weir_arena *arena, const weir_plan *plan,
-                                                weir_findings *findings);
-
-// repair.c: the smallest change that we find to make a deadlocking plan live, confirmed by
+// checks/repair.c: the smallest change that we find to make a deadlocking plan live, confirmed by
 // checking the changed plan, as a sentence in the arena. NULL if there is none, or it is live.
 WEIR_MUST_USE weir_error *weir_plan_suggest_fix(weir_arena *arena, const weir_plan *plan,
                                                 const char **out);

@@ -96,6 +96,14 @@ weir_error *weir_relayout_spec(weir_arena *arena, const weir_meta *meta, weir_ke
     return NULL;
 }
 
+const char *weir_collective_for(weir_spread from, weir_spread to) {
+    if (from == WEIR_BROADCAST || to == WEIR_PARTIAL)
+        return NULL;
+    if (from == WEIR_PARTIAL)
+        return to == WEIR_BROADCAST ? WEIR_ALL_REDUCE : WEIR_REDUCE_SCATTER;
+    return to == WEIR_BROADCAST ? WEIR_ALL_GATHER : WEIR_ALL_TO_ALL;
+}
+
 bool weir_spec_is_empty(const weir_kernel_spec *spec) {
     for (int32_t i = 0; i < spec->output_count; i++)
         if (weir_meta_elements(&spec->outputs[i].meta) > 0)

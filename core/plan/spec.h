@@ -32,6 +32,10 @@ bool weir_node_kernel_fit(weir_node_kernel *kernel, const weir_job *job, int32_t
 WEIR_MUST_USE weir_error *weir_relayout_spec(weir_arena *arena, const weir_meta *meta,
                                              weir_kernel_spec *out);
 
+// The type of meeting that takes a tensor from one spread to another along a mesh axis; NULL where
+// each rank already has what it needs.
+const char *weir_collective_for(weir_spread from, weir_spread to);
+
 // True when the outputs have no elements, so that there is nothing to run.
 bool weir_spec_is_empty(const weir_kernel_spec *spec);
 

@@ -150,13 +150,8 @@ static inline weir_call *weir_call_record(const weir_runner *runner, int64_t ste
     return &runner->calls[step % runner->call_capacity];
 }
 
-// verify.c: whether the part's frame is one that can be run; its ring of calls needs `capacity`.
-WEIR_MUST_USE weir_error *weir_verify_frame(const weir_plan *plan, int32_t *capacity);
-// Turns the reason that a plan cannot be run into an invalid-plan finding. Passes others through.
-WEIR_MUST_USE weir_error *weir_invalid_plan(const weir_plan *plan, int32_t rank,
-                                            weir_error *reason);
-
-// tasks.c: sets the actor's `fire` and prepares what that needs.
+// tasks.c: verifies the actor's task, sets its operands and its `fire`, and prepares what that
+// needs.
 WEIR_MUST_USE weir_error *weir_actor_prepare(weir_worker *worker, weir_actor *actor);
 // host.c: gives the actor its `hosts`.
 WEIR_MUST_USE weir_error *weir_actor_prepare_hosts(weir_runner *runner, weir_actor *actor);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/hash.h"
+#include "core/plan/runnable.h"
 
 typedef struct {
     weir_runner *runner;
@@ -21,40 +22,6 @@ static const weir_register *operand(const boxing *work, int32_t index) {
 
 static int32_t result_index(const boxing *work) {
     return work->actor->operands.count - 1;
-}
-
-// The piece that a rank holds of the tensor, as the register says that it lies.
-static weir_error *piece_on(const boxing *work, const weir_register *reg, int32_t rank,
-                            weir_region *out) {
-    const weir_job *job = work->runner->plan->job;
-    const weir_placement *placement = &job->placements.at[reg->placement];
-    weir_meta whole = weir_micro_meta(job, reg->value);
-    int32_t index = weir_placement_index(placement, rank);
-    WEIR_TRY(weir_sbp_check(&whole, placement, reg->sbp));
-    if (index == WEIR_NONE)
-        return weir_fail(WEIR_INVALID, "rank %d holds no piece of `%s`", rank, reg->name);
-    *out = weir_piece(&whole, placement, reg->sbp, index);
-    return NULL;
-}
-
-static weir_error *find_region(const boxing *work, int32_t index, weir_region *out) {
-    const weir_plan *plan = work->runner->plan;
-    const weir_register *reg = operand(work, index);
-    if (reg->value == WEIR_NONE || reg->layout != WEIR_LAYOUT_PLAIN)
-        return weir_fail(WEIR_INVALID, "`%s` must hold a tensor in the plain layout", reg->name);
-    const weir_task *producer =
-        reg->producer.task == WEIR_NONE ? NULL : &plan->tasks.at[reg->producer.task];
-    if (producer && producer->kind == WEIR_TASK_RECEIVE && producer->meeting != WEIR_NONE) {
-        // The register's own extents count, so that the greeting shows if the sender's differ.
-        *out = plan->meetings.at[producer->meeting].part;
-        out->meta = reg->meta;
-        return NULL;
-    }
-    WEIR_TRY(piece_on(work, reg, reg->rank, out));
-    if (!weir_same_meta(&out->meta, &reg->meta))
-        return weir_fail(WEIR_INVALID, "`%s` holds %s, but this rank's piece is %s", reg->name,
-                         weir_meta_label(&reg->meta).chars, weir_meta_label(&out->meta).chars);
-    return NULL;
 }
 
 // In bytes, where the part starts within the region if it is one stretch there; otherwise -1.
@@ -150,8 +117,8 @@ static weir_error *plan_exchange(const boxing *work) {
     for (int32_t i = 0; i < work->members.count; i++) {
         int32_t rank = work->members.at[i];
         weir_region has, wants;
-        WEIR_TRY(piece_on(work, operand(work, 0), rank, &has));
-        WEIR_TRY(piece_on(work, operand(work, 1), rank, &wants));
+        WEIR_TRY(weir_register_piece(work->runner->plan, operand(work, 0), rank, &has));
+        WEIR_TRY(weir_register_piece(work->runner->plan, operand(work, 1), rank, &wants));
         if (i == work->self) {
             WEIR_TRY(add_own_term(work, phase, 0, 1, &wants, sums && i > 0));
             continue;
@@ -261,22 +228,12 @@ static weir_error *plan_meeting(boxing *work) {
             WEIR_PUSH(work->arena, work->members, rank);
         }
     const char *type = work->meeting->type;
-    bool one_way = strcmp(type, WEIR_TRANSFER) == 0 || strcmp(type, WEIR_BROADCAST_MEETING) == 0;
-    bool bucket = strcmp(type, WEIR_ALL_REDUCE) == 0 && actor->input_count > 1;
-    if (one_way ? actor->operands.count != 1
-                : actor->operands.count != 2 * actor->input_count ||
-                      (actor->input_count != 1 && !bucket))
-        return weir_fail(WEIR_INVALID, "in its %s it must read %s write one tensor", type,
-                         one_way ? "or" : "and");
-    if (one_way)
+    if (strcmp(type, WEIR_TRANSFER) == 0 || strcmp(type, WEIR_BROADCAST_MEETING) == 0)
         WEIR_TRY(plan_one_way(work));
     else if (strcmp(type, WEIR_ALL_REDUCE) == 0)
         WEIR_TRY(plan_all_reduce(work));
-    else if (strcmp(type, WEIR_ALL_GATHER) == 0 || strcmp(type, WEIR_ALL_TO_ALL) == 0 ||
-             strcmp(type, WEIR_REDUCE_SCATTER) == 0)
-        WEIR_TRY(plan_exchange(work));
     else
-        return weir_fail(WEIR_INVALID, "there is no meeting of the type \"%s\"", type);
+        WEIR_TRY(plan_exchange(work));
     return list_peers(work);
 }
 
@@ -287,12 +244,8 @@ weir_error *weir_boxer_prepare(weir_runner *runner, weir_actor *actor) {
     boxer->phase_count = 1;
     WEIR_ALLOC(work.arena, boxer->regions, actor->operands.count);
     for (int32_t i = 0; i < actor->operands.count; i++)
-        WEIR_TRY(find_region(&work, i, &boxer->regions[i]));
+        WEIR_TRY(weir_register_region(runner->plan, operand(&work, i), &boxer->regions[i]));
     WEIR_TRY(weir_actor_prepare_hosts(runner, actor));
     actor->fire = weir_fire_boxer;
-    if (actor->task->kind != WEIR_TASK_SLICE)
-        return plan_meeting(&work);
-    if (actor->operands.count != actor->input_count + 1)
-        return weir_fail(WEIR_INVALID, "a slice must write one tensor");
-    return plan_slice(&work);
+    return actor->task->kind == WEIR_TASK_SLICE ? plan_slice(&work) : plan_meeting(&work);
 }

@@ -3,18 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/plan/runnable.h"
 #include "core/runtime/observer.h"
 #include "core/runtime/tap.h"
 
 static weir_error *bind_variable(weir_runner *runner, const weir_register *reg, weir_cell *cell,
                                  weir_storage *const *storage_of_value) {
-    weir_id value = reg->value;
-    if (value != WEIR_NONE && reg->kind == WEIR_REGISTER_UPDATE)
-        value = runner->plan->job->values.at[value].replaces;
-    weir_storage *storage = value == WEIR_NONE ? NULL : storage_of_value[value];
-    if (!storage || !weir_same_meta(&storage->header, &reg->meta) ||
-        reg->layout != WEIR_LAYOUT_PLAIN)
-        return weir_fail(WEIR_INVALID, "`%s` is not this rank's piece of a variable", reg->name);
+    weir_storage *storage = storage_of_value[reg->kind == WEIR_REGISTER_UPDATE
+                                                 ? runner->plan->job->values.at[reg->value].replaces
+                                                 : reg->value];
     WEIR_PUSH(&runner->arena, runner->variables, storage);
     cell->variable = weir_storage_retain(storage);
     if (reg->kind == WEIR_REGISTER_UPDATE)
@@ -36,8 +33,6 @@ static weir_error *make_cells(weir_runner *runner, weir_storage *const *variable
             WEIR_TRY(bind_variable(runner, reg, cell, storage_of_value));
         if (reg->kind != WEIR_REGISTER_DATA)
             continue;
-        if (!weir_meta_known(&reg->meta) || reg->filled > 0)
-            return weir_fail(WEIR_INVALID, "`%s` must have a meta and start empty", reg->name);
         *cell = (weir_cell){
             .stride = weir_register_slot_bytes(reg), .slots = reg->slots, .grain = reg->grain};
         WEIR_ALLOC(&runner->arena, cell->headers, reg->slots);
@@ -47,28 +42,10 @@ static weir_error *make_cells(weir_runner *runner, weir_storage *const *variable
     return NULL;
 }
 
-static weir_error *add_operands(weir_runner *runner, weir_actor *actor, weir_edges edges) {
-    WEIR_EACH (const weir_edge, edge, edges) {
-        const weir_register *reg = &runner->plan->registers.at[edge->reg];
-        if (!weir_register_is_operand(reg))
-            continue;
-        if (edge->tokens != 1 && edge->tokens != reg->grain)
-            return weir_fail(WEIR_INVALID, "it must move one slot of `%s` at a time", reg->name);
-        WEIR_PUSH(&runner->arena, actor->operands, edge->reg);
-        WEIR_PUSH(&runner->arena, actor->tokens, edge->tokens);
-        actor->views_change |= weir_register_is_variable(reg) || reg->slots > 1;
-    }
-    return NULL;
-}
-
 static weir_error *make_actor(weir_runner *runner, weir_id id, const weir_reports *reports) {
     weir_actor *actor = &runner->actors[id];
     actor->task = &runner->plan->tasks.at[id];
     actor->origin = runner->part->tasks.at[id];
-    WEIR_TRY(add_operands(runner, actor, actor->task->inputs));
-    actor->input_count = actor->operands.count;
-    WEIR_TRY(add_operands(runner, actor, actor->task->outputs));
-    WEIR_ALLOC(&runner->arena, actor->views, actor->operands.count);
     for (int32_t i = 0; reports && i < reports[id].count; i++)
         WEIR_PUSH(&runner->arena, actor->watches,
                   (weir_watch){reports[id].at[i], WEIR_UNKNOWN_META});
@@ -80,8 +57,8 @@ static weir_error *make_actors(weir_runner *runner) {
     if (runner->sink)
         WEIR_TRY(weir_plan_reports(&runner->arena, runner->plan, &reports));
     for (weir_id id = 0; id < runner->plan->tasks.count; id++)
-        WEIR_TRY(weir_wrap(make_actor(runner, id, reports), "task `%s`",
-                           runner->plan->tasks.at[id].name));
+        WEIR_TRY(weir_invalid_plan(runner->plan, runner->rank->id, &runner->plan->tasks.at[id],
+                                   make_actor(runner, id, reports)));
     return NULL;
 }
 
@@ -209,7 +186,8 @@ static weir_error *take_channels(weir_runner *runner) {
 static weir_error *load(weir_runner *runner, weir_storage *const *variables) {
     const weir_plan *plan = runner->plan;
     WEIR_TRY(weir_job_check_runnable(plan->job));
-    WEIR_TRY(weir_verify_frame(plan, &runner->call_capacity));
+    WEIR_TRY(weir_verify_frame(plan, &(int32_t){runner->rank->id}));
+    runner->call_capacity = weir_call_capacity(plan);
     WEIR_TRY(take_channels(runner));
     WEIR_ALLOC(&runner->arena, runner->actors, plan->tasks.count);
     WEIR_ALLOC(&runner->arena, runner->workers, plan->streams.count);
@@ -251,7 +229,8 @@ weir_error *weir_runner_load(weir_rank *rank, const weir_runner_params *params, 
     runner->sink = rank->sink;
     runner->recording = params->recording;
     runner->tap = params->tap;
-    weir_error *error = weir_invalid_plan(runner->plan, rank->id, load(runner, params->variables));
+    weir_error *error =
+        weir_invalid_plan(runner->plan, rank->id, NULL, load(runner, params->variables));
     if (error)
         weir_runner_destroy(runner);
     else

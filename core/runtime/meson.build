@@ -16,7 +16,6 @@ runtime_dep = declare_dependency(
     'status.c',
     'storage.c',
     'tasks.c',
-    'verify.c',
     'watchdog.c',
     'worker.c',
     dependencies: proto_dep,

@@ -145,9 +145,9 @@ START_TEST(memory_is_shared_only_in_order) {
     const char *apart = "} stream { name: 't'";
     REQUIRE(!check(chain(256, 768, "")) && !check(chain(256, 256, "")) &&
             !check(chain(256, 512, apart)));
-    CONTAINS(expect(chain(256, 0, ""), "buffer-reuse-race", -1, "offset")->summary,
+    CONTAINS(expect(chain(256, 0, ""), "buffer-reuse-race", 0, "offset")->summary,
              "`make c` writes `c` over `a`, which `late` has yet to read");
-    CONTAINS(expect(chain(0, 768, apart), "buffer-reuse-race", -1, NULL)->summary,
+    CONTAINS(expect(chain(0, 768, apart), "buffer-reuse-race", 0, NULL)->summary,
              "no one stream orders");
 }
 
