@@ -28,7 +28,7 @@ void weir_node_enter_pass(weir_diagram_node *node, weir_pass pass) {
 
 // What is in no column, such as an input, counts as coming from the forward pass.
 bool weir_crosses_columns(const weir_diagram *diagram, weir_id from, weir_id to) {
-    weir_column source = diagram->nodes.at[from].column, target = diagram->nodes.at[to].column;
+    weir_side source = diagram->nodes.at[from].column, target = diagram->nodes.at[to].column;
     return target != WEIR_NO_COLUMN && target != (source ? source : WEIR_COLUMN_FORWARD);
 }
 

@@ -29,7 +29,7 @@ typedef enum {
     WEIR_COLUMN_ASIDE, // a stream of its own, such as the one that reduces gradients
     WEIR_COLUMN_UPDATE,
     WEIR_COLUMN_COUNT,
-} weir_column;
+} weir_side;
 
 // Strings are as the file had them: they may be long, and need not be valid UTF-8.
 typedef struct {
@@ -40,7 +40,7 @@ typedef struct {
     const char *home;    // the scope of its first op, which lies within `scope`
     int32_t rank;        // -1 in a job
     const char *section; // the pass or the stream that it is folded in, above its scope; or NULL
-    weir_column column;  // of that section, in a job that trains
+    weir_side column;    // of that section, in a job that trains
     weir_look look;
     bool comes_last;              // below its siblings, though no wire says so
     WEIR_VEC(const char *) lines; // its variables and its placement

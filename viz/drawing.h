@@ -62,7 +62,7 @@ WEIR_MUST_USE weir_error *weir_drawing_create(const weir_fold *fold, const bool 
                                               weir_arranger *arranger, weir_drawing **out);
 void weir_drawing_destroy(weir_drawing *drawing);
 
-static inline weir_column weir_box_column(const weir_drawing *drawing, weir_id box) {
+static inline weir_side weir_box_column(const weir_drawing *drawing, weir_id box) {
     return drawing->fold->items.at[drawing->boxes.at[box].item].column;
 }
 

@@ -133,7 +133,7 @@ static weir_error *file_nodes(folder *f, weir_id top, const bool *kept, bool wan
     const weir_diagram *diagram = f->fold->diagram;
     weir_id *homes = NULL;
     WEIR_TRY(add_homes(f, top, kept != NULL, &homes));
-    for (weir_column column = WEIR_COLUMN_FORWARD; column < WEIR_COLUMN_COUNT; column++)
+    for (weir_side column = WEIR_COLUMN_FORWARD; column < WEIR_COLUMN_COUNT; column++)
         for (weir_id id = 0; id < diagram->nodes.count; id++) {
             const weir_diagram_node *node = &diagram->nodes.at[id];
             if (node->host == id && (node->column ? node->column : WEIR_COLUMN_FORWARD) == column &&

@@ -28,7 +28,7 @@ typedef struct {
     int32_t depth;      // 0 for the root
     int32_t node_count; // at or below it
     int32_t rank;       // of the rank that it is or lies in; otherwise -1
-    weir_column column; // of a section
+    weir_side column;   // of a section
     bool repeats;       // it is, or lies in, a rank that is like an earlier one
     bool left_out;      // it is, or lies in, the rest
     int32_t *looks;     // of a group: how many of those have each look
