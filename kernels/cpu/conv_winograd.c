@@ -12,8 +12,9 @@
 // Added to strides, so that they do not map everything to the same sets of a cache.
 #define SKEW 16
 #define FILTER_POINT (BLOCK * BLOCK + SKEW)
-// With fewer channels on either side, the transforms cost more than is saved.
+// With fewer channels on either side, or fewer tiles, the transforms cost more than is saved.
 #define FEWEST_CHANNELS 32
+#define FEWEST_TILES 8
 // What it costs to transform a tile or a filter, for each channel, in multiplications.
 #define TRANSFORM_COST 300
 
@@ -33,6 +34,7 @@ typedef struct {
     int64_t chunk;                   // tiles
     int64_t patch_channels;          // of a chunk's points, padded
     int64_t thread_floats;
+    bool cached; // a chunk's points and a block's are, so nothing is gained by fetching them
     size_t threads_at, spares_at;
     cpu_epilogue epilogue;
 } winograd_kernel;
@@ -148,10 +150,9 @@ static cpu_patch weights_to_fetch(const worker *work, const float *weights, filt
                                   int64_t point) {
     bool turned = work->kernel->direction == CPU_INPUT_GRAD;
     cpu_filters *block = &filters.block;
-    cpu_part share = cpu_part_of(turned ? block->rows : block->columns, 1, POINTS, point);
-    return (cpu_patch){weights + filters.offset + share.begin * block->filter_stride,
-                       share.end - share.begin, (turned ? block->columns : block->rows) * 9,
-                       block->filter_stride};
+    cpu_patch whole = {weights + filters.offset, turned ? block->rows : block->columns,
+                       (turned ? block->columns : block->rows) * 9, block->filter_stride};
+    return cpu_share_of_patch(whole, POINTS, point);
 }
 
 // Adds what one block of filters gives to the chunk's results.
@@ -163,12 +164,13 @@ static void apply_filters(const worker *work, const float *weights, int64_t row,
     for (int64_t point = 0; point < POINTS; point++) {
         cpu_block product = {.rows = tiles,
                              .columns = cpu_round_up(block_width(&kernel->results, column),
-                                                     kernel->simd.matrix->lanes),
+                                                     kernel->simd.matrix->panel / 2),
                              .depth = block_width(&kernel->patches, row),
                              .left = work->patches.at + point * work->patches.point + row,
                              .left_tile = CPU_TILE_ROWS * work->patches.tile,
                              .left_row = work->patches.tile,
                              .left_step = 1,
+                             .cached = kernel->cached,
                              .right = work->filters + point * FILTER_POINT,
                              .right_panel = kernel->simd.matrix->panel,
                              .right_step = BLOCK,
@@ -180,7 +182,7 @@ static void apply_filters(const worker *work, const float *weights, int64_t row,
                 work, weights,
                 filters_at(work, last_row ? 0 : row + BLOCK, last_row ? column + BLOCK : column),
                 point);
-        if (point + 1 < POINTS)
+        if (point + 1 < POINTS && !kernel->cached)
             product.ahead[1] = (cpu_patch){product.right + FILTER_POINT, 1, product.depth * BLOCK};
         kernel->simd.matrix->multiply(&product);
     }
@@ -215,24 +217,19 @@ static void correlate(const worker *work, const cpu_filters *block, int64_t tile
     const cpu_matrix_loops *loops = work->kernel->simd.matrix;
     for (int64_t point = 0; point < POINTS; point++) {
         cpu_block product = {.rows = block->rows,
-                             .columns = cpu_round_up(block->columns, loops->lanes),
+                             .columns = cpu_round_up(block->columns, loops->panel / 2),
                              .depth = tiles,
                              .left = work->patches.at + point * work->patches.point,
                              .left_tile = CPU_TILE_ROWS,
                              .left_row = 1,
                              .left_step = work->patches.tile,
+                             .cached = true,
                              .right = work->results.at + point * work->results.point,
                              .right_panel = loops->panel,
                              .right_step = work->results.tile,
                              .out = work->filters + point * FILTER_POINT,
                              .out_row = BLOCK};
         product.finish.addend = first ? NULL : product.out;
-        if (point + 1 < POINTS) {
-            product.ahead[0] = (cpu_patch){product.left + work->patches.point, tiles, block->rows,
-                                           product.left_step};
-            product.ahead[1] = (cpu_patch){product.right + work->results.point, tiles,
-                                           block->columns, product.right_step};
-        }
         loops->multiply(&product);
     }
 }
@@ -246,9 +243,7 @@ static void find_weight_grad(const void *context, cpu_part part) {
     worker work = worker_of(context, part.index);
     const winograd_kernel *kernel = work.kernel;
     const float *dy = args->inputs[0].data, *x = args->inputs[1].data;
-    float *out = work.tiles.index == 0 ? args->outputs->data
-                                       : (float *)cpu_workspace_at(args, kernel->spares_at) +
-                                             (work.tiles.index - 1) * count_weights(kernel);
+    float *out = cpu_share_of_sum(args, kernel->spares_at, work.tiles.index, count_weights(kernel));
     bool one_chunk = work.tiles.end - work.tiles.begin <= work.chunk;
     for (int64_t block = work.blocks.begin; block < work.blocks.end; block++) {
         int64_t row = block % blocks_in(&kernel->patches) * BLOCK;
@@ -293,14 +288,17 @@ static bool select_winograd(const cpu_device *device, weir_kernel_spec *spec,
                             weir_kernel_choice *choice) {
     (void)device;
     cpu_convolution conv = cpu_convolution_of(spec);
-    return conv.groups == 1 && suits(&conv.down) && suits(&conv.across) &&
+    int64_t tiles = conv.images * cpu_ceil_div(conv.down.out, CPU_WINOGRAD_TILE) *
+                    cpu_ceil_div(conv.across.out, CPU_WINOGRAD_TILE);
+    return conv.groups == 1 && tiles >= FEWEST_TILES && suits(&conv.down) && suits(&conv.across) &&
            cpu_min(conv.in_channels, conv.out_channels) >= FEWEST_CHANNELS &&
            cpu_convolution_select(spec, abilities_of(&conv), choice);
 }
 
 // Of the slowest thread, for one of its blocks' channels. Threads that share out the blocks each
 // transform the same patches, and those that share out the tiles the same filters.
-static double cost_of(const winograd_kernel *kernel, int64_t tile_parts, int64_t block_parts) {
+static double cost_of(const void *context, int64_t tile_parts, int64_t block_parts) {
+    const winograd_kernel *kernel = context;
     int64_t tiles = cpu_ceil_div(kernel->tiles, tile_parts);
     int64_t columns = cpu_ceil_div(count_blocks(kernel), block_parts) * BLOCK;
     bool weight_grad = kernel->direction == CPU_WEIGHT_GRAD;
@@ -309,24 +307,10 @@ static double cost_of(const winograd_kernel *kernel, int64_t tile_parts, int64_t
     return (double)tiles * (double)columns * POINTS + (double)transforms * TRANSFORM_COST;
 }
 
-static void share_out(winograd_kernel *kernel, int32_t threads) {
-    kernel->tile_parts = kernel->block_parts = 1;
-    for (int64_t tile_parts = 1; tile_parts <= cpu_min(threads, kernel->tiles); tile_parts++) {
-        int64_t block_parts = cpu_min(threads / tile_parts, count_blocks(kernel));
-        if (cost_of(kernel, tile_parts, block_parts) <
-            cost_of(kernel, kernel->tile_parts, kernel->block_parts)) {
-            kernel->tile_parts = tile_parts;
-            kernel->block_parts = block_parts;
-        }
-    }
-}
-
-#include <stdlib.h>
+// The larger a chunk, the less often the filters are transformed. One block of them is just once.
 static int64_t choose_chunk(const winograd_kernel *kernel) {
-    if (getenv("CHUNK"))
-        return atoi(getenv("CHUNK"));
     bool one_block = blocks_in(&kernel->patches) == 1 && blocks_in(&kernel->results) == 1;
-    return kernel->direction == CPU_WEIGHT_GRAD ? 48 : one_block ? 24 : 96;
+    return kernel->direction == CPU_WEIGHT_GRAD ? 48 : one_block ? 18 : 96;
 }
 
 static weir_error *prepare(const cpu_device *device, const weir_kernel_spec *spec,
@@ -347,7 +331,10 @@ static weir_error *prepare(const cpu_device *device, const weir_kernel_spec *spe
     kernel->tiles_across = cpu_ceil_div(kernel->results.width, CPU_WINOGRAD_TILE);
     kernel->tiles = conv.images * kernel->tiles_down * kernel->tiles_across;
     kernel->chunk = cpu_min(choose_chunk(kernel), cpu_round_up(kernel->tiles, CPU_TILE_ROWS));
-    share_out(kernel, device->threads);
+    cpu_grid grid =
+        cpu_cheapest_grid(device->threads, kernel->tiles, count_blocks(kernel), cost_of, kernel);
+    kernel->tile_parts = grid.down;
+    kernel->block_parts = grid.across;
 
     bool weight_grad = conv.direction == CPU_WEIGHT_GRAD;
     kernel->patch_channels =
@@ -355,6 +342,7 @@ static weir_error *prepare(const cpu_device *device, const weir_kernel_spec *spe
     kernel->thread_floats =
         (int64_t)POINTS * FILTER_POINT +
         kernel->chunk * (tile_floats(kernel->patch_channels) + tile_floats(BLOCK));
+    kernel->cached = kernel->thread_floats <= device->cache_floats * 5 / 4;
     int64_t parts = kernel->tile_parts * kernel->block_parts;
     kernel->threads_at = cpu_reserve(base, (size_t)(parts * kernel->thread_floats) * sizeof(float));
     if (weight_grad)

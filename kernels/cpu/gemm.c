@@ -14,15 +14,11 @@ static int64_t count_parts(cpu_gemm_cut cut) {
     return cut.batch * cut.rows * cut.columns * cut.depth;
 }
 
-static int64_t largest_share(int64_t extent, int64_t unit, int64_t parts) {
-    return cpu_ceil_div(cpu_ceil_div(extent, unit), parts) * unit;
-}
-
 // Of the slowest thread, in multiplications. Moving a float costs as much as a vector of them.
 static double cost_of(const cpu_gemm *gemm, cpu_gemm_cut cut) {
     const cpu_gemm_shape *shape = &gemm->shape;
-    double rows = (double)largest_share(shape->rows, CPU_TILE_ROWS, cut.rows);
-    double columns = (double)largest_share(shape->columns, gemm->loops->panel, cut.columns);
+    double rows = (double)cpu_largest_part(shape->rows, CPU_TILE_ROWS, cut.rows);
+    double columns = (double)cpu_largest_part(shape->columns, gemm->loops->panel, cut.columns);
     double depth = (double)cpu_ceil_div(shape->depth, cut.depth);
     double moved = rows * depth + 2 * depth * columns + rows * columns * (cut.depth > 1 ? 4 : 1);
     return (double)cpu_ceil_div(gemm->products, cut.batch) *
@@ -55,12 +51,12 @@ static void choose_blocks(cpu_gemm *gemm, int64_t cache_floats) {
     const cpu_gemm_shape *shape = &gemm->shape;
     int64_t panel = gemm->loops->panel;
     int64_t rows = cpu_ceil_div(shape->rows, gemm->cut.rows);
-    int64_t columns = largest_share(shape->columns, panel, gemm->cut.columns);
+    int64_t columns = cpu_largest_part(shape->columns, panel, gemm->cut.columns);
     int64_t depth = cpu_ceil_div(shape->depth, gemm->cut.depth);
-    bool left_stays = !shape->left_transposed && rows * depth <= cache_floats * 2 / 5;
+    gemm->left_stays = !shape->left_transposed && rows * depth <= cache_floats * 2 / 5;
     int64_t most_depth = shape->left_transposed || !shape->right_transposed ? 256 : 512;
     gemm->block_depth = cpu_min(depth, cpu_even_block(depth, most_depth, CPU_MAX_LANES));
-    int64_t floats = left_stays ? cache_floats / 10 : cache_floats * 2 / 5;
+    int64_t floats = gemm->left_stays ? cache_floats / 10 : cache_floats * 2 / 5;
     gemm->block_columns = cpu_even_block(columns, floats / gemm->block_depth, panel);
 }
 
@@ -159,7 +155,6 @@ static cpu_patch transposed_rows(const cpu_gemm_shape *shape, const box *work, c
                        cpu_min(PACKED_ROWS, work->rows.end - row), shape->rows};
 }
 
-// The first stage of a sum adds the bias and the addend, and the last applies the rest.
 static void aim(const gemm_launch *launch, const box *work, const stage *at, int64_t row,
                 cpu_block *block) {
     const cpu_gemm_shape *shape = &launch->gemm->shape;
@@ -169,16 +164,9 @@ static void aim(const gemm_launch *launch, const box *work, const stage *at, int
     block->out =
         (spare ? launch->spares + (work->depth.index - 1) * results : launch->operands.out) +
         offset;
-    block->finish =
-        spare ? (cpu_finish){0} : cpu_finish_at(launch->operands.finish, offset, at->column);
-    if (at->step > work->depth.begin) {
-        block->finish.bias = NULL;
-        block->finish.addend = block->out;
-    }
-    if (at->step + at->depth < work->depth.end) {
-        block->finish.gate = NULL;
-        block->finish.relu = false;
-    }
+    block->finish = cpu_finish_step(
+        spare ? (cpu_finish){0} : cpu_finish_at(launch->operands.finish, offset, at->column),
+        block->out, at->step == work->depth.begin, at->step + at->depth == work->depth.end);
 }
 
 // `next` is NULL at the last stage.
@@ -193,6 +181,8 @@ static void run_stage(const gemm_launch *launch, const box *work, const stage *a
                        .right = launch->use_kept ? kept_block(gemm, at) : packing,
                        .right_panel = at->depth * gemm->loops->panel,
                        .right_step = gemm->loops->panel,
+                       .cached = shape->left_transposed ||
+                                 (gemm->left_stays && at->column > work->columns.begin),
                        .out_row = shape->columns};
     float *tiles = packing + gemm->block_depth * gemm->block_columns;
     for (int64_t row = work->rows.begin; row < work->rows.end; row += block.rows) {

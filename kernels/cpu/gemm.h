@@ -30,6 +30,7 @@ typedef struct {
     int64_t products;
     cpu_gemm_cut cut;
     int64_t block_depth, block_columns;
+    bool left_stays;              // a thread's part of it, in the cache
     int64_t thread_floats;        // of packing space
     size_t packing_at, spares_at; // in the workspace
     // A variable, packed once it has been seen twice unchanged. One that trains never touches it.
@@ -51,6 +52,21 @@ typedef struct {
 
 void cpu_gemm_run(cpu_gemm *gemm, int32_t threads, const weir_launch_args *args,
                   const cpu_gemm_operands *operands);
+
+// Where part `index` of a sum that threads share out is written: the output, or a spare.
+static inline float *cpu_share_of_sum(const weir_launch_args *args, size_t spares_at, int64_t index,
+                                      int64_t elements) {
+    return index == 0 ? args->outputs->data
+                      : (float *)cpu_workspace_at(args, spares_at) + (index - 1) * elements;
+}
+
+// Some of a patch's rows, for fetching it over several products.
+static inline cpu_patch cpu_share_of_patch(cpu_patch patch, int64_t parts, int64_t index) {
+    cpu_part rows = cpu_part_of(patch.rows, 1, parts, index);
+    return rows.begin == rows.end ? (cpu_patch){0}
+                                  : (cpu_patch){patch.at + rows.begin * patch.stride,
+                                                rows.end - rows.begin, patch.width, patch.stride};
+}
 
 // Adds `count` arrays of `elements`, which follow one another in `spares`, to `out` in their order.
 void cpu_add_spares(int32_t threads, float *out, const float *spares, int64_t count,

@@ -30,3 +30,18 @@ cpu_part cpu_part_of(int64_t extent, int64_t unit, int64_t parts, int64_t index)
 int64_t cpu_even_block(int64_t extent, int64_t most, int64_t unit) {
     return cpu_round_up(cpu_ceil_div(extent, cpu_ceil_div(extent, cpu_max(most, unit))), unit);
 }
+
+int64_t cpu_largest_part(int64_t extent, int64_t unit, int64_t parts) {
+    return cpu_ceil_div(cpu_ceil_div(extent, unit), parts) * unit;
+}
+
+cpu_grid cpu_cheapest_grid(int32_t threads, int64_t most_down, int64_t most_across,
+                           cpu_grid_cost *cost, const void *context) {
+    cpu_grid best = {1, 1};
+    for (int64_t down = 1; down <= cpu_min(threads, most_down); down++) {
+        int64_t across = cpu_min(threads / down, most_across);
+        if (cost(context, down, across) < cost(context, best.down, best.across))
+            best = (cpu_grid){down, across};
+    }
+    return best;
+}

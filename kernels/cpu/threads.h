@@ -29,8 +29,19 @@ static inline void cpu_parallel(int32_t threads, int64_t items, int64_t elements
 
 // Part `index` of [0, extent), cut at multiples of `unit`.
 cpu_part cpu_part_of(int64_t extent, int64_t unit, int64_t parts, int64_t index);
+int64_t cpu_largest_part(int64_t extent, int64_t unit, int64_t parts);
 // The size of the fewest equal blocks, multiples of `unit`, that cover `extent` with about `most`
 // in each.
 int64_t cpu_even_block(int64_t extent, int64_t most, int64_t unit);
+
+// Into how many parts threads cut two axes.
+typedef struct {
+    int64_t down, across;
+} cpu_grid;
+
+typedef double cpu_grid_cost(const void *context, int64_t down, int64_t across);
+
+cpu_grid cpu_cheapest_grid(int32_t threads, int64_t most_down, int64_t most_across,
+                           cpu_grid_cost *cost, const void *context);
 
 #endif

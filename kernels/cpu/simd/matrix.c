@@ -3,68 +3,78 @@
 
 #define LINE 16 // floats in a cache line
 // The most stretches of a panel's width that are fetched during one tile.
-#define MOST_FETCHES 64
+#define MOST_FETCHES 128
 
-// Fetches are spread through a tile's sum, since a burst of them would stall it.
+// One tile of a block's result.
 typedef struct {
-    const float *at[MOST_FETCHES];
-    int64_t count;
-} fetch_list;
+    const float *left, *right;
+    float *out;
+    int64_t out_row;
+    cpu_finish finish;
+    // Fetches are spread through the sum, since a burst of them would stall it. There is at least
+    // one, and no more than the sum has steps.
+    const float **fetches_end;
+    const float *fetches[MOST_FETCHES];
+} tile;
 
-// A patch that is fetched a little during each tile.
-typedef struct {
-    cpu_patch rest;
-    int64_t column, quota;
-} fetch_cursor;
-
-typedef vector tile_sums[CPU_TILE_ROWS][VECTORS];
+#define EACH_SUM(row, i)                                                                           \
+    UNROLLED(int64_t row = 0; row < rows; row++)                                                   \
+    UNROLLED(int64_t i = 0; i < vectors; i++)
 
 // `rows` and `vectors` are constants at each call.
-CPU_INLINE void sum_tile(const cpu_block *block, const float *left, const float *right, int rows,
-                         int vectors, const fetch_list *fetches, tile_sums out) {
-    tile_sums sums;
-    UNROLLED(int row = 0; row < rows; row++) {
-        UNROLLED(int i = 0; i < vectors; i++) {
-            sums[row][i] = (vector){0};
-        }
+CPU_INLINE void compute_tile(const cpu_block *block, const tile *at, int rows, int vectors) {
+    vector sums[CPU_TILE_ROWS][VECTORS];
+    EACH_SUM(row, i) {
+        sums[row][i] = (vector){0};
     }
+    const float *left = at->left, *right = at->right, *const *fetch = at->fetches;
     int64_t left_row = block->left_row, left_step = block->left_step;
     int64_t right_step = block->right_step;
-    int64_t spacing = cpu_max(1, (int32_t)block->depth / (int32_t)fetches->count);
-    const float *const *fetch = fetches->at, *const *last = fetch + fetches->count - 1;
-    for (int64_t remaining = block->depth, steps; remaining > 0; remaining -= steps, fetch++) {
-        steps = fetch == last ? remaining : spacing;
+    int64_t spacing = (int32_t)block->depth / (int32_t)(at->fetches_end - fetch);
+    int64_t steps = block->depth - spacing * (at->fetches_end - fetch - 1);
+    do {
         UNROLLED(int64_t line = 0; line < PANEL; line += LINE) {
             __builtin_prefetch(*fetch + line, 0, 2);
         }
-        for (int64_t k = steps; k > 0; k--) {
-            vector factors[VECTORS];
-            UNROLLED(int64_t i = 0; i < vectors; i++) {
-                factors[i] = load(right + i * LANES);
-            }
-            UNROLLED(int row = 0; row < rows; row++) {
-                UNROLLED(int i = 0; i < vectors; i++) {
-                    sums[row][i] += left[row * left_row] * factors[i];
-                }
+        do {
+            EACH_SUM(row, i) {
+                sums[row][i] += left[row * left_row] * load(right + i * LANES);
             }
             left += left_step;
             right += right_step;
+        } while (--steps);
+        steps = spacing;
+    } while (++fetch < at->fetches_end);
+
+    const cpu_finish finish = at->finish;
+    float *out = at->out;
+    int64_t out_row = at->out_row;
+    if (finish.bias)
+        EACH_SUM(row, i) {
+            sums[row][i] += load(finish.bias + i * LANES);
         }
-    }
-    UNROLLED(int row = 0; row < rows; row++) {
-        UNROLLED(int i = 0; i < vectors; i++) {
-            out[row][i] = sums[row][i];
+    if (finish.addend)
+        EACH_SUM(row, i) {
+            sums[row][i] += load(finish.addend + row * out_row + i * LANES);
         }
+    if (finish.gate)
+        EACH_SUM(row, i) {
+            sums[row][i] = gated(sums[row][i], load(finish.gate + row * out_row + i * LANES));
+        }
+    if (finish.relu)
+        EACH_SUM(row, i) {
+            sums[row][i] = rectified(sums[row][i]);
+        }
+    EACH_SUM(row, i) {
+        store(out + row * out_row + i * LANES, sums[row][i]);
     }
 }
 
-typedef void tile_loop(const cpu_block *block, const float *left, const float *right,
-                       const fetch_list *fetches, tile_sums out);
+typedef void tile_loop(const cpu_block *block, const tile *at);
 
 #define TILE_LOOP(rows, vectors, name)                                                             \
-    static void name##_##rows(const cpu_block *block, const float *left, const float *right,       \
-                              const fetch_list *fetches, tile_sums out) {                          \
-        sum_tile(block, left, right, rows, vectors, fetches, out);                                 \
+    static void name##_##rows(const cpu_block *block, const tile *at) {                            \
+        compute_tile(block, at, rows, vectors);                                                    \
     }
 #define TILE_LOOPS(rows) TILE_LOOP(rows, VECTORS / 2, half) TILE_LOOP(rows, VECTORS, whole)
 
@@ -81,79 +91,90 @@ static tile_loop *const tile_loops[CPU_TILE_ROWS][2] = {
     {half_4, whole_4}, {half_5, whole_5}, {half_6, whole_6},
 };
 
-CPU_INLINE void fetch_rows(fetch_list *list, const float *first, int64_t rows, int64_t stride) {
+// A tile of any other width is computed aside, and then finished.
+static void compute_narrow_tile(const cpu_block *block, tile *at, int64_t rows, int64_t width) {
+    vector sums[CPU_TILE_ROWS][VECTORS];
+    cpu_finish finish = at->finish;
+    float *out = at->out;
+    at->out = (float *)sums;
+    at->out_row = PANEL;
+    at->finish = (cpu_finish){0};
+    tile_loops[rows - 1][width > PANEL / 2](block, at);
     for (int64_t row = 0; row < rows; row++)
-        list->at[list->count++] = first + row * stride;
+        for (int64_t column = 0; column < width; column += LANES)
+            store_finished(&finish, out, row * block->out_row + column, column,
+                           sums[row][column / LANES], width - column);
 }
+
+// A patch that is fetched a little during each tile.
+typedef struct {
+    const float *row;
+    int64_t column, width, stride;
+    int64_t stretches, quota; // that are left, and for each tile
+} fetch_cursor;
 
 CPU_INLINE fetch_cursor spread_over(cpu_patch patch, int64_t tiles) {
     int64_t stretches = patch.rows * cpu_ceil_div(patch.width, PANEL);
-    return (fetch_cursor){patch, 0, stretches ? cpu_ceil_div(stretches, tiles) : 0};
+    return (fetch_cursor){patch.at,     0,         patch.width,
+                          patch.stride, stretches, stretches ? cpu_ceil_div(stretches, tiles) : 0};
 }
 
-CPU_INLINE void fetch_quota(fetch_list *list, fetch_cursor *cursor, int64_t most) {
-    most = cpu_min(most, list->count + cursor->quota);
-    while (list->count < most && cursor->rest.rows > 0) {
-        list->at[list->count++] = cursor->rest.at + cursor->column;
+CPU_INLINE const float **fetch_quota(const float **list, const float **end, fetch_cursor *cursor) {
+    int64_t count = cpu_min(cpu_min(cursor->quota, cursor->stretches), end - list);
+    for (; count > 0; count--, cursor->stretches--) {
+        *list++ = cursor->row + cursor->column;
         cursor->column += PANEL;
-        if (cursor->column >= cursor->rest.width) {
+        if (cursor->column >= cursor->width) {
             cursor->column = 0;
-            cursor->rest.at += cursor->rest.stride;
-            cursor->rest.rows--;
+            cursor->row += cursor->stride;
         }
     }
+    return list;
 }
 
-CPU_INLINE void finish_tile(const cpu_block *block, tile_sums sums, int64_t first_row, int64_t rows,
-                            int64_t column, int64_t width) {
-    const cpu_finish finish = block->finish;
-    float *out = block->out;
-    int64_t out_row = block->out_row, offset = first_row * out_row + column;
-    for (int64_t row = 0; row < rows; row++, offset += out_row) {
-        UNROLLED(int64_t i = 0; i < VECTORS; i++) {
-            if (i * LANES < width)
-                store_finished(&finish, out, offset + i * LANES, column + i * LANES, sums[row][i],
-                               width - i * LANES);
-        }
+CPU_INLINE const float **fetch_rows(const float **list, const float *first, int64_t rows,
+                                    int64_t stride) {
+    UNROLLED(int64_t row = 0; row < CPU_TILE_ROWS; row++) {
+        list[row] = first + row * stride;
     }
+    return list + rows;
 }
 
 static void multiply(const cpu_block *block) {
-    int64_t panels = cpu_ceil_div(block->columns, PANEL);
-    int64_t most = cpu_min(MOST_FETCHES, block->depth);
+    int64_t panels = cpu_ceil_div(block->columns, PANEL), out_row = block->out_row;
     int64_t tiles = panels * cpu_ceil_div(block->rows, CPU_TILE_ROWS);
-    fetch_cursor ahead[] = {spread_over(block->ahead[0], tiles),
-                            spread_over(block->ahead[1], tiles)};
-    const float *left = block->left;
-    for (int64_t row = 0; row < block->rows; row += CPU_TILE_ROWS, left += block->left_tile) {
+    fetch_cursor first = spread_over(block->ahead[0], tiles);
+    fetch_cursor second = spread_over(block->ahead[1], tiles);
+    fetch_cursor rows_ahead = spread_over(
+        (cpu_patch){NULL, block->cached ? 0 : CPU_TILE_ROWS, block->depth, block->left_row},
+        panels);
+    tile at;
+    const float **end = at.fetches + cpu_min(MOST_FETCHES, block->depth);
+    at.left = block->left;
+    for (int64_t row = 0; row < block->rows; row += CPU_TILE_ROWS, at.left += block->left_tile) {
         int64_t rows = cpu_min(CPU_TILE_ROWS, block->rows - row);
-        // Packed tiles are in the cache already.
-        fetch_cursor next = {0};
-        if (block->left_step == 1 && row + rows < block->rows)
-            next = spread_over(
-                (cpu_patch){left + block->left_tile, CPU_TILE_ROWS, block->depth, block->left_row},
-                panels);
-        for (int64_t panel = 0; panel < panels; panel++) {
-            int64_t column = panel * PANEL, width = block->columns - column;
-            int64_t offset = row * block->out_row + column;
-            fetch_list fetches;
-            fetches.count = 0;
-            if (block->finish.addend && block->finish.addend != block->out)
-                fetch_rows(&fetches, block->finish.addend + offset, rows, block->out_row);
-            if (block->finish.gate)
-                fetch_rows(&fetches, block->finish.gate + offset, rows, block->out_row);
-            fetch_rows(&fetches, block->out + offset, rows, block->out_row);
-            fetch_quota(&fetches, &next, most);
-            fetch_quota(&fetches, &ahead[0], most);
-            fetch_quota(&fetches, &ahead[1], most);
-
-            tile_sums sums;
-            tile_loops[rows - 1][width > PANEL / 2](
-                block, left, block->right + panel * block->right_panel, &fetches, sums);
-            if (width >= PANEL)
-                finish_tile(block, sums, row, rows, column, PANEL);
+        fetch_cursor next = rows_ahead;
+        next.row = at.left + block->left_tile;
+        at.right = block->right;
+        for (int64_t column = 0; column < block->columns; column += PANEL) {
+            int64_t offset = row * out_row + column, width = block->columns - column;
+            at.out = block->out + offset;
+            at.out_row = out_row;
+            at.finish = cpu_finish_at(block->finish, offset, column);
+            const float **list = at.fetches;
+            if (at.finish.addend && at.finish.addend != at.out)
+                list = fetch_rows(list, at.finish.addend, rows, out_row);
+            if (at.finish.gate)
+                list = fetch_rows(list, at.finish.gate, rows, out_row);
+            list = fetch_rows(list, at.out, rows, out_row);
+            list =
+                fetch_quota(fetch_quota(fetch_quota(list, end, &next), end, &first), end, &second);
+            at.fetches_end = list < end ? list : end;
+            if (width >= PANEL || width == PANEL / 2)
+                tile_loops[rows - 1][width >= PANEL](block, &at);
             else
-                finish_tile(block, sums, row, rows, column, width);
+                compute_narrow_tile(block, &at, rows, width);
+            at.right += block->right_panel;
         }
     }
 }

@@ -29,6 +29,14 @@ static inline cpu_finish cpu_finish_at(cpu_finish finish, int64_t offset, int64_
                         finish.gate ? finish.gate + offset : 0, finish.relu};
 }
 
+// For one of the steps in which a sum is added up in `out`. The first adds the bias and the addend,
+// and the last applies the rest.
+static inline cpu_finish cpu_finish_step(cpu_finish finish, const float *out, bool first,
+                                         bool last) {
+    return (cpu_finish){first ? finish.bias : 0, first ? finish.addend : out,
+                        last ? finish.gate : 0, last && finish.relu};
+}
+
 // Rows of floats in memory.
 typedef struct {
     const float *at;
@@ -41,6 +49,7 @@ typedef struct {
     int64_t rows, columns, depth;
     const float *left;
     int64_t left_tile, left_row, left_step; // between tiles, a tile's rows, and steps of the sum
+    bool cached;                            // the left operand is; otherwise its steps are 1 apart
     const float *right;                     // its columns are read in whole panels
     int64_t right_panel, right_step;
     float *out;

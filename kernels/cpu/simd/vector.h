@@ -52,11 +52,15 @@ CPU_INLINE void store_some(float *to, vector value, int64_t count) {
         store_part(to, value, count);
 }
 
-CPU_INLINE vector zero_where(vector_mask mask, vector value) {
-    return (vector)((vector_mask)value & ~mask);
+// In these two, NaN fails the comparison, and so passes through.
+CPU_INLINE vector rectified(vector value) {
+    return (vector)((vector_mask)value & ~(value < 0));
 }
 
-// NaN fails both comparisons, and so passes through.
+CPU_INLINE vector gated(vector value, vector gate) {
+    return (vector)((vector_mask)value & ~(gate <= 0));
+}
+
 CPU_INLINE void store_finished(const cpu_finish *finish, float *out, int64_t offset, int64_t column,
                                vector sums, int64_t count) {
     if (finish->bias)
@@ -64,9 +68,9 @@ CPU_INLINE void store_finished(const cpu_finish *finish, float *out, int64_t off
     if (finish->addend)
         sums += load_some(finish->addend + offset, count);
     if (finish->gate)
-        sums = zero_where(load_some(finish->gate + offset, count) <= 0, sums);
+        sums = gated(sums, load_some(finish->gate + offset, count));
     if (finish->relu)
-        sums = zero_where(sums < 0, sums);
+        sums = rectified(sums);
     store_some(out + offset, sums, count);
 }
 

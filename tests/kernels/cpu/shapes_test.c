@@ -35,14 +35,18 @@ static const kernel_case products[] = {
      {INPUT_GRAD(SIZE(28, 21), STRIDES(2)), THEN_WITH("add", 2)}},
     {"pointwise, strided", {F32(2, 19, 4, 5), F32(2, 37, 8, 9)}, {WEIGHT_GRAD(WINDOW(1), STRIDES(2))}},
 
-    {"Winograd, blocks both ways", {F32(1, 70, 4, 5), F32(67, 70, 3, 3), F32(67), F32(1, 67, 4, 5)},
+    {"Winograd, blocks both ways", {F32(2, 70, 5, 5), F32(67, 70, 3, 3), F32(67), F32(2, 67, 5, 5)},
      {FIRST("conv2d", 3, PADS(1)), THEN_WITH("add", 3), THEN("relu")}},
     {"Winograd, unevenly padded", {F32(2, 33, 5, 3), F32(32, 33, 3, 3)}, {FIRST("conv2d", 2, UNEVEN)}},
-    {"Winograd, blocks both ways", {F32(1, 70, 4, 5), F32(70, 67, 3, 3), F32(1, 67, 4, 5)},
-     {INPUT_GRAD(SIZE(4, 5), PADS(1)), GATE(2)}},
+    {"Winograd, blocks both ways", {F32(2, 70, 5, 5), F32(70, 67, 3, 3), F32(2, 67, 5, 5)},
+     {INPUT_GRAD(SIZE(5, 5), PADS(1)), GATE(2)}},
     {"Winograd, unevenly padded", {F32(2, 33, 5, 5), F32(33, 32, 3, 3)}, {INPUT_GRAD(SIZE(5, 3), UNEVEN)}},
-    {"Winograd, blocks both ways", {F32(1, 70, 4, 5), F32(1, 67, 4, 5)}, {WEIGHT_GRAD(WINDOW(3), PADS(1))}},
+    {"Winograd, blocks both ways", {F32(2, 70, 5, 5), F32(2, 67, 5, 5)}, {WEIGHT_GRAD(WINDOW(3), PADS(1))}},
     {"Winograd, unevenly padded", {F32(2, 33, 5, 5), F32(2, 32, 5, 3)}, {WEIGHT_GRAD(WINDOW(3), UNEVEN)}},
+
+    {"unfolded, blocks both ways", {F32(1, 140, 2, 3), F32(140, 70, 3, 3), F32(1, 70, 4, 5)},
+     {INPUT_GRAD(SIZE(4, 5), PADS(1), STRIDES(2)), GATE(2)}},
+    {"unfolded, blocks both ways", {F32(1, 270, 2, 3), F32(1, 37, 4, 5)}, {WEIGHT_GRAD(WINDOW(3), PADS(1), STRIDES(2))}},
 };
 
 #define IMAGES F32(3, 75, 15, 16)
@@ -52,6 +56,10 @@ static const kernel_case products[] = {
 static const kernel_case others[] = {
     {"Winograd, several chunks", {F32(1, 32, 5, 200), F32(32, 32, 3, 3)}, {FIRST("conv2d", 2, PADS(1))}},
     {"Winograd, several chunks", {F32(1, 32, 5, 300), F32(1, 32, 5, 300)}, {WEIGHT_GRAD(WINDOW(3), PADS(1))}},
+    {"unfolded, several chunks", {F32(2, 32, 21, 17), F32(2, 3, 41, 33)}, {WEIGHT_GRAD(WINDOW(7), PADS(3), STRIDES(2))}},
+    {"unfolded, dilated", {F32(2, 33, 7, 8), F32(2, 5, 9, 8)}, {WEIGHT_GRAD(WINDOW(3), UNEVEN, DILATIONS(2))}},
+    {"unfolded, dilated, in bands", {F32(2, 5, 14, 67), F32(5, 33, 3, 2)},
+     {INPUT_GRAD(SIZE(29, 200), PADS(2), DILATIONS(3), WEIR_INTS("strides", 2, 3))}},
     {"strided, gated", {F32(2, 16, 5, 4), F32(16, 19, 3, 3), F32(2, 19, 10, 7)},
      {INPUT_GRAD(SIZE(10, 7), PADS(1), STRIDES(2)), GATE(2)}},
     {"stem", {F32(2, 16, 12, 11), F32(2, 3, 23, 21)}, {WEIGHT_GRAD(WINDOW(7), PADS(3), STRIDES(2))}},
