@@ -8,6 +8,7 @@ weir_error *weir_overlay_init(weir_arena *arena, const weir_fold *fold, weir_ove
     WEIR_ALLOC(arena, out->item_marks, fold->items.count);
     WEIR_ALLOC(arena, out->slots_in_use, fold->diagram->wires.count);
     WEIR_ALLOC(arena, out->wire_marks, fold->diagram->wires.count);
+    WEIR_ALLOC(arena, out->breakpoints, fold->items.count);
     return weir_lens_init(arena, fold, &out->lens);
 }
 

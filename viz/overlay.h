@@ -27,7 +27,7 @@ typedef struct {
     bool *wire_marks;
 
     weir_lens lens;
-    const bool *breakpoints; // for each item: whether one is set at or below it; may be NULL
+    bool *breakpoints; // for each item: whether one is set at or below it
 } weir_overlay;
 
 #define WEIR_MARK_SUBJECT (-1)

@@ -183,7 +183,7 @@ void weir_paint_box(const weir_brush *brush, const weir_box *box) {
         paint_node(brush, box);
     else
         paint_group(brush, box);
-    if (brush->overlay->breakpoints && brush->overlay->breakpoints[box->item]) {
+    if (brush->overlay->breakpoints[box->item]) {
         // A stop sign, on the box's left edge.
         weir_point centre = {box->rect.x, box->rect.y + WEIR_HEADING_HEIGHT / 2.0};
         for (int corner = 0; corner < 8; corner++)
