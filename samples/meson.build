@@ -19,4 +19,3 @@ foreach name : ['gpt', 'pipeline_classifier', 'resnet50']
     dependencies: [sample_models_dep, weir_dep],
   )
 endforeach
-parity = executable('parity', '../bench/parity.c', dependencies: [sample_models_dep, api_dep])
