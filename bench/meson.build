@@ -1,3 +1,6 @@
 executable('scale', 'scale.c', dependencies: kernels_dep)
 executable('layers', 'layers.c', dependencies: kernels_dep)
-parity = executable('parity', 'parity.c', dependencies: [sample_models_dep, api_dep])
+
+case_dep = declare_dependency(sources: files('case.c'), dependencies: [sample_models_dep, api_dep])
+parity = executable('parity', 'parity.c', dependencies: case_dep)
+executable('train', 'train.c', dependencies: case_dep)

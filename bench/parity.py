@@ -166,15 +166,22 @@ def weir_name(name: str) -> str:
     return name.replace(".", "/")
 
 
-def record(case: Case) -> dict[str, Tensor]:
-    model, exact = case.model, copy.deepcopy(case.model).double()
+def describe(case: Case) -> dict[str, Tensor]:
+    """The data and the settings, as bench/case.c reads them."""
     file = {"data.x": case.x, "data.labels": case.labels}
     for name, value in case.settings.items():
         file[f"setting.{name}"] = torch.tensor(value, dtype=torch.float64)
-    for name, tensor in model.state_dict().items():
-        if tensor.is_floating_point():
-            file[weir_name(name)] = tensor.clone()
+    return file
 
+
+def weights_of(model: nn.Module) -> dict[str, Tensor]:
+    state = model.state_dict().items()
+    return {weir_name(name): each.clone() for name, each in state if each.is_floating_point()}
+
+
+def record(case: Case) -> dict[str, Tensor]:
+    model, exact = case.model, copy.deepcopy(case.model).double()
+    file = describe(case) | weights_of(model)
     first = case.x[0].double() if case.x.is_floating_point() else case.x[0]
     loss_with_gradients(exact, first, case.labels[0])
     for name, buffer in exact.named_buffers():
