@@ -87,10 +87,13 @@ static weir_error *open_first_recorder(weir_rank *rank, const weir_bytes *offers
     return NULL;
 }
 
-static weir_error *open_trace(weir_context *context, const char *path, weir_recorder **recorder) {
+static weir_error *open_trace(weir_context *context, const weir_context_params *params,
+                              weir_recorder **recorder) {
+    const char *path = params->trace;
     weir_rank *rank = context->rank;
     bool sharded = rank->comm->own_process;
-    trace_opening opening = {{path, rank->count, sharded ? rank->id : 0, sharded ? rank->count : 1},
+    trace_opening opening = {{path, rank->count, sharded ? rank->id : 0, sharded ? rank->count : 1,
+                              .last_steps = params->trace_last},
                              recorder};
     weir_letter *decision = NULL;
     weir_error *error =
@@ -108,15 +111,46 @@ static weir_error *open_trace(weir_context *context, const char *path, weir_reco
     return error;
 }
 
-weir_error *weir_context_start(weir_context *context, const char *trace, weir_recorder **recorder) {
+static void append_shell_word(weir_text *text, const char *word) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
+    const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
+    weir_text_printf(text, "%s%s", text->length ? " " : "", quote);
+    for (; *word; word++)
+        weir_text_append(text, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+    weir_text_printf(text, "%s", quote);
+}
+
+// How to run the program again. What the system does not tell is left out.
+static void note_invocation(weir_sink *sink) {
+    weir_text command = {0};
+    FILE *file = fopen("/proc/self/cmdline", "re");
+    char *word = NULL;
+    for (size_t size = 0; file && getdelim(&word, &size, '\0', file) > 0;)
+        append_shell_word(&command, word);
+    if (file)
+        fclose(file);
+    free(word);
+    if (command.chars && !command.failed)
+        sink->note(sink, "command", command.chars);
+    weir_text_free(&command);
+    char *directory = getcwd(NULL, 0);
+    if (directory)
+        sink->note(sink, "directory", directory);
+    free(directory);
+}
+
+weir_error *weir_context_start(weir_context *context, const weir_context_params *params,
+                               weir_recorder **recorder) {
     weir_open_device *device = NULL;
     WEIR_TRY(weir_context_device(context, context->device_name, &device));
-    WEIR_TRY(open_trace(context, trace, recorder));
+    WEIR_TRY(open_trace(context, params, recorder));
     weir_sink *sink = context->rank->sink;
     if (sink && context->rank->id == 0) {
         sink->note(sink, "device", context->device_name);
         sink->note(sink, "device_description", device->device->description);
         sink->note(sink, "weir_version", weir_version());
+        note_invocation(sink);
     }
     return weir_start_recording(context);
 }
@@ -125,7 +159,12 @@ static weir_error *close_trace(weir_context *context) {
     weir_rank_set_sink(context->rank, NULL);
     weir_error *error = weir_recorder_close(context->recorder);
     context->recorder = NULL;
-    return error;
+    if (weir_error_code(error) != WEIR_IO)
+        return error;
+    // A disk that is full takes nothing from the results of the run.
+    fprintf(stderr, "weir: warning: %s\n", weir_error_message(error));
+    weir_error_free(error);
+    return NULL;
 }
 
 static void free_contents(weir_context *context) {
@@ -182,7 +221,7 @@ weir_error *weir_context_create(const weir_context_params *params, weir_context 
         return weir_fail(WEIR_INVALID, "a run of %d ranks starts with weir_launch", params->ranks);
     WEIR_TRY(weir_thread_comms(1, &comm));
     WEIR_TRY(weir_context_open(&resolved, comm, &context));
-    weir_error *error = weir_context_start(context, resolved.trace, &recorder);
+    weir_error *error = weir_context_start(context, &resolved, &recorder);
     if (error)
         return weir_context_end(context, error);
     *out = context;

@@ -95,7 +95,8 @@ WEIR_MUST_USE weir_error *weir_context_open(const weir_context_params *params, w
                                             weir_context **out);
 // Opens the default device and the trace, together with the other ranks. The ranks of a process
 // share `recorder`, which rank 0 sets.
-WEIR_MUST_USE weir_error *weir_context_start(weir_context *context, const char *trace,
+WEIR_MUST_USE weir_error *weir_context_start(weir_context *context,
+                                             const weir_context_params *params,
                                              weir_recorder **recorder);
 // Stops the run if `error` is one, which it takes over, then leaves with the other ranks and frees
 // the context. Returns the run's first error.

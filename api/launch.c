@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/handles.h"
+#include "core/base/thread.h"
 
 typedef struct {
     weir_context_params params;
@@ -24,7 +25,7 @@ typedef struct {
 
 static weir_error *run_rank(launch *all, weir_context *context) {
     context->launched = true;
-    weir_error *error = weir_context_start(context, all->params.trace, &all->recorder);
+    weir_error *error = weir_context_start(context, &all->params, &all->recorder);
     return weir_context_end(context, error ? error : all->body(context, all->data));
 }
 
@@ -79,12 +80,9 @@ static weir_error *launch_threads(weir_arena *arena, launch *all, int32_t count)
     pthread_mutex_lock(&all->gate);
     int32_t started = 1;
     while (!error && started < count) {
-        int problem = pthread_create(&seats[started].thread, NULL, run_seat, &seats[started]);
-        if (problem)
-            error = weir_fail(WEIR_NO_MEMORY, "cannot start a thread for rank %d: %s", started,
-                              strerror(problem));
-        else
-            started++;
+        error = weir_thread_start(weir_label_printf("weir rank %d", started).chars, run_seat,
+                                  &seats[started], &seats[started].thread);
+        started += !error;
     }
     all->abandoned = error != NULL;
     pthread_mutex_unlock(&all->gate);

@@ -77,5 +77,10 @@ weir_error *weir_resolve_params(const weir_context_params *given, weir_context_p
         return weir_fail(WEIR_LIMIT, "%d ranks are past the limit of %d", out->ranks,
                          WEIR_MAX_RANKS);
     WEIR_TRY(resolve_record(out));
+    if (out->trace_last && !out->trace)
+        return weir_fail(WEIR_INVALID, "keeping the last steps needs a trace; set WEIR_TRACE too");
+    WEIR_TRY(count_from("WEIR_TRACE_LAST", &out->trace_last));
+    if (out->trace_last < 0)
+        return weir_fail(WEIR_INVALID, "the number of steps that a trace keeps cannot be negative");
     return weir_device_check_name(out->device);
 }

@@ -61,6 +61,14 @@ static weir_error *parse_count(weir_args *args, const char *text, void *member) 
     return NULL;
 }
 
+static weir_error *parse_positive(weir_args *args, const char *text, void *member) {
+    (void)args;
+    int64_t number = 0;
+    WEIR_TRY(whole_number(text, 1, INT32_MAX, &number));
+    *(int32_t *)member = (int32_t)number;
+    return NULL;
+}
+
 static weir_error *parse_seconds(weir_args *args, const char *text, void *member) {
     (void)args;
     char *end = NULL;
@@ -186,11 +194,14 @@ static const flag flags[] = {
     {"depth", "N|all", WEIR_FLAGS_RENDER, parse_text, AT(depth),
      "how many levels of groups to open"},
     {"theme", "light|dark", WEIR_FLAGS_RENDER, parse_text, AT(theme), "the colours (light)"},
-    {"step", "N", WEIR_FLAGS_RENDER, parse_natural, AT(step), "show the state at this step"},
+    {"step", "N", WEIR_FLAGS_RENDER | WEIR_FLAGS_STEP, parse_natural, AT(step),
+     "the step to look at"},
     {"event", "N", WEIR_FLAGS_RENDER, parse_natural, AT(event),
      "after this many of the step's events (all)"},
     {"trace", "FILE", WEIR_FLAGS_RUN, parse_text, AT(trace),
      "record the run; an earlier trace is moved aside"},
+    {"trace-last", "N", WEIR_FLAGS_RUN, parse_positive, AT(trace_last),
+     "keep only the last N steps in the trace"},
     {"record", "meta", WEIR_FLAGS_RUN, parse_record, 0, "what the trace holds of each tensor"},
     {"steps", "N", WEIR_FLAGS_RUN, parse_natural, AT(steps), "how many steps to run (1)"},
     {"seed", "N", WEIR_FLAGS_RUN, parse_natural, AT(seed), "of the inputs that are not given (0)"},

@@ -20,6 +20,7 @@ enum {
     WEIR_FLAGS_OUTPUT = 1 << 3,
     WEIR_FLAGS_CONVERT = 1 << 4,
     WEIR_FLAGS_RENDER = 1 << 5,
+    WEIR_FLAGS_STEP = 1 << 6,
 };
 
 typedef struct {
@@ -39,6 +40,7 @@ typedef struct {
     const char *trace, *output_dir, *resume, *checkpoint;
     int64_t steps, seed;
     double stall_after;
+    int32_t trace_last;
 
     bool plan;
 

@@ -18,14 +18,16 @@ static const command commands[] = {
      WEIR_FLAGS_SHAPING | WEIR_FLAGS_RUN | WEIR_FLAGS_JSON, weir_run_command},
     {"check", "PATH", "Prove a plan free of deadlock, or say where it blocks",
      WEIR_FLAGS_SHAPING | WEIR_FLAGS_JSON, weir_check_command},
-    {"show", "PATH", "Summarise jobs, plans, steps, memory and the costliest ops",
-     WEIR_FLAGS_SHAPING | WEIR_FLAGS_JSON, weir_show_command},
+    {"show", "PATH", "Summarise jobs, plans and steps, and where time and memory go",
+     WEIR_FLAGS_SHAPING | WEIR_FLAGS_STEP | WEIR_FLAGS_JSON, weir_show_command},
     {"diagnose", "PATH", "Say what went wrong in a run, root cause first", WEIR_FLAGS_JSON,
      weir_diagnose_command},
     {"render", "PATH -o FILE", "Draw a job or its plan as .svg, .png, .pdf or .dot",
      WEIR_FLAGS_SHAPING | WEIR_FLAGS_OUTPUT | WEIR_FLAGS_RENDER, weir_render_command},
-    {"convert", "PATH -o FILE", "Write a job, or its plan, as .pb or .pbtxt",
-     WEIR_FLAGS_SHAPING | WEIR_FLAGS_OUTPUT | WEIR_FLAGS_CONVERT, weir_convert_command},
+    {"convert", "PATH -o FILE",
+     "Write a job or plan as .pb or .pbtxt, or a trace as Perfetto's .json",
+     WEIR_FLAGS_SHAPING | WEIR_FLAGS_OUTPUT | WEIR_FLAGS_CONVERT | WEIR_FLAGS_STEP,
+     weir_convert_command},
 };
 
 static void print_usage(FILE *to) {

@@ -256,6 +256,7 @@ static weir_error *launch(weir_args *args, run *all) {
     weir_context_params params = {model->job->placements.at[WEIR_SELF].device, args->trace,
                                   args->shaping.threads, ranks_to_launch(args, model),
                                   args->stall_after};
+    params.trace_last = args->trace_last;
     weir_error *error = weir_launch(&params, rank_main, all);
     if (all->progress_at > 0)
         fprintf(stderr, "\r\033[K");

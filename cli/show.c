@@ -6,6 +6,7 @@
 #include "api/inspect.h"
 #include "cli/commands.h"
 #include "cli/report.h"
+#include "cli/show_step.h"
 
 #define MOST_PORTS 8
 #define MOST_COSTS 10
@@ -82,59 +83,50 @@ static void print_graph(const weir_trace *trace, const weir_trace_graph *graph,
            plan->rank_count > 1 ? " on the fullest rank" : "",
            weir_bytes_label(summary->unshared_bytes).chars);
     if (weir_trace_describe(trace)->status != WEIR_RUN_NONE)
-        printf("  %-10s %" PRId64 " completed\n", "steps", graph->steps_completed);
+        printf("  %-10s %" PRId64 " completed%s\n", "steps", graph->steps_completed,
+               graph->first_step ? weir_label_printf("; the trace keeps those from %" PRId64 " on",
+                                                     graph->first_step)
+                                       .chars
+                                 : "");
     print_costs(job, summary);
 }
 
-static void add_int(json_object *object, const char *key, int64_t number) {
-    json_object_object_add(object, key, json_object_new_int64(number));
-}
-
-static json_object *add_named(json_object *list, const char *name) {
-    json_object *object = json_object_new_object();
-    json_object_object_add(object, "name", weir_json_text(name));
-    json_object_array_add(list, object);
-    return object;
-}
-
-static json_object *add_list(json_object *object, const char *key) {
-    json_object *list = json_object_new_array();
-    json_object_object_add(object, key, list);
-    return list;
-}
-
 static void add_graph(json_object *jobs, json_object *plans, const weir_trace_graph *graph,
-                      const weir_summary *summary) {
-    json_object *job = add_named(jobs, graph->job->name);
-    add_int(job, "ops", graph->job->nodes.count);
-    add_int(job, "variable_bytes", summary->variable_bytes);
+                      const weir_summary *summary, const weir_step_report *report) {
+    json_object *job = weir_json_add_named(jobs, graph->job->name);
+    weir_json_add_int(job, "ops", graph->job->nodes.count);
+    weir_json_add_int(job, "variable_bytes", summary->variable_bytes);
     if (!graph->plan)
         return;
-    json_object *plan = add_named(plans, graph->job->name);
-    add_int(plan, "tasks", graph->plan->tasks.count);
-    add_int(plan, "registers", graph->plan->registers.count);
-    add_int(plan, "memory_bytes", summary->memory_bytes);
-    add_int(plan, "steps", graph->steps_completed);
-    json_object *costs = add_list(plan, "costliest");
+    json_object *plan = weir_json_add_named(plans, graph->job->name);
+    weir_json_add_int(plan, "tasks", graph->plan->tasks.count);
+    weir_json_add_int(plan, "registers", graph->plan->registers.count);
+    weir_json_add_int(plan, "memory_bytes", summary->memory_bytes);
+    weir_json_add_int(plan, "steps", graph->steps_completed);
+    weir_json_add_int(plan, "first_step", graph->first_step);
+    weir_add_step_json(plan, report);
+    json_object *costs = weir_json_add_list(plan, "costliest");
     for (int32_t i = 0; i < summary->costs.count && i < MOST_COSTS; i++) {
-        json_object *cost = add_named(costs, summary->costs.at[i].task->name);
-        add_int(cost, "firings", summary->costs.at[i].firings);
-        add_int(cost, "total_ns", summary->costs.at[i].total_ns);
+        json_object *cost = weir_json_add_named(costs, summary->costs.at[i].task->name);
+        weir_json_add_int(cost, "firings", summary->costs.at[i].firings);
+        weir_json_add_int(cost, "total_ns", summary->costs.at[i].total_ns);
     }
 }
 
-static weir_error *print_json(const weir_trace_contents *contents, const weir_summary *summaries) {
+static weir_error *print_json(const weir_trace_contents *contents, const weir_summary *summaries,
+                              const weir_step_report *reports) {
     json_object *object = json_object_new_object();
-    json_object *jobs = add_list(object, "jobs"), *plans = add_list(object, "plans");
+    json_object *jobs = weir_json_add_list(object, "jobs"),
+                *plans = weir_json_add_list(object, "plans");
     int64_t steps = 0;
     for (int32_t i = 0; i < contents->graphs.count; i++) {
-        add_graph(jobs, plans, &contents->graphs.at[i], &summaries[i]);
+        add_graph(jobs, plans, &contents->graphs.at[i], &summaries[i], &reports[i]);
         steps = contents->graphs.at[i].steps_completed > steps
                     ? contents->graphs.at[i].steps_completed
                     : steps;
     }
-    add_int(object, "ranks", contents->rank_count);
-    add_int(object, "steps", steps);
+    weir_json_add_int(object, "ranks", contents->rank_count);
+    weir_json_add_int(object, "steps", steps);
     json_object_object_add(object, "status", weir_json_text(status_word(contents->status)));
     return weir_json_print(object);
 }
@@ -144,10 +136,18 @@ static weir_error *show(weir_args *args, weir_trace *trace) {
     weir_summary *summaries = NULL;
     weir_diagnosis diagnosis;
     WEIR_ALLOC(&args->arena, summaries, contents->graphs.count);
-    for (int32_t i = 0; i < contents->graphs.count; i++)
+    weir_step_report *reports = NULL;
+    WEIR_ALLOC(&args->arena, reports, contents->graphs.count);
+    bool has_step = args->step < 0;
+    for (int32_t i = 0; i < contents->graphs.count; i++) {
         WEIR_TRY(weir_summarize(trace, &args->arena, i, &summaries[i]));
+        WEIR_TRY(weir_report_step(trace, &args->arena, i, args->step, &reports[i]));
+        has_step |= reports[i].memory != NULL;
+    }
+    if (!has_step)
+        return weir_fail(WEIR_INVALID, "%s has no work of step %" PRId64, args->path, args->step);
     if (args->json)
-        return print_json(contents, summaries);
+        return print_json(contents, summaries, reports);
     WEIR_TRY(weir_diagnose(trace, &args->arena, &diagnosis));
     const char *device = weir_trace_note(trace, "device_description");
     if (contents->status != WEIR_RUN_NONE)
@@ -157,6 +157,7 @@ static weir_error *show(weir_args *args, weir_trace *trace) {
     for (int32_t i = 0; i < contents->graphs.count; i++) {
         fputs(i ? "\n" : "", stdout);
         print_graph(trace, &contents->graphs.at[i], &summaries[i]);
+        WEIR_TRY(weir_print_step(&args->arena, &reports[i]));
     }
     int32_t findings = diagnosis.findings.count, warnings = diagnosis.warnings.count;
     if (findings + warnings > 0)

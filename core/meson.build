@@ -11,6 +11,7 @@ core_sources = op_sources + plan_sources + files(
   'base/map.c',
   'base/module.c',
   'base/text.c',
+  'base/thread.c',
   'comm/launcher.c',
   'comm/mailbox.c',
   'comm/threads.c',

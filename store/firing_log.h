@@ -34,7 +34,8 @@ WEIR_MUST_USE weir_error *weir_firing_flush(weir_db *db, weir_block_cache *cache
 // Deletes a lane's firings before this one.
 WEIR_MUST_USE weir_error *weir_firings_delete(weir_db *db, int64_t lane, int64_t first_kept);
 
-// Walks the firings of a lane in an untrusted table. A connection has one at a time.
+// Walks the firings of a lane in an untrusted table. A connection has one at a time. Zeroed, it is
+// at its end.
 typedef struct {
     weir_query query;
     int64_t lane, next, end;

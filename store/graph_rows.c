@@ -51,10 +51,11 @@ static weir_error *describe_job(describer *self) {
         const weir_node *node = &job->nodes.at[id];
         weir_cell source;
         WEIR_TRY(source_of(self, node, &source));
-        WEIR_TRY(WEIR_RUN(self->db, "INSERT INTO graph_ops VALUES (?, ?, ?, ?, ?, ?, ?)",
+        WEIR_TRY(WEIR_RUN(self->db, "INSERT INTO graph_ops VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                           self->graph, weir_int_cell(id), weir_text_cell(node->name),
                           weir_text_cell(node->type), weir_text_cell(node->scope), source,
-                          weir_int_cell(self->first_placement + node->placement)));
+                          weir_int_cell(self->first_placement + node->placement),
+                          weir_text_cell(weir_pass_name(node->pass))));
     }
     for (weir_id id = 0; id < job->values.count; id++)
         WEIR_TRY(WEIR_RUN(self->db, "INSERT INTO graph_values VALUES (?, ?, ?)", self->graph,
@@ -82,11 +83,12 @@ static weir_error *describe_tasks_and_registers(describer *self) {
         const char *tensor = reg->value == WEIR_NONE ? NULL : self->job->values.at[reg->value].name;
         weir_id producer = reg->producer.task;
         WEIR_TRY(WEIR_RUN(
-            self->db, "INSERT INTO graph_registers VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            self->db, "INSERT INTO graph_registers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             weir_int_cell(self->first_register + id), self->graph, weir_int_cell(reg->rank),
             weir_text_cell(reg->name), weir_text_cell(weir_register_kind_name(reg->kind)),
             weir_int_cell(reg->slots), weir_text_cell(tensor),
-            weir_optional_cell(producer == WEIR_NONE ? -1 : self->first_task + producer)));
+            weir_optional_cell(producer == WEIR_NONE ? -1 : self->first_task + producer),
+            weir_int_cell(reg->grain)));
     }
     return NULL;
 }
@@ -166,11 +168,12 @@ static weir_error *describe_part(describer *self, const meeting_part *part, int3
     WEIR_NEED(shapes);
     weir_cell source;
     WEIR_TRY(source_of(self, first_node(self, task), &source));
-    return WEIR_RUN(self->db, "INSERT INTO graph_meetings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    self->graph, weir_int_cell(part->stream), weir_int_cell(part->position),
-                    weir_text_cell(meeting->name), weir_text_cell(part->group),
-                    weir_int_cell(part->ordinal), weir_int_cell(per_step), weir_text_cell(type),
-                    weir_text_cell(shapes), weir_text_cell(dtype), source);
+    return WEIR_RUN(
+        self->db, "INSERT INTO graph_meetings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        self->graph, weir_int_cell(part->stream), weir_int_cell(part->position),
+        weir_text_cell(meeting->name), weir_text_cell(part->group), weir_int_cell(part->ordinal),
+        weir_int_cell(per_step), weir_text_cell(type), weir_text_cell(shapes),
+        weir_text_cell(dtype), source, weir_int_cell(firing.micro_batch));
 }
 
 // Each rank numbers a group's meetings in its own order, so that ranks that disagree show it.

@@ -19,20 +19,35 @@ const weir_stream_progress *weir_trace_progress(const weir_trace *trace, int32_t
     return weir_below(graph, trace->graphs.count) ? trace->graphs.at[graph].progress : NULL;
 }
 
-weir_error *weir_trace_firings(weir_trace *trace, weir_arena *arena, int32_t graph, weir_id stream,
-                               int64_t first, int64_t end, weir_recorded_firings *out) {
-    *out = (weir_recorded_firings){0};
+static weir_error *open_firings(weir_trace *trace, int32_t graph, weir_id stream, int64_t first,
+                                int64_t end, weir_firing_cursor *out) {
     WEIR_TRY(require_graph(trace, graph));
     const weir_stored_graph *stored = &trace->graphs.at[graph];
     if (!stored->plan || !weir_below(stream, stored->plan->streams.count))
         return weir_fail(WEIR_INVALID, "graph \"%s\" has no stream %d", stored->job->name, stream);
     first = first < 0 ? 0 : first;
     end = end < stored->progress[stream].begun ? end : stored->progress[stream].begun;
-    if (first >= end)
-        return NULL;
-    weir_firing_cursor cursor = weir_firings_open(trace->db, stored->lanes[stream], first, end);
+    *out = first < end ? weir_firings_open(trace->db, stored->lanes[stream], first, end)
+                       : (weir_firing_cursor){0};
+    return NULL;
+}
+
+weir_error *weir_trace_firings(weir_trace *trace, weir_arena *arena, int32_t graph, weir_id stream,
+                               int64_t first, int64_t end, weir_recorded_firings *out) {
+    *out = (weir_recorded_firings){0};
+    weir_firing_cursor cursor;
+    WEIR_TRY(open_firings(trace, graph, stream, first, end, &cursor));
     for (weir_recorded_firing firing; weir_firings_next(&cursor, &firing);)
         WEIR_PUSH(arena, *out, firing);
+    return weir_firings_close(&cursor);
+}
+
+weir_error *weir_trace_next_recorded(weir_trace *trace, int32_t graph, weir_id stream,
+                                     int64_t first, int64_t *out) {
+    weir_firing_cursor cursor;
+    weir_recorded_firing firing;
+    WEIR_TRY(open_firings(trace, graph, stream, first, INT64_MAX, &cursor));
+    *out = weir_firings_next(&cursor, &firing) ? firing.sequence : -1;
     return weir_firings_close(&cursor);
 }
 

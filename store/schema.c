@@ -29,7 +29,7 @@ static const char *const tables[] = {
     " ranks INTEGER, first_task INTEGER)",
     "CREATE TABLE graph_protobufs(graph INTEGER PRIMARY KEY, protobuf BLOB)",
     "CREATE TABLE graph_ops(graph INTEGER, id INTEGER, name TEXT, type TEXT, scope TEXT,"
-    " source TEXT, placement INTEGER, PRIMARY KEY(graph, id)) WITHOUT ROWID",
+    " source TEXT, placement INTEGER, pass TEXT, PRIMARY KEY(graph, id)) WITHOUT ROWID",
     "CREATE TABLE graph_values(graph INTEGER, value INTEGER, name TEXT,"
     " PRIMARY KEY(graph, value)) WITHOUT ROWID",
     "CREATE INDEX value_names ON graph_values(name)",
@@ -38,7 +38,7 @@ static const char *const tables[] = {
     "CREATE TABLE graph_tasks(id INTEGER PRIMARY KEY, graph INTEGER, rank INTEGER, name TEXT,"
     " kind TEXT, stream INTEGER, op TEXT)",
     "CREATE TABLE graph_registers(id INTEGER PRIMARY KEY, graph INTEGER, rank INTEGER, name TEXT,"
-    " kind TEXT, slots INTEGER, tensor TEXT, producer INTEGER)",
+    " kind TEXT, slots INTEGER, tensor TEXT, producer INTEGER, grain INTEGER)",
     "CREATE TABLE graph_streams(graph INTEGER, stream INTEGER, name TEXT, length INTEGER,"
     " PRIMARY KEY(graph, stream)) WITHOUT ROWID",
     // These three describe the firing at a position of a stream, in any step.
@@ -49,7 +49,7 @@ static const char *const tables[] = {
     " WITHOUT ROWID",
     "CREATE TABLE graph_meetings(graph INTEGER, stream INTEGER, position INTEGER, name TEXT,"
     " group_name TEXT, ordinal INTEGER, per_step INTEGER, type TEXT, shapes TEXT, dtype TEXT,"
-    " source TEXT, PRIMARY KEY(graph, stream, position)) WITHOUT ROWID",
+    " source TEXT, micro_batch INTEGER, PRIMARY KEY(graph, stream, position)) WITHOUT ROWID",
 
     // `length` is that of a step, and 0 during the first. Steps before `first_step` were trimmed.
     "CREATE TABLE lanes(id INTEGER PRIMARY KEY, graph INTEGER, stream INTEGER, rank INTEGER,"
@@ -119,7 +119,7 @@ static const char *const views[] = {
     "plans AS SELECT id, name, device, ranks, protobuf"
     " FROM graphs JOIN graph_protobufs ON graph = id WHERE device IS NOT NULL",
 
-    "ops AS SELECT g.name AS job, o.name, type, scope, source, placement"
+    "ops AS SELECT g.name AS job, o.name, type, scope, source, placement, pass"
     " FROM graphs g JOIN graph_ops o ON graph = g.id",
 
     "placements AS SELECT p.id, g.name AS job, p.name, p.device, p.ranks, mesh"
@@ -130,7 +130,7 @@ static const char *const views[] = {
     " LEFT JOIN graph_streams m ON m.graph = t.graph AND m.stream = t.stream",
 
     "registers AS SELECT r.id, g.name AS plan, rank, r.name, kind, slots, tensor,"
-    " producer FROM graph_registers r JOIN graphs g ON g.id = graph",
+    " producer, grain FROM graph_registers r JOIN graphs g ON g.id = graph",
 
     "firings AS SELECT g.name AS job, l.rank, t.id AS task, t.name AS task_name,"
     " s.step, p.micro_batch, " START " AS start_ns," START " +" DURATION " AS end_ns" //
@@ -148,8 +148,8 @@ static const char *const views[] = {
     " s.step * p.per_step + p.ordinal AS sequence, p.type, p.shapes, p.dtype,"
     " CASE WHEN " DURATION " IS NULL THEN 'started' ELSE 'completed' END AS state, p.source," START
     " AS entered_ns, " START " + " DURATION " AS done_ns, g.name AS job, s.step,"
-    " p.name" FROM_STEPS_AND("graph_meetings") //
-    " UNION ALL SELECT *, NULL, NULL, NULL FROM collective_log",
+    " p.name, p.micro_batch" FROM_STEPS_AND("graph_meetings") //
+    " UNION ALL SELECT *, NULL, NULL, NULL, NULL FROM collective_log",
 };
 
 static weir_error *create_view(weir_db *db, const char *command, const char *view) {

@@ -18,6 +18,11 @@ typedef struct {
     int64_t first_step;      // kept for all ranks: 0, unless only the last steps were
 } weir_trace_graph;
 
+// Whether the trace holds it. Step 0 of a graph that never ran counts.
+static inline bool weir_graph_has_step(const weir_trace_graph *graph, int64_t step) {
+    return step >= graph->first_step && (step < graph->steps_begun || step == 0);
+}
+
 typedef enum {
     WEIR_RUN_NONE,        // nothing was run: a job or a plan alone
     WEIR_RUN_CLOSED,      // the program closed the trace
@@ -102,6 +107,9 @@ typedef WEIR_VEC(weir_recorded_firing) weir_recorded_firings;
 WEIR_MUST_USE weir_error *weir_trace_firings(weir_trace *trace, weir_arena *arena, int32_t graph,
                                              weir_id stream, int64_t first, int64_t end,
                                              weir_recorded_firings *out);
+// The first sequence number from `first` on that was recorded, or -1.
+WEIR_MUST_USE weir_error *weir_trace_next_recorded(weir_trace *trace, int32_t graph, weir_id stream,
+                                                   int64_t first, int64_t *out);
 
 // How far a stream had got when the trace ended, or was opened.
 typedef struct {

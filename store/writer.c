@@ -1,11 +1,11 @@
 #include "store/writer.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "core/base/clock.h"
+#include "core/base/thread.h"
 #include "store/records.h"
 #include "store/trim.h"
 
@@ -262,13 +262,9 @@ static weir_error *start_thread(weir_writer *writer) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int status = pthread_create(&writer->thread, NULL, writer_main, writer);
+    weir_error *error = weir_thread_start("weir trace", writer_main, writer, &writer->thread);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    errno = status;
-    if (status)
-        return weir_fail_errno("cannot start the trace's writer");
-    pthread_setname_np(writer->thread, "weir-trace");
-    return NULL;
+    return error;
 }
 
 weir_error *weir_writer_start(const weir_writer_params *params, weir_writer **out) {

@@ -10,7 +10,12 @@ weir_error *weir_find_unfinished_run(weir_trace *trace, weir_arena *arena,
         return NULL;
     weir_last_record *records;
     WEIR_TRY(weir_last_records(trace, arena, &records));
-    weir_last_record last = weir_most_telling_record(contents, records, contents->status);
+    weir_ids ranks = {0};
+    WEIR_EACH (const weir_trace_process, process, contents->processes)
+        WEIR_EACH (const int32_t, rank, process->ranks)
+            if (process->status == contents->status)
+                WEIR_PUSH(arena, ranks, *rank);
+    weir_last_record last = weir_most_telling_record(records, &ranks);
     if (!live && !last.unfinished)
         return NULL;
 
@@ -21,7 +26,7 @@ weir_error *weir_find_unfinished_run(weir_trace *trace, weir_arena *arena,
                                  : "The trace was closed with a firing that has no recorded end");
     if (last.plan) {
         weir_text_printf(&text, "; rank %d ", last.rank);
-        weir_last_record_explain(&text, &last);
+        weir_last_record_explain(&text, &last, 1);
     }
     weir_text_printf(&text, ".");
     WEIR_NEED(warning.summary = weir_text_finish(&text, arena));

@@ -50,55 +50,69 @@ weir_error *weir_file_read(weir_arena *arena, const char *path, weir_bytes *out)
     return weir_file_read_start(arena, path, SIZE_MAX, out);
 }
 
-// Leaves the reason for a failure in errno.
-static bool write_and_close(int file, const weir_bytes *parts, size_t count) {
-    bool good = true;
-    for (size_t i = 0; good && i < count; i++)
-        for (size_t done = 0; good && done < parts[i].size;) {
-            ssize_t wrote = write(file, parts[i].data + done, parts[i].size - done);
-            good = wrote >= 0 || errno == EINTR;
-            done += wrote < 0 ? 0 : (size_t)wrote;
-        }
-    good = good && (fsync(file) == 0 || errno == EINVAL);
-    int reason = errno;
-    if (close(file) != 0)
-        return false;
-    errno = reason;
-    return good;
+// Closes the descriptor, which is negative if it could not be opened.
+static weir_error *fill_and_close(const char *path, int descriptor, weir_file_filler *fill,
+                                  void *data) {
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
+    if (!file) {
+        weir_error *error = weir_fail_errno("cannot write %s", path);
+        if (descriptor >= 0)
+            close(descriptor);
+        return error;
+    }
+    weir_error *error = weir_wrap(fill(file, data), "cannot write %s", path);
+    if (!error &&
+        (ferror(file) || fflush(file) != 0 || (fsync(descriptor) != 0 && errno != EINVAL)))
+        error = weir_fail_errno("cannot write %s", path);
+    if (fclose(file) != 0 && !error)
+        error = weir_fail_errno("cannot write %s", path);
+    return error;
 }
 
 static weir_error *replace(weir_arena *arena, const char *path, const char *target,
-                           const weir_bytes *parts, size_t count) {
+                           weir_file_filler *fill, void *data) {
     const char *folder = weir_path_folder(arena, target);
     WEIR_NEED(folder);
     const char *draft =
         weir_arena_printf(arena, "%s/.weir-%d-%" PRIx64, folder, gettid(), (uint64_t)weir_now());
     WEIR_NEED(draft);
     int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file < 0)
-        return weir_fail_errno("cannot write %s", path);
-    if (write_and_close(file, parts, count) && rename(draft, target) == 0)
-        return NULL;
-    weir_error *error = weir_fail_errno("cannot write %s", path);
-    unlink(draft);
+    weir_error *error = fill_and_close(path, file, fill, data);
+    if (!error && rename(draft, target) != 0)
+        error = weir_fail_errno("cannot write %s", path);
+    if (error && file >= 0)
+        unlink(draft);
     return error;
 }
 
-weir_error *weir_file_write(const char *path, const weir_bytes *parts, size_t count) {
+weir_error *weir_file_stream(const char *path, weir_file_filler *fill, void *data) {
     // A device or a pipe, such as /dev/stdout, is written to and not replaced.
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        int file = open(path, O_WRONLY | O_CLOEXEC);
-        if (file < 0 || !write_and_close(file, parts, count))
-            return weir_fail_errno("cannot write %s", path);
-        return NULL;
-    }
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return fill_and_close(path, open(path, O_WRONLY | O_CLOEXEC), fill, data);
     weir_arena arena = {0};
     char *behind_links = realpath(path, NULL);
-    weir_error *error = replace(&arena, path, behind_links ? behind_links : path, parts, count);
+    weir_error *error = replace(&arena, path, behind_links ? behind_links : path, fill, data);
     free(behind_links);
     weir_arena_free(&arena);
     return error;
+}
+
+typedef struct {
+    const weir_bytes *parts;
+    size_t count;
+} part_list;
+
+static weir_error *write_parts(FILE *file, void *data) {
+    const part_list *list = data;
+    for (size_t i = 0; i < list->count && !ferror(file); i++)
+        if (list->parts[i].size > 0)
+            fwrite(list->parts[i].data, 1, list->parts[i].size, file);
+    return NULL;
+}
+
+weir_error *weir_file_write(const char *path, const weir_bytes *parts, size_t count) {
+    return weir_file_stream(path, write_parts, &(part_list){parts, count});
 }
 
 bool weir_is_folder(const char *path) {

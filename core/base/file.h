@@ -2,6 +2,8 @@
 #ifndef WEIR_CORE_BASE_FILE_H
 #define WEIR_CORE_BASE_FILE_H
 
+#include <stdio.h>
+
 #include "core/base/arena.h"
 
 typedef struct {
@@ -16,6 +18,9 @@ WEIR_MUST_USE weir_error *weir_file_read_start(weir_arena *arena, const char *pa
                                                weir_bytes *out);
 // Writes the parts in turn. The path holds the old content or all of the new, never a mixture.
 WEIR_MUST_USE weir_error *weir_file_write(const char *path, const weir_bytes *parts, size_t count);
+// The same for content that a function prints. A failed write is noticed afterwards.
+typedef weir_error *weir_file_filler(FILE *file, void *data);
+WEIR_MUST_USE weir_error *weir_file_stream(const char *path, weir_file_filler *fill, void *data);
 bool weir_is_folder(const char *path);
 // Makes a folder and any missing parents.
 WEIR_MUST_USE weir_error *weir_make_folder(const char *path);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "core/base/arena.h"
+#include "core/base/thread.h"
 #include "core/comm/comm.h"
 
 _Static_assert(sizeof(MPI_Request) <= sizeof((weir_message){0}.request), "a request must fit");
@@ -248,7 +249,6 @@ static bool rest(process *self, int64_t idle_for) {
 
 static void *progress(void *data) {
     process *self = data;
-    pthread_setname_np(pthread_self(), "weir mpi");
     for (int64_t moved_at = weir_now(); rest(self, weir_now() - moved_at);) {
         bool moved = advance_batches(self);
         moved |= send_letters(self);
@@ -389,9 +389,7 @@ static weir_error *open_comm(weir_comm **out) {
     weir_cond_init(&self->work);
     weir_cond_init(&self->finished);
     weir_error *error = describe_world(self);
-    int problem = error ? 0 : pthread_create(&self->thread, NULL, progress, self);
-    if (problem)
-        error = weir_fail(WEIR_NO_MEMORY, "cannot start a thread: %s", strerror(problem));
+    error = error ? error : weir_thread_start("weir mpi", progress, self, &self->thread);
     if (error)
         free_process(self);
     else

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/thread.h"
 #include "core/plan/runnable.h"
 #include "core/runtime/observer.h"
 #include "core/runtime/tap.h"
@@ -166,10 +167,9 @@ static weir_error *start_worker(weir_runner *runner, weir_id id) {
     worker->has_queue = true;
     if (backend->fence)
         WEIR_ALLOC(&runner->arena, worker->flights, WEIR_MAX_FENCES);
-    int problem = pthread_create(&worker->thread, NULL, weir_worker_main, worker);
-    worker->started = problem == 0;
-    return problem ? weir_fail(WEIR_NO_MEMORY, "cannot start a thread: %s", strerror(problem))
-                   : NULL;
+    WEIR_TRY(weir_thread_start("weir stream", weir_worker_main, worker, &worker->thread));
+    worker->started = true;
+    return NULL;
 }
 
 // Every rank loads shared plans in the same order, so they all number the channels alike.

@@ -137,7 +137,6 @@ static weir_error *keep_time(monitor *self) {
 
 void *weir_monitor_main(void *data) {
     monitor self = {.rank = data};
-    pthread_setname_np(pthread_self(), "weir monitor");
     weir_letter *letter = NULL;
     while (weir_mailbox_take(&self.rank->comm->inbox,
                              self.next_tick < self.next_pulse ? self.next_tick : self.next_pulse,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/thread.h"
 #include "core/proto/files.h"
 #include "core/runtime/actors.h"
 #include "core/runtime/journal.h"
@@ -17,9 +18,7 @@ static weir_error *start(weir_rank *rank) {
         WEIR_ALLOC(&rank->arena, rank->offers, rank->count);
         WEIR_TRY(weir_watchdog_create(rank, &rank->watchdog));
     }
-    int problem = pthread_create(&rank->monitor, NULL, weir_monitor_main, rank);
-    return problem ? weir_fail(WEIR_NO_MEMORY, "cannot start a thread: %s", strerror(problem))
-                   : NULL;
+    return weir_thread_start("weir monitor", weir_monitor_main, rank, &rank->monitor);
 }
 
 weir_error *weir_rank_open(weir_comm *comm, int64_t stall_after_ns, weir_rank **out) {

@@ -302,7 +302,6 @@ static void fail(const weir_worker *worker, weir_error *error) {
 
 void *weir_worker_main(void *data) {
     weir_worker *worker = data;
-    pthread_setname_np(pthread_self(), "weir stream");
     weir_error *error = run(worker);
     if (error && !is_halted(worker))
         fail(worker, error);

@@ -25,6 +25,8 @@ typedef struct {
     // WEIR_SNAPSHOT_EVERY: with "values", the calls between snapshots of the variables; by
     // default 50.
     int32_t snapshot_every;
+    // WEIR_TRACE_LAST: keep only this many of each graph's last steps in the trace; by default all.
+    int32_t trace_last;
     void *reserved[8]; // leave zero
 } weir_context_params;
 

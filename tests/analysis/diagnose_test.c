@@ -90,7 +90,8 @@ START_TEST(a_killed_run_names_the_task_that_was_running) {
     ck_assert_str_eq(finding.op, "hidden");
     ck_assert_str_eq(finding.source, "model.c:11");
     REQUIRE(finding.consequences.count == 1);
-    ck_assert_str_eq(finding.consequences.at[0], "Rank 0 was waiting in `reduce` at step 3.");
+    ck_assert_str_eq(finding.consequences.at[0],
+                     "Rank 0 was waiting for rank 1 in `reduce` at step 3.");
 }
 
 static void finish_two_steps(void) {

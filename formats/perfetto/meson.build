@@ -1,0 +1,1 @@
+perfetto_sources = files('collectives.c', 'events.c', 'firings.c', 'perfetto.c')
