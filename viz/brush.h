@@ -28,6 +28,8 @@ double weir_brush_text(const weir_brush *brush, weir_font font, weir_colour colo
 void weir_paint_frame(const weir_brush *brush, const weir_box *box);
 void weir_paint_box(const weir_brush *brush, const weir_box *box);
 void weir_paint_tag(const weir_brush *brush, const weir_tag *tag);
+// That which has the lens's full colour.
+double weir_largest_amount(const weir_drawing *drawing, const weir_lens *lens);
 // The colour that the lens gives a box, and how much of it. False if boxes are coloured by kind.
 bool weir_lens_tint(const weir_brush *brush, weir_id item, weir_colour *hue, double *strength);
 void weir_paint_lens_label(const weir_brush *brush, const weir_box *box);

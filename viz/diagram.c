@@ -26,9 +26,11 @@ void weir_node_enter_pass(weir_diagram_node *node, weir_pass pass) {
                                                 : WEIR_COLUMN_UPDATE;
 }
 
-// What is in no column, such as an input, counts as coming from the forward pass.
+// An input counts as coming from the forward pass, and what is received from either pass.
 bool weir_crosses_columns(const weir_diagram *diagram, weir_id from, weir_id to) {
     weir_side source = diagram->nodes.at[from].column, target = diagram->nodes.at[to].column;
+    if (!source && diagram->nodes.at[from].section)
+        return target > WEIR_COLUMN_BACKWARD;
     return target != WEIR_NO_COLUMN && target != (source ? source : WEIR_COLUMN_FORWARD);
 }
 

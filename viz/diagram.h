@@ -69,8 +69,9 @@ typedef struct {
     WEIR_VEC(weir_diagram_node) nodes;
     WEIR_VEC(weir_wire) wires;
     WEIR_VEC(weir_ids) meetings; // the nodes of each
+    bool has_columns;
     int32_t rank_count;
-    int32_t *first_alike; // in a plan, for each rank: the lowest that has the same tasks
+    int32_t *first_alike; // in a plan, for each rank: the lowest that computes the same ops
 } weir_diagram;
 
 // The job and the plan are borrowed.

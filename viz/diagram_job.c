@@ -141,10 +141,10 @@ weir_error *weir_diagram_of_job(weir_arena *arena, const weir_job *job, weir_dia
         WEIR_NEED(label);
         WEIR_PUSH(arena, out->wires, (weir_wire){.label = label, .from = value->producer});
     }
-    bool has_passes = weir_job_has_passes(job);
+    out->has_columns = weir_job_has_passes(job);
     for (weir_id id = 0; id < job->nodes.count; id++) {
         WEIR_TRY(add_node(arena, out, id));
-        if (has_passes)
+        if (out->has_columns)
             weir_node_enter_pass(&out->nodes.at[id], job->nodes.at[id].pass);
     }
     name_ports(out, &job->inputs, true);

@@ -132,7 +132,7 @@ static weir_error *find_sections(weir_arena *arena, const weir_plan *plan, weir_
     WEIR_EACH (const weir_stream, stream, plan->streams)
         if (!longest[stream->rank] || stream->firings.count > longest[stream->rank]->firings.count)
             longest[stream->rank] = stream;
-    bool has_passes = weir_job_has_passes(plan->job);
+    diagram->has_columns = weir_job_has_passes(plan->job);
     for (weir_id id = 0; id < plan->tasks.count; id++) {
         const weir_task *task = &plan->tasks.at[id];
         const weir_stream *stream = &plan->streams.at[task->stream];
@@ -141,15 +141,18 @@ static weir_error *find_sections(weir_arena *arena, const weir_plan *plan, weir_
             continue;
         if (stream != longest[task->rank]) {
             node->section = stream->name;
-            node->column = has_passes ? WEIR_COLUMN_ASIDE : WEIR_NO_COLUMN;
-        } else if (has_passes && task->nodes.count > 0) {
+            // What is received comes in above the columns, and what is sent leaves below them.
+            bool transfers = task->kind == WEIR_TASK_SEND || task->kind == WEIR_TASK_RECEIVE;
+            node->column = diagram->has_columns && !transfers ? WEIR_COLUMN_ASIDE : WEIR_NO_COLUMN;
+        } else if (diagram->has_columns && task->nodes.count > 0) {
             weir_node_enter_pass(node, plan->job->nodes.at[task->nodes.at[0]].pass);
         }
     }
     return NULL;
 }
 
-// Ranks are alike if they carry out the same ops with the same kinds of task, in the same order.
+// Ranks are alike if they compute the same ops and have the same queues. Their boxing differs with
+// their places in the mesh.
 static weir_error *find_alike(weir_arena *arena, const weir_plan *plan, weir_diagram *diagram) {
     uint64_t *digests = NULL;
     weir_map firsts = {0};
@@ -157,9 +160,10 @@ static weir_error *find_alike(weir_arena *arena, const weir_plan *plan, weir_dia
     WEIR_ALLOC(arena, diagram->first_alike, plan->rank_count);
     WEIR_EACH (const weir_task, task, plan->tasks) {
         uint64_t *digest = &digests[task->rank];
-        *digest = weir_hash_int(*digest, task->kind);
-        WEIR_EACH (const weir_id, node, task->nodes)
-            *digest = weir_hash_int(*digest, *node);
+        if (task->kind == WEIR_TASK_CALL)
+            *digest = weir_hash_int(*digest, task->outputs.count);
+        for (int32_t i = 0; task->kind == WEIR_TASK_COMPUTE && i < task->nodes.count; i++)
+            *digest = weir_hash_int(*digest, task->nodes.at[i]);
     }
     for (int32_t rank = 0; rank < plan->rank_count; rank++) {
         const char *key = weir_arena_printf(arena, "%" PRIx64, digests[rank]);

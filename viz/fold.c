@@ -128,15 +128,25 @@ static weir_error *add_homes(folder *f, weir_id top, bool narrowed, weir_id **ho
     return NULL;
 }
 
+// What is in no column comes with the first, unless it ends the step.
+static weir_side turn_of(const weir_diagram *diagram, const weir_diagram_node *node) {
+    bool ends = node->comes_last ||
+                (diagram->plan && diagram->plan->tasks.at[node->host].kind == WEIR_TASK_SEND) ||
+                (node->look == WEIR_LOOK_PORT && node->wires.count == 0);
+    return node->column                   ? node->column
+           : ends && diagram->has_columns ? WEIR_COLUMN_COUNT
+                                          : WEIR_COLUMN_FORWARD;
+}
+
 // Files the nodes whose flag is as `wanted`. Column by column, which puts the sections in order.
 static weir_error *file_nodes(folder *f, weir_id top, const bool *kept, bool wanted) {
     const weir_diagram *diagram = f->fold->diagram;
     weir_id *homes = NULL;
     WEIR_TRY(add_homes(f, top, kept != NULL, &homes));
-    for (weir_side column = WEIR_COLUMN_FORWARD; column < WEIR_COLUMN_COUNT; column++)
+    for (weir_side column = WEIR_COLUMN_FORWARD; column <= WEIR_COLUMN_COUNT; column++)
         for (weir_id id = 0; id < diagram->nodes.count; id++) {
             const weir_diagram_node *node = &diagram->nodes.at[id];
-            if (node->host == id && (node->column ? node->column : WEIR_COLUMN_FORWARD) == column &&
+            if (node->host == id && turn_of(diagram, node) == column &&
                 (!kept || kept[id] == wanted))
                 WEIR_TRY(file_node(f, homes[node->rank < 0 ? 0 : node->rank], id));
         }
@@ -147,6 +157,8 @@ static weir_error *file_nodes(folder *f, weir_id top, const bool *kept, bool wan
 // a module used in several places, such as a block's one ReLU, and folding it would tie a knot.
 static bool dissolves(const weir_fold *fold, weir_id group) {
     const weir_item *item = &fold->items.at[group];
+    if (item->kind == WEIR_ITEM_SECTION && !item->column && item->children.count == 1)
+        return fold->items.at[item->children.at[0]].kind == WEIR_ITEM_NODE;
     if (item->kind != WEIR_ITEM_SCOPE || item->children.count > MOST_REUSES)
         return item->children.count == 0;
     WEIR_EACH (const weir_id, child, item->children) {
@@ -205,7 +217,8 @@ static weir_error *simplify(folder *f, weir_id group) {
 
 // What tells a node from its neighbours: the scopes that were dissolved around it, or else the end
 // of its name, unless that only repeats the title.
-static const char *node_caption(const weir_diagram_node *node, const char *scope) {
+static const char *node_caption(weir_arena *arena, const weir_diagram_node *node,
+                                const char *scope) {
     size_t length = strlen(scope);
     const char *rest = strncmp(node->home, scope, length) == 0 ? node->home + length : "";
     rest += *rest == '/';
@@ -213,9 +226,15 @@ static const char *node_caption(const weir_diagram_node *node, const char *scope
         rest = node->caption;
     else if (!*rest)
         rest = strrchr(node->name, '/') ? strrchr(node->name, '/') + 1 : node->name;
+    // A gradient's op is named "FORWARD.TYPE".
+    const char *dot = strrchr(rest, '.');
+    if (dot && strcmp(dot + 1, node->title) == 0 &&
+        !(rest = weir_arena_printf(arena, "%.*s", (int)(dot - rest), rest)))
+        return NULL;
     length = strlen(rest);
     bool repeats = strncasecmp(rest, node->title, length) == 0 &&
-                   (node->title[length] == '\0' || node->title[length] == ' ');
+                   (node->title[length] == '\0' || node->title[length] == ' ' ||
+                    strcmp(node->title + length, "_grad") == 0);
     return repeats ? "" : rest;
 }
 
@@ -252,15 +271,16 @@ static const char *group_caption(folder *f, weir_id id) {
     if (group->kind == WEIR_ITEM_ALIKE)
         return "alike";
     if (group->kind == WEIR_ITEM_RANKS)
-        return "the same tasks";
+        return "the same ops";
     if (group->kind == WEIR_ITEM_RANK && group->repeats)
         return weir_arena_printf(f->arena, "like rank %d", diagram->first_alike[group->rank]);
     if (group->kind != WEIR_ITEM_SECTION || !diagram->plan)
         return weir_arena_strdup(f->arena, count.chars);
     const weir_task *task = &diagram->plan->tasks.at[weir_fold_first_node(f->fold, id)];
     const char *stream = diagram->plan->streams.at[task->stream].name;
-    return stream == group->title ? weir_arena_printf(f->arena, "stream of %s", count.chars)
-                                  : weir_arena_printf(f->arena, "%s in %s", count.chars, stream);
+    return stream == group->title
+               ? weir_arena_printf(f->arena, "stream of %s", count.chars)
+               : weir_arena_printf(f->arena, "%d in %s", group->node_count, stream);
 }
 
 weir_id weir_fold_first_node(const weir_fold *fold, weir_id item) {
@@ -282,8 +302,8 @@ static weir_error *finish(folder *f, weir_id id, int32_t depth) {
     }
     WEIR_PUSH(f->arena, fold->order, id);
     if (item->kind == WEIR_ITEM_NODE) {
-        item->caption =
-            node_caption(&fold->diagram->nodes.at[id], fold->items.at[item->parent].scope);
+        WEIR_NEED(item->caption = node_caption(f->arena, &fold->diagram->nodes.at[id],
+                                               fold->items.at[item->parent].scope));
         item->node_count = 1;
         f->finished_nodes++;
         return NULL;

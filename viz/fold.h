@@ -10,7 +10,7 @@
 typedef enum {
     WEIR_ITEM_NODE,
     WEIR_ITEM_ROOT,
-    WEIR_ITEM_ALIKE, // ranks that have the same tasks: the first, above the others
+    WEIR_ITEM_ALIKE, // ranks that compute the same ops: the first, above the others
     WEIR_ITEM_RANKS, // those others
     WEIR_ITEM_RANK,
     WEIR_ITEM_SECTION,

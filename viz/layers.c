@@ -69,7 +69,11 @@ static int32_t layer_group(const weir_drawing *drawing, const weir_box *group, v
         linked |= vertices[*child].next.count > 0;
     // Children with no edges among them, such as ranks, make a grid.
     int32_t row = (int32_t)fmax(SHORTEST_ROW, ceil(sqrt(children->count)));
-    if (drawing->fold->items.at[group->item].kind == WEIR_ITEM_ALIKE)
+    // A rank with columns is wide, so a few of those stand above one another.
+    const weir_item *item = &drawing->fold->items.at[group->item];
+    if (item->kind == WEIR_ITEM_ALIKE ||
+        (item->kind == WEIR_ITEM_ROOT && drawing->fold->diagram->has_columns &&
+         drawing->fold->diagram->rank_count > 1 && children->count <= SHORTEST_ROW))
         row = 1;
     for (int32_t i = 0; i < children->count; i++)
         layer[children->at[i]] = linked ? 1 : 1 + i / row;
@@ -102,7 +106,11 @@ static bool can_be_routed(const weir_drawing *drawing, const weir_layers *layers
         if (layers->layer[box] > WEIR_LONGEST_EDGE)
             return false;
     int32_t span = layers->layer[to] - layers->layer[from];
-    return span > 0 && span <= WEIR_LONGEST_EDGE;
+    // Queues and control edges would have to go all the way around the columns.
+    const weir_diagram *diagram = drawing->fold->diagram;
+    bool skirts = diagram->has_columns &&
+                  diagram->wires.at[drawing->tags.at[flow->tag].wires.at[0]].kind != WEIR_WIRE_DATA;
+    return span > 0 && span <= (skirts ? 1 : WEIR_LONGEST_EDGE);
 }
 
 static void find_leaders(const weir_drawing *drawing, vertex *vertices) {

@@ -8,6 +8,8 @@ enum {
     ARROW_LENGTH = 6,
     STUB_LENGTH = 9,
     STUB_BOW = 150,
+    BRIDGE_BOW = 90,
+    FEW_BRIDGES = 4,
     // Strokes, rings and badges reach this far beyond the rectangles that are tested against the
     // clip.
     OVERHANG = 24,
@@ -120,7 +122,7 @@ static void paint_flows(const weir_brush *brush, bool lit) {
 static void paint_bridge(const weir_brush *brush, const weir_bridge *bridge) {
     weir_rect left = brush->drawing->boxes.at[bridge->first].rect;
     weir_rect right = brush->drawing->boxes.at[bridge->second].rect;
-    if (!weir_brush_sees(brush, weir_rect_union(left, right)))
+    if (!weir_brush_sees(brush, weir_rect_grown(weir_rect_union(left, right), BRIDGE_BOW)))
         return;
     if (left.x > right.x) {
         weir_rect swapped = left;
@@ -128,12 +130,22 @@ static void paint_bridge(const weir_brush *brush, const weir_bridge *bridge) {
         right = swapped;
     }
     weir_point from = {weir_rect_right(left), weir_rect_centre(left).y};
-    weir_point to = {right.x, weir_rect_centre(right).y};
-    double reach = fmax(fabs(to.x - from.x) / 2, 30);
-    weir_colour colour = brush->palette->looks[WEIR_LOOK_BOXING];
+    // Boxes that stand above one another are joined around their right.
+    bool around = right.x < from.x + 8;
+    weir_point to = {around ? weir_rect_right(right) : right.x, weir_rect_centre(right).y};
+    double reach = around ? fmin(20 + fabs(to.y - from.y) / 6, BRIDGE_BOW) : (to.x - from.x) / 2;
+    double outer = fmax(from.x, to.x) + reach;
+    // Among many, only the selection's stand out.
+    weir_id selected = brush->painting->selected.item;
+    bool strong = brush->drawing->bridges.count <= FEW_BRIDGES ||
+                  (selected != WEIR_NONE && (brush->drawing->box_of[selected] == bridge->first ||
+                                             brush->drawing->box_of[selected] == bridge->second));
+    weir_colour colour =
+        weir_mix(brush->palette->ground, brush->palette->looks[WEIR_LOOK_BOXING], strong ? 1 : 0.4);
     cairo_move_to(brush->cr, from.x, from.y);
-    cairo_curve_to(brush->cr, from.x + reach, from.y, to.x - reach, to.y, to.x, to.y);
-    weir_pen_stroke(brush->cr, colour, 2, WEIR_SOLID);
+    cairo_curve_to(brush->cr, around ? outer : from.x + reach, from.y,
+                   around ? outer : to.x - reach, to.y, to.x, to.y);
+    weir_pen_stroke(brush->cr, colour, strong ? 2 : 1, WEIR_SOLID);
     weir_pen_circle(brush->cr, from, 4);
     weir_pen_circle(brush->cr, to, 4);
     weir_pen_fill(brush->cr, colour);

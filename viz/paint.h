@@ -21,9 +21,7 @@ weir_rect weir_paint_bounds(const weir_painting *painting);
 // Where the note on the finding's subject is. False if there is none.
 bool weir_paint_note_area(const weir_painting *painting, weir_rect *out);
 
-// For legends. The largest amount is that which has a lens's full colour.
-weir_colour weir_placement_colour(const weir_palette *palette, weir_id placement);
+// For legends.
 weir_colour weir_lens_colour(const weir_palette *palette, weir_lens_kind kind);
-double weir_largest_amount(const weir_drawing *drawing, const weir_lens *lens);
 
 #endif

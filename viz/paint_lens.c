@@ -11,11 +11,6 @@ enum {
 // Smaller shares than this are not labelled, so that the large ones stand out.
 #define LEAST_LABELLED 0.02
 
-weir_colour weir_placement_colour(const weir_palette *palette, weir_id placement) {
-    return placement > WEIR_SELF ? weir_ink_hue(&(weir_ink){.palette = palette}, placement - 1)
-                                 : palette->wire;
-}
-
 weir_colour weir_lens_colour(const weir_palette *palette, weir_lens_kind kind) {
     return kind == WEIR_LENS_NON_FINITE ? palette->alarm
            : kind == WEIR_LENS_MEMORY   ? palette->looks[WEIR_LOOK_REDUCTION]
@@ -23,23 +18,26 @@ weir_colour weir_lens_colour(const weir_palette *palette, weir_lens_kind kind) {
                                         : palette->looks[WEIR_LOOK_ACTIVATION];
 }
 
+// A closed column or rank holds so much that all else would look alike beside it.
+static bool is_major(const weir_fold *fold, weir_id item) {
+    weir_item_kind kind = fold->items.at[item].kind;
+    return kind != WEIR_ITEM_NODE && kind != WEIR_ITEM_SCOPE && kind != WEIR_ITEM_PART;
+}
+
 double weir_largest_amount(const weir_drawing *drawing, const weir_lens *lens) {
     double largest = 0;
     if (weir_lens_has_amounts(lens->kind))
-        WEIR_EACH (const weir_box, box, drawing->boxes) {
-            const weir_item *item = &drawing->fold->items.at[box->item];
-            // A closed column or rank holds so much that all else would look alike beside it.
-            bool is_whole = item->kind != WEIR_ITEM_NODE && item->kind != WEIR_ITEM_SCOPE &&
-                            item->kind != WEIR_ITEM_PART;
-            if (!box->open && !is_whole)
+        WEIR_EACH (const weir_box, box, drawing->boxes)
+            if (!box->open && !is_major(drawing->fold, box->item))
                 largest = fmax(largest, lens->amounts[box->item]);
-        }
     return largest;
 }
 
 static double share_of(const weir_brush *brush, weir_id item) {
-    double amount = brush->overlay->lens.amounts[item];
-    return amount <= 0 ? 0 : amount / fmax(brush->largest_amount, amount);
+    const weir_fold *fold = brush->drawing->fold;
+    const double *amounts = brush->overlay->lens.amounts;
+    double full = is_major(fold, item) ? amounts[fold->root] : brush->largest_amount;
+    return amounts[item] <= 0 ? 0 : amounts[item] / fmax(full, amounts[item]);
 }
 
 bool weir_lens_tint(const weir_brush *brush, weir_id item, weir_colour *hue, double *strength) {
@@ -52,7 +50,7 @@ bool weir_lens_tint(const weir_brush *brush, weir_id item, weir_colour *hue, dou
         *hue = brush->palette->wire;
         *strength = 0.06;
     } else if (lens->kind == WEIR_LENS_PLACEMENT) {
-        *hue = weir_placement_colour(brush->palette, lens->placements[item]);
+        *hue = weir_ink_hue(&(weir_ink){.palette = brush->palette}, lens->placements[item] - 1);
         *strength = brush->palette->tint;
     } else {
         *hue = weir_lens_colour(brush->palette, lens->kind);
@@ -70,6 +68,8 @@ static weir_label label_of(const weir_brush *brush, weir_id item) {
                                                           : share_of(brush, item) >= LEAST_LABELLED;
         return matters ? weir_amount_label(lens->kind, lens->amounts[item]) : (weir_label){{0}};
     }
+    if (lens->placements[item] == WEIR_MIXED_PLACEMENTS)
+        return weir_label_printf("mixed");
     if (item < diagram->nodes.count || lens->placements[item] <= WEIR_SELF)
         return (weir_label){{0}};
     return weir_placement_label(&diagram->job->placements.at[lens->placements[item]]);

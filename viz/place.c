@@ -218,7 +218,9 @@ static void fit_frame(placer *p, weir_id id) {
     left = floor(left - (box->rect.width - (right - left)) / 2);
     WEIR_EACH (weir_cell, cell, g->arrangement.cells)
         cell->x = round(cell->x - left);
-    p->boxes[id].anchor = round(entries ? entry_sum / entries - left : box->rect.width / 2);
+    p->boxes[id].anchor =
+        round(entries && !weir_box_column(p->drawing, id) ? entry_sum / entries - left
+                                                          : box->rect.width / 2);
     WEIR_EACH (const weir_cell, cell, g->arrangement.cells)
         if (cell->layer == p->layers.last[id])
             p->boxes[id].spread = fmax(p->boxes[id].spread, fabs(cell->x - p->boxes[id].anchor));
@@ -298,7 +300,7 @@ static weir_error *trace_flow(placer *p, weir_id id) {
         WEIR_TRY(extend(drawing, flow, (weir_point){x, frame->rect.y + g->bottom[cell->layer]}));
     }
     double right = weir_rect_right(target) - ENTRY_INSET;
-    x = flow->stub ? right : weir_clamp(x, target.x + ENTRY_INSET, right);
+    x = flow->stub ? target.x + ENTRY_INSET + 4 : weir_clamp(x, target.x + ENTRY_INSET, right);
     return extend(drawing, flow, (weir_point){x, target.y});
 }
 
