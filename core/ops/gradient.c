@@ -92,3 +92,13 @@ weir_sbp weir_backward_mirror(const weir_backward *backward, weir_sbp sbp) {
     }
     return sbp;
 }
+
+weir_error *weir_backward_mask(weir_backward *backward, weir_id condition, bool when, weir_id grad,
+                               weir_id *out) {
+    weir_id zero = WEIR_NONE;
+    WEIR_TRY(weir_backward_constant(backward, WEIR_SCALAR(weir_backward_meta(backward, grad).dtype),
+                                    0, &zero));
+    WEIR_DERIVE(backward, out, "where", WEIR_NO_ATTRS, condition, when ? grad : zero,
+                when ? zero : grad);
+    return NULL;
+}

@@ -44,6 +44,10 @@ static inline weir_meta weir_backward_meta(const weir_backward *backward, weir_i
                                               .input_count = 1, .attrs = WEIR_ATTRS(__VA_ARGS__)}, \
                           (outputs)))
 
+// `grad` where the condition is `when`, and 0 elsewhere.
+WEIR_MUST_USE weir_error *weir_backward_mask(weir_backward *backward, weir_id condition, bool when,
+                                             weir_id grad, weir_id *out);
+
 // These three add no node where none is needed.
 WEIR_MUST_USE weir_error *weir_backward_reshape(weir_backward *backward, weir_id value,
                                                 weir_meta shape, weir_id *out);

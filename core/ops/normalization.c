@@ -1,20 +1,16 @@
 // Softmax, layer normalization and dropout.
 #include "core/ops/rules.h"
 
-static weir_error *axis_of(const weir_op_args *args, int32_t *axis) {
-    return weir_resolve_axis(weir_attrs_int(args->attrs, "axis"), args->inputs[0].ndim, axis);
-}
-
 static weir_error *infer_softmax(const weir_op_args *args, weir_meta *outputs) {
     int32_t axis = 0;
     WEIR_TRY(weir_infer_same_floats(args, outputs));
-    return axis_of(args, &axis);
+    return weir_axis_attr(args, &axis);
 }
 
 static weir_error *softmax_signatures(const weir_op_args *args, const weir_meta *outputs,
                                       weir_signatures *list) {
     int32_t axis = 0;
-    WEIR_TRY(axis_of(args, &axis));
+    WEIR_TRY(weir_axis_attr(args, &axis));
     return weir_split_except(list, outputs->ndim, 1U << axis);
 }
 
@@ -30,7 +26,7 @@ static weir_error *normalized_meta(const weir_op_args *args, weir_meta *out) {
     const weir_meta *x = &args->inputs[0];
     int32_t first = 0;
     WEIR_TRY(weir_need_floats(args));
-    WEIR_TRY(axis_of(args, &first));
+    WEIR_TRY(weir_axis_attr(args, &first));
     *out = (weir_meta){x->dtype, x->ndim - first, {0}};
     for (int32_t axis = first; axis < x->ndim; axis++)
         out->dims[axis - first] = x->dims[axis];

@@ -8,7 +8,8 @@ static const weir_op_table *const tables[] = {
     &weir_elementwise_ops,   &weir_port_ops,       &weir_window_ops,   &weir_matrix_ops,
     &weir_normalization_ops, &weir_reduction_ops,  &weir_movement_ops, &weir_global_ops,
     &weir_activation_ops,    &weir_batch_norm_ops, &weir_slicing_ops,  &weir_lookup_ops,
-    &weir_update_ops,
+    &weir_update_ops,        &weir_math_ops,       &weir_logic_ops,    &weir_indexing_ops,
+    &weir_scan_ops,
 };
 
 const weir_op *weir_op_at(int32_t index) {

@@ -19,6 +19,13 @@ weir_error *weir_need_floats(const weir_op_args *args) {
     return NULL;
 }
 
+weir_error *weir_need_numbers(const weir_op_args *args) {
+    WEIR_TRY(weir_need_one_dtype(args));
+    if (args->inputs[0].dtype == WEIR_BOOL)
+        return weir_fail(WEIR_INVALID, "there is no arithmetic on bool; cast first");
+    return NULL;
+}
+
 weir_error *weir_need_vector(const weir_op_args *args, int32_t index, const char *role,
                              int64_t length) {
     if (index >= args->input_count ||
@@ -32,6 +39,10 @@ weir_error *weir_resolve_axis(int64_t axis, int32_t ndim, int32_t *out) {
         return weir_fail(WEIR_INVALID, "there is no axis %" PRId64, axis);
     *out = (int32_t)(axis < 0 ? axis + ndim : axis);
     return NULL;
+}
+
+weir_error *weir_axis_attr(const weir_op_args *args, int32_t *out) {
+    return weir_resolve_axis(weir_attrs_int(args->attrs, "axis"), args->inputs[0].ndim, out);
 }
 
 weir_error *weir_broadcast(const weir_meta *a, const weir_meta *b, int32_t skipped,

@@ -11,7 +11,8 @@ typedef struct {
 
 extern const weir_op_table weir_port_ops, weir_window_ops, weir_matrix_ops, weir_elementwise_ops,
     weir_normalization_ops, weir_reduction_ops, weir_movement_ops, weir_global_ops,
-    weir_activation_ops, weir_batch_norm_ops, weir_slicing_ops, weir_lookup_ops, weir_update_ops;
+    weir_activation_ops, weir_batch_norm_ops, weir_slicing_ops, weir_lookup_ops, weir_update_ops,
+    weir_math_ops, weir_logic_ops, weir_indexing_ops, weir_scan_ops;
 
 // For records and their examples.
 // clang-format off
@@ -28,6 +29,8 @@ extern const weir_op_table weir_port_ops, weir_window_ops, weir_matrix_ops, weir
 WEIR_MUST_USE weir_error *weir_need_one_dtype(const weir_op_args *args);
 // One dtype, and a floating-point one.
 WEIR_MUST_USE weir_error *weir_need_floats(const weir_op_args *args);
+// One dtype, which is not bool.
+WEIR_MUST_USE weir_error *weir_need_numbers(const weir_op_args *args);
 // Input `index`, if given, must be [length].
 WEIR_MUST_USE weir_error *weir_need_vector(const weir_op_args *args, int32_t index,
                                            const char *role, int64_t length);
@@ -50,6 +53,8 @@ WEIR_MUST_USE weir_error *weir_shape_attr(const weir_op_args *args, weir_dtype d
                                           weir_meta *out);
 // Counts a negative axis from the end.
 WEIR_MUST_USE weir_error *weir_resolve_axis(int64_t axis, int32_t ndim, int32_t *out);
+// The same for the attribute "axis", among the axes of input 0.
+WEIR_MUST_USE weir_error *weir_axis_attr(const weir_op_args *args, int32_t *out);
 // NumPy's rule, over all but the last `skipped` axes of each. Sets those axes and ndim in `out`.
 WEIR_MUST_USE weir_error *weir_broadcast(const weir_meta *a, const weir_meta *b, int32_t skipped,
                                          weir_meta *out);

@@ -12,7 +12,7 @@ static weir_error *split_or_partial(weir_signatures *list, int32_t ndim, unsigne
 static weir_error *infer_concat(const weir_op_args *args, weir_meta *outputs) {
     int32_t axis = 0;
     WEIR_TRY(weir_need_one_dtype(args));
-    WEIR_TRY(weir_resolve_axis(weir_attrs_int(args->attrs, "axis"), args->inputs[0].ndim, &axis));
+    WEIR_TRY(weir_axis_attr(args, &axis));
     outputs[0] = args->inputs[0];
     for (int32_t i = 1; i < args->input_count; i++) {
         weir_meta others = args->inputs[i];
@@ -29,7 +29,7 @@ static weir_error *infer_concat(const weir_op_args *args, weir_meta *outputs) {
 static weir_error *concat_signatures(const weir_op_args *args, const weir_meta *outputs,
                                      weir_signatures *list) {
     int32_t axis = 0;
-    WEIR_TRY(weir_resolve_axis(weir_attrs_int(args->attrs, "axis"), outputs->ndim, &axis));
+    WEIR_TRY(weir_axis_attr(args, &axis));
     return split_or_partial(list, outputs->ndim, 1U << axis);
 }
 

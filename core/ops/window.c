@@ -208,6 +208,20 @@ static weir_error *conv_gradient(weir_backward *backward) {
     return NULL;
 }
 
+// As a forward op it is a transposed convolution. Its last attribute is `size`.
+static weir_error *input_grad_gradient(weir_backward *backward) {
+    weir_attrs window = {backward->node.attrs.at, backward->node.attrs.count - 1};
+    weir_meta weights = weir_backward_meta(backward, backward->inputs[1]);
+    weir_id dx = backward->output_grads[0], *grads = backward->input_grads;
+    weir_attrs sized = WEIR_ATTRS(window.at[0], window.at[1], window.at[2], window.at[3],
+                                  WEIR_INT_LIST("kernel", &weights.dims[2], 2));
+    if (backward->wanted[0])
+        WEIR_DERIVE(backward, &grads[0], "conv2d", window, dx, backward->inputs[1]);
+    if (backward->wanted[1])
+        WEIR_DERIVE(backward, &grads[1], "conv2d_weight_grad", sized, backward->inputs[0], dx);
+    return NULL;
+}
+
 static weir_error *max_pool_gradient(weir_backward *backward) {
     WEIR_DERIVE(backward, backward->input_grads, "max_pool2d_grad", backward->node.attrs,
                 backward->output_grads[0], backward->inputs[0]);
@@ -316,7 +330,7 @@ static const weir_op records[] = {
     {"conv2d", "Two-dimensional convolution, with an optional bias.", CONVOLUTION(conv, conv_terms),
      WEIR_TAKES(2, 3), .gradient = conv_gradient},
     {"conv2d_input_grad", "The gradient of a convolution's input, from dy and the weights.",
-     CONVOLUTION(input_grad, conv_terms), WEIR_TAKES(2, 2)},
+     CONVOLUTION(input_grad, conv_terms), WEIR_TAKES(2, 2), .gradient = input_grad_gradient},
     {"conv2d_weight_grad", "The gradient of a convolution's weights, from dy and x.",
      CONVOLUTION(weight_grad, weight_grad_terms), WEIR_TAKES(2, 2)},
     {"max_pool2d", "The largest element of each window.", WEIR_FAMILY_REDUCTION, WEIR_TAKES(1, 1),

@@ -45,8 +45,25 @@ static double density(double x, bool approximate) {
     ENTRY(hard_sigmoid, clamp(b + a * x, 0, 1), within(a * dy, b + a * v, 0, 1)) \
     ENTRY(gelu, x * cumulative(x, a), dy * (cumulative(v, a) + v * density(v, a)))
 
+// Here v is a second input.
 #define WITHOUT_GRADIENTS(ENTRY) \
-    ENTRY(scale, x * a)
+    ENTRY(scale, x * a) \
+    ENTRY(exp, exp(x)) \
+    ENTRY(log, log(x)) \
+    ENTRY(sqrt, sqrt(x)) \
+    ENTRY(power, pow(x, a)) \
+    ENTRY(pow, pow(x, v)) \
+    ENTRY(erf, erf(x)) \
+    ENTRY(abs, fabs(x)) \
+    ENTRY(sin, sin(x)) \
+    ENTRY(cos, cos(x)) \
+    ENTRY(softplus, clamp(x, 0, INFINITY) + log1p(exp(-fabs(x)))) \
+    ENTRY(sign, x > 0 ? 1 : x < 0 ? -1 : x) \
+    ENTRY(floor, floor(x)) \
+    ENTRY(ceil, ceil(x)) \
+    ENTRY(round, nearbyint(x)) \
+    ENTRY(is_nan, isnan(x)) \
+    ENTRY(not, x == 0)
 
 #define FORMULA(op, result) \
     static double op##_of(const double *in, const double *attrs) { \

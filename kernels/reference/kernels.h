@@ -2,6 +2,8 @@
 #ifndef WEIR_KERNELS_REFERENCE_KERNELS_H
 #define WEIR_KERNELS_REFERENCE_KERNELS_H
 
+#include <string.h>
+
 #include "core/job/element.h"
 #include "core/plan/backend.h"
 
@@ -17,6 +19,8 @@ typedef struct {
     weir_error *(*check)(const weir_reference_call *call);
     // For weir_reference_map: an element from the inputs' elements, and the attributes in order.
     double (*formula)(const double *in, const double *attrs);
+    // The same for two integers, with the first attribute.
+    int64_t (*exact)(int64_t a, int64_t b, int64_t setting);
 } weir_reference_kernel;
 
 struct weir_reference_call {
@@ -36,7 +40,7 @@ struct weir_reference_call {
 extern const weir_reference_kernel weir_reference_elementwise[], weir_reference_window[],
     weir_reference_matrix[], weir_reference_reduction[], weir_reference_movement[],
     weir_reference_micro[], weir_reference_activation[], weir_reference_normalization[],
-    weir_reference_lookup[], weir_reference_update[];
+    weir_reference_lookup[], weir_reference_update[], weir_reference_indexing[];
 
 static inline double weir_call_get(const weir_reference_call *call, int32_t input, int64_t index) {
     return weir_load_real(call->inputs[input].meta.dtype, call->views[input].data, index);
@@ -56,19 +60,39 @@ static inline int64_t weir_call_index(const weir_reference_call *call, int32_t i
     return weir_load_int(call->inputs[input].meta.dtype, call->views[input].data, index);
 }
 
+// Copies an input's element, bit for bit, to output 0.
+static inline void weir_call_copy(const weir_reference_call *call, int64_t to, int32_t input,
+                                  int64_t from) {
+    size_t size = weir_dtype_size(call->output->meta.dtype);
+    memcpy((char *)call->result + (size_t)to * size,
+           (const char *)call->views[input].data + (size_t)from * size, size);
+}
+
 // The attribute "axis", counted from the front of input 0.
 static inline int32_t weir_call_axis(const weir_reference_call *call) {
     int32_t axis = (int32_t)weir_attrs_int(call->attrs, "axis");
     return axis < 0 ? axis + call->inputs[0].meta.ndim : axis;
 }
 
-// Over `length` elements of an input: the largest, and the sum of exp(x - largest).
+// Elements that an op takes together, such as those along its axis.
+typedef struct {
+    int64_t first, length, stride;
+} weir_line;
+
+#define WEIR_ALONG(i, line)                                                                        \
+    for (int64_t i = (line).first; i < (line).first + (line).length * (line).stride;               \
+         i += (line).stride)
+
+// Visits each line of input 0 along the op's axis.
+void weir_call_each_line(const weir_reference_call *call,
+                         void (*visit)(const weir_reference_call *call, weir_line line));
+
+// Over a line of an input: the largest, and the sum of exp(x - largest).
 typedef struct {
     double largest, sum;
 } weir_exp_sum;
 
-weir_exp_sum weir_call_exp_sum(const weir_reference_call *call, int32_t input, int64_t first,
-                               int64_t length, int64_t stride);
+weir_exp_sum weir_call_exp_sum(const weir_reference_call *call, int32_t input, weir_line at);
 
 // Applies the kernel's formula to each element, with broadcasting.
 void weir_reference_map(const weir_reference_call *call);

@@ -62,7 +62,7 @@ static void run_cross_entropy(const weir_reference_call *call) {
     int64_t classes = class_count(call);
     for (int64_t i = 0, count = weir_meta_elements(&call->output->meta); i < count; i++) {
         int64_t label = weir_call_index(call, 1, i);
-        weir_exp_sum total = weir_call_exp_sum(call, 0, i * classes, classes, 1);
+        weir_exp_sum total = weir_call_exp_sum(call, 0, (weir_line){i * classes, classes, 1});
         weir_call_put(call, i,
                       label < 0 ? 0
                                 : total.largest - weir_call_get(call, 0, i * classes + label) +
@@ -74,7 +74,7 @@ static void run_cross_entropy_grad(const weir_reference_call *call) {
     int64_t classes = class_count(call);
     for (int64_t i = 0, count = weir_meta_elements(&call->inputs[0].meta); i < count; i++) {
         int64_t label = weir_call_index(call, 2, i);
-        weir_exp_sum total = weir_call_exp_sum(call, 1, i * classes, classes, 1);
+        weir_exp_sum total = weir_call_exp_sum(call, 1, (weir_line){i * classes, classes, 1});
         for (int64_t k = 0; k < classes; k++) {
             double chance =
                 exp(weir_call_get(call, 1, i * classes + k) - total.largest) / total.sum;

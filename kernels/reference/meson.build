@@ -2,6 +2,7 @@ reference_dep = declare_dependency(
   link_with: static_library('weir-reference',
     'activation.c',
     'elementwise.c',
+    'indexing.c',
     'lookup.c',
     'matrix.c',
     'micro.c',

@@ -3,12 +3,6 @@
 #include "core/job/piece.h"
 #include "kernels/reference/kernels.h"
 
-static void copy_element(const weir_reference_call *call, int64_t to, int64_t from) {
-    size_t size = weir_dtype_size(call->output->meta.dtype);
-    memcpy((char *)call->result + (size_t)to * size,
-           (const char *)call->views[0].data + (size_t)from * size, size);
-}
-
 static void run_copy(const weir_reference_call *call) {
     const weir_operand *in = &call->inputs[0], *out = call->output;
     size_t bytes = (size_t)weir_layout_bytes(out->layout, &out->meta);
@@ -19,8 +13,8 @@ static void run_copy(const weir_reference_call *call) {
     }
     memset(call->result, 0, bytes);
     for (int64_t i = 0, count = weir_meta_elements(&out->meta); i < count; i++)
-        copy_element(call, weir_layout_position(out->layout, &out->meta, i),
-                     weir_layout_position(in->layout, &in->meta, i));
+        weir_call_copy(call, weir_layout_position(out->layout, &out->meta, i), 0,
+                       weir_layout_position(in->layout, &in->meta, i));
 }
 
 // Pairs each element of `dense` with the one at `first` plus its coordinates times `strides`. The
@@ -32,7 +26,7 @@ static void copy_strided(const weir_reference_call *call, int64_t first, const i
         int64_t other = first, rest = i;
         for (int32_t axis = dense->ndim - 1; axis >= 0; rest /= dense->dims[axis--])
             other += rest % dense->dims[axis] * strides[axis];
-        copy_element(call, scatter ? other : i, scatter ? i : other);
+        weir_call_copy(call, scatter ? other : i, 0, scatter ? i : other);
     }
 }
 
@@ -69,7 +63,7 @@ static void run_slice_grad(const weir_reference_call *call) {
 static void run_expand(const weir_reference_call *call) {
     const weir_meta *out = &call->output->meta;
     for (int64_t i = 0, count = weir_meta_elements(out); i < count; i++)
-        copy_element(call, i, weir_broadcast_index(&call->inputs[0].meta, out, 0, i));
+        weir_call_copy(call, i, 0, weir_broadcast_index(&call->inputs[0].meta, out, 0, i));
 }
 
 static void run_constant(const weir_reference_call *call) {

@@ -3,65 +3,46 @@
 #include "core/ops/dropout.h"
 #include "kernels/reference/kernels.h"
 
-// The elements that softmax or layer norm takes together.
-typedef struct {
-    int64_t first, length, stride;
-} line;
-
-static void each_line(const weir_reference_call *call,
-                      void (*visit)(const weir_reference_call *, line)) {
-    const weir_meta *meta = &call->output->meta;
-    int32_t axis = weir_call_axis(call);
-    int64_t length = meta->dims[axis], stride = weir_meta_span(meta, axis + 1, meta->ndim);
-    for (int64_t i = 0, lines = weir_meta_elements(meta) / length; i < lines; i++)
-        visit(call, (line){i / stride * length * stride + i % stride, length, stride});
-}
-
-#define EACH_IN(i, at)                                                                             \
-    for (int64_t i = (at).first; i < (at).first + (at).length * (at).stride; i += (at).stride)
-
-weir_exp_sum weir_call_exp_sum(const weir_reference_call *call, int32_t input, int64_t first,
-                               int64_t length, int64_t stride) {
-    line at = {first, length, stride};
+weir_exp_sum weir_call_exp_sum(const weir_reference_call *call, int32_t input, weir_line at) {
     double largest = -INFINITY, sum = 0;
-    EACH_IN(i, at)
-    largest = fmax(largest, weir_call_get(call, input, i));
-    EACH_IN(i, at)
-    sum += exp(weir_call_get(call, input, i) - largest);
+    WEIR_ALONG (i, at)
+        largest = fmax(largest, weir_call_get(call, input, i));
+    WEIR_ALONG (i, at)
+        sum += exp(weir_call_get(call, input, i) - largest);
     return (weir_exp_sum){largest, sum};
 }
 
-static void softmax_line(const weir_reference_call *call, line at) {
-    weir_exp_sum total = weir_call_exp_sum(call, 0, at.first, at.length, at.stride);
-    EACH_IN(i, at)
-    weir_call_put(call, i, exp(weir_call_get(call, 0, i) - total.largest) / total.sum);
+static void softmax_line(const weir_reference_call *call, weir_line at) {
+    weir_exp_sum total = weir_call_exp_sum(call, 0, at);
+    WEIR_ALONG (i, at)
+        weir_call_put(call, i, exp(weir_call_get(call, 0, i) - total.largest) / total.sum);
 }
 
-static void log_softmax_line(const weir_reference_call *call, line at) {
-    weir_exp_sum total = weir_call_exp_sum(call, 0, at.first, at.length, at.stride);
-    EACH_IN(i, at)
-    weir_call_put(call, i, weir_call_get(call, 0, i) - total.largest - log(total.sum));
+static void log_softmax_line(const weir_reference_call *call, weir_line at) {
+    weir_exp_sum total = weir_call_exp_sum(call, 0, at);
+    WEIR_ALONG (i, at)
+        weir_call_put(call, i, weir_call_get(call, 0, i) - total.largest - log(total.sum));
 }
 
-static void softmax_grad_line(const weir_reference_call *call, line at) {
+static void softmax_grad_line(const weir_reference_call *call, weir_line at) {
     double dot = 0;
-    EACH_IN(i, at)
-    dot += weir_call_get(call, 0, i) * weir_call_get(call, 1, i);
-    EACH_IN(i, at)
-    weir_call_put(call, i, (weir_call_get(call, 0, i) - dot) * weir_call_get(call, 1, i));
+    WEIR_ALONG (i, at)
+        dot += weir_call_get(call, 0, i) * weir_call_get(call, 1, i);
+    WEIR_ALONG (i, at)
+        weir_call_put(call, i, (weir_call_get(call, 0, i) - dot) * weir_call_get(call, 1, i));
 }
 
-static void log_softmax_grad_line(const weir_reference_call *call, line at) {
+static void log_softmax_grad_line(const weir_reference_call *call, weir_line at) {
     double sum = 0;
-    EACH_IN(i, at)
-    sum += weir_call_get(call, 0, i);
-    EACH_IN(i, at)
-    weir_call_put(call, i, weir_call_get(call, 0, i) - sum * exp(weir_call_get(call, 1, i)));
+    WEIR_ALONG (i, at)
+        sum += weir_call_get(call, 0, i);
+    WEIR_ALONG (i, at)
+        weir_call_put(call, i, weir_call_get(call, 0, i) - sum * exp(weir_call_get(call, 1, i)));
 }
 
 #define BY_LINE(op)                                                                                \
     static void run_##op(const weir_reference_call *call) {                                        \
-        each_line(call, op##_line);                                                                \
+        weir_call_each_line(call, op##_line);                                                      \
     }
 
 BY_LINE(softmax)
@@ -82,35 +63,35 @@ static double normal(const weir_reference_call *call, int32_t input, int64_t ind
     return (weir_call_get(call, input, index) - of.mean) * of.gain;
 }
 
-static moments row_moments(const weir_reference_call *call, int32_t input, line row) {
+static moments row_moments(const weir_reference_call *call, int32_t input, weir_line row) {
     double sum = 0, squares = 0, count = (double)row.length;
-    EACH_IN(i, row)
-    sum += weir_call_get(call, input, i);
-    EACH_IN(i, row)
-    squares += pow(weir_call_get(call, input, i) - sum / count, 2);
+    WEIR_ALONG (i, row)
+        sum += weir_call_get(call, input, i);
+    WEIR_ALONG (i, row)
+        squares += pow(weir_call_get(call, input, i) - sum / count, 2);
     return moments_from(call, sum / count, squares / count);
 }
 
 static void run_layer_norm(const weir_reference_call *call) {
-    line row = {0, weir_meta_elements(&call->inputs[2].meta), 1};
+    weir_line row = {0, weir_meta_elements(&call->inputs[2].meta), 1};
     for (int64_t count = weir_meta_elements(&call->output->meta); row.first < count;
          row.first += row.length) {
         moments of = row_moments(call, 0, row);
-        EACH_IN(i, row)
-        weir_call_put(call, i,
-                      normal(call, 0, i, of) * weir_call_get(call, 1, i - row.first) +
-                          weir_call_get(call, 2, i - row.first));
+        WEIR_ALONG (i, row)
+            weir_call_put(call, i,
+                          normal(call, 0, i, of) * weir_call_get(call, 1, i - row.first) +
+                              weir_call_get(call, 2, i - row.first));
     }
 }
 
 static void run_layer_norm_grad(const weir_reference_call *call) {
-    line row = {0, weir_meta_elements(&call->inputs[2].meta), 1};
+    weir_line row = {0, weir_meta_elements(&call->inputs[2].meta), 1};
     double *dscale = call->sums, *dbias = call->sums + row.length;
     for (int64_t count = weir_meta_elements(&call->output->meta); row.first < count;
          row.first += row.length) {
         moments of = row_moments(call, 1, row);
         double sum = 0, dot = 0;
-        EACH_IN(i, row) {
+        WEIR_ALONG (i, row) {
             double dy = weir_call_get(call, 0, i), x = normal(call, 1, i, of);
             double scale = weir_call_get(call, 2, i - row.first);
             dscale[i - row.first] += dy * x;
@@ -118,7 +99,7 @@ static void run_layer_norm_grad(const weir_reference_call *call) {
             sum += dy * scale;
             dot += dy * scale * x;
         }
-        EACH_IN(i, row) {
+        WEIR_ALONG (i, row) {
             double scaled = weir_call_get(call, 0, i) * weir_call_get(call, 2, i - row.first);
             weir_call_put(call, i,
                           (scaled - (sum + dot * normal(call, 1, i, of)) / (double)row.length) *

@@ -16,7 +16,7 @@ static const weir_reference_kernel *find_kernel(const weir_kernel_spec *spec) {
         weir_reference_elementwise, weir_reference_window,        weir_reference_matrix,
         weir_reference_reduction,   weir_reference_movement,      weir_reference_micro,
         weir_reference_activation,  weir_reference_normalization, weir_reference_lookup,
-        weir_reference_update,
+        weir_reference_update,      weir_reference_indexing,
     };
     for (int32_t i = 0; spec->stage_count == 1 && i < WEIR_LENGTH(lists); i++)
         for (const weir_reference_kernel *kernel = lists[i]; kernel->op; kernel++)
@@ -155,6 +155,38 @@ static weir_error *launch(weir_queue *queue, weir_kernel *kernel, const weir_lau
         for (int64_t i = 0, count = weir_meta_elements(&call.output[k].meta); i < count; i++)
             weir_call_put_in(&call, k, i, *call.sums++);
     return NULL;
+}
+
+static weir_error *compute(weir_arena *arena, const weir_reference_task *task) {
+    weir_stage stage = {task->op, task->attrs, NULL, task->input_count};
+    weir_kernel_spec spec = {&stage, 1, .input_count = task->input_count,
+                             .output_count = task->op->outputs};
+    WEIR_ALLOC(arena, spec.inputs, spec.input_count);
+    WEIR_ALLOC(arena, spec.outputs, spec.output_count);
+    bool empty = true;
+    for (int32_t i = 0; i < spec.input_count; i++)
+        spec.inputs[i].meta = *task->inputs[i].header;
+    for (int32_t i = 0; i < spec.output_count; i++) {
+        spec.outputs[i].meta = *task->outputs[i].header;
+        empty &= weir_meta_elements(&spec.outputs[i].meta) == 0;
+    }
+    if (empty)
+        return NULL;
+    weir_kernel *kernel = NULL;
+    size_t bytes = 0;
+    WEIR_TRY(prepare(NULL, &spec, &kernel, &bytes));
+    weir_launch_args args = {task->inputs, task->outputs, weir_arena_alloc(arena, bytes, 1),
+                             task->step};
+    weir_error *error = args.workspace ? launch(NULL, kernel, &args) : weir_out_of_memory();
+    discard(NULL, kernel);
+    return error;
+}
+
+weir_error *weir_reference_compute(const weir_reference_task *task) {
+    weir_arena arena = {0};
+    weir_error *error = compute(&arena, task);
+    weir_arena_free(&arena);
+    return error;
 }
 
 const weir_backend weir_reference_backend = {

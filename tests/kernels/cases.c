@@ -77,6 +77,9 @@ const kernel_case shape_cases[] = {
     {"heads", {F32(2, 17, 3, 20)}, {FIRST("transpose", 1, WEIR_INTS("perm", 0, 2, 3, 1))}},
     {"axes of one", {F32(1, 5, 1, 3)}, {FIRST("transpose", 1, WEIR_INTS("perm", 3, 0, 1, 2))}},
 
+    {"a piece of the summed axis", {F32(3, 5, 4)}, {FIRST("reduce_mean", 1, WEIR_INTS("axes", 0, 1))},
+     .input_share = {F32(7, 5, 4), {4}}},
+    {"an index past the axis", {F32(4, 3), I64(5)}, {{"gather", 2}}, .integers = {-5, -5}, .failure = "no index -5 among 4"},
     {"a piece of a micro-batch", {F32(6, 5, 21)}, {FIRST("dropout", 1, WEIR_REAL("rate", 0.5))},
      .input_share = MICRO_PIECE, .output_share = MICRO_PIECE},
     {"a piece of the rows", {F32(4, 19), I64(30)}, {{"embedding", 2}}, .integers = {0, 10},

@@ -1,6 +1,5 @@
 #include "tests/core/ops/evaluate.h"
 
-#include "core/plan/spec.h"
 #include "kernels/reference/reference.h"
 #include "tests/support/test.h"
 
@@ -17,30 +16,20 @@ void **new_values(const weir_job *job) {
     return values;
 }
 
-static weir_view *views_of(weir_arena *arena, const weir_use *uses, int32_t count,
+static weir_view *views_of(weir_arena *arena, const weir_job *job, weir_ids ids,
                            void *const *values) {
-    weir_view *views = zeros(arena, (size_t)count, sizeof *views);
-    for (int32_t i = 0; i < count; i++)
-        views[i].data = values[uses[i].value];
+    weir_view *views = zeros(arena, (size_t)ids.count, sizeof *views);
+    for (int32_t i = 0; i < ids.count; i++)
+        views[i] = (weir_view){values[ids.at[i]], &job->values.at[ids.at[i]].meta};
     return views;
 }
 
 void evaluate(const weir_job *job, int32_t nodes, void *const *values, int64_t step) {
     weir_arena arena = {0};
-    for (weir_id node = 0; node < nodes; node++) {
-        if (!job->nodes.at[node].op->infer)
-            continue;
-        weir_node_kernel kernel;
-        OK(weir_node_kernel_init(&arena, job, (weir_ids){&node, 1}, &kernel));
-        REQUIRE(weir_node_kernel_fit(&kernel, job, 0));
-        weir_kernel *prepared = NULL;
-        size_t workspace = 0;
-        OK(weir_reference_backend.prepare(NULL, &kernel.spec, &prepared, &workspace));
-        weir_launch_args args = {views_of(&arena, kernel.inputs, kernel.spec.input_count, values),
-                                 views_of(&arena, kernel.outputs, kernel.spec.output_count, values),
-                                 zeros(&arena, workspace, 1), step};
-        OK(weir_reference_backend.launch(NULL, prepared, &args));
-        weir_reference_backend.discard(NULL, prepared);
-    }
+    for (const weir_node *node = job->nodes.at; node < job->nodes.at + nodes; node++)
+        if (node->op->infer)
+            OK(weir_reference_compute(&(weir_reference_task){
+                node->op, node->attrs, views_of(&arena, job, node->inputs, values),
+                views_of(&arena, job, node->outputs, values), node->inputs.count, step}));
     weir_arena_free(&arena);
 }
