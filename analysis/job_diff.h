@@ -24,6 +24,9 @@ typedef struct {
     weir_id *to_after, *to_before; // for each node of one job, its match in the other or WEIR_NONE
 } weir_job_diff;
 
+// Whether the node only changes where or how a tensor lies.
+bool weir_node_converts(const weir_job *job, const weir_node *node);
+
 // The results are in the arena. Source lines and devices do not count.
 WEIR_MUST_USE weir_error *weir_diff_jobs(weir_arena *arena, const weir_job *before,
                                          const weir_job *after, weir_job_diff *out);

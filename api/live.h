@@ -6,6 +6,8 @@
 
 #include "analysis/stepping.h"
 
+#define WEIR_MOST_BREAKPOINTS 1024
+
 typedef struct weir_live weir_live;
 
 typedef struct {
@@ -39,7 +41,8 @@ WEIR_MUST_USE weir_error *weir_live_start(const weir_live_params *params, weir_l
 void weir_live_close(weir_live *live);
 const char *weir_live_trace(const weir_live *live);
 
-// These return at once, and do nothing unless the run is paused. The first begins one firing.
+// These return at once, and do nothing unless the run is paused. The first begins one firing. The
+// second takes up to WEIR_MOST_BREAKPOINTS.
 void weir_live_step(weir_live *live);
 void weir_live_continue(weir_live *live, weir_breakpoints list);
 // Pauses a running child as soon as its firings in hand have ended. A signal handler may call it.

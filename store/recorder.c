@@ -12,6 +12,7 @@
 #include "store/graph_rows.h"
 #include "store/lane.h"
 #include "store/merge.h"
+#include "store/tensor_sink.h"
 #include "store/trim.h"
 
 #define LARGEST_RING ((int64_t)2 << 20)
@@ -200,8 +201,9 @@ weir_error *weir_recorder_open(const weir_recorder_params *params, weir_recorder
     weir_recorder *recorder = calloc(1, sizeof *recorder);
     WEIR_NEED(recorder);
     recorder->sink =
-        (weir_sink){add_graph,       open_lane,          weir_lane_close, weir_lane_began,
-                    weir_lane_ended, weir_lane_saw_meta, found,           note};
+        (weir_sink){add_graph,          open_lane,          weir_lane_close, weir_lane_began,
+                    weir_lane_ended,    weir_lane_saw_meta, found,           note,
+                    weir_lane_measured, weir_lane_called,   weir_lane_keep};
     recorder->rings.descriptor = -1;
     pthread_mutex_init(&recorder->remarks_lock, NULL);
     weir_error *error = start(recorder, params);

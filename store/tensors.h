@@ -24,17 +24,33 @@ typedef WEIR_VEC(weir_recorded_stats) weir_step_stats;
 WEIR_MUST_USE weir_error *weir_trace_stats(weir_trace *trace, weir_arena *arena, int32_t graph,
                                            weir_id value, int64_t step, weir_step_stats *out);
 
-// These set `found` to the nearest step that has such stats, from `step` on or, `backwards`, from
-// it down; or to -1.
-// Any at all.
-WEIR_MUST_USE weir_error *weir_trace_find_stats(weir_trace *trace, int32_t graph, int64_t step,
-                                                int64_t *found);
-// A NaN or +inf in any tensor.
-WEIR_MUST_USE weir_error *weir_trace_find_harmful(weir_trace *trace, int32_t graph, int64_t step,
-                                                  bool backwards, int64_t *found);
-// Any non-finite element in the value.
-WEIR_MUST_USE weir_error *weir_trace_find_non_finite(weir_trace *trace, int32_t graph,
-                                                     weir_id value, int64_t step, int64_t *found);
+// What a search for a step looks for.
+typedef enum {
+    WEIR_ANY_STATS,
+    WEIR_A_NAN,
+    WEIR_HARM,         // a NaN or +inf
+    WEIR_NON_FINITE,   // in one value
+    WEIR_CHANGED_META, // which needs no stats
+} weir_sought;
+
+// Sets `found` to the nearest such step, from `step` on or, `backwards`, from it down; or to -1.
+// Only WEIR_NON_FINITE looks at `value`.
+WEIR_MUST_USE weir_error *weir_trace_find_step(weir_trace *trace, int32_t graph, weir_sought sought,
+                                               weir_id value, int64_t step, bool backwards,
+                                               int64_t *found);
+
+// A tensor that was seen with another meta than before, or that a call was refused for.
+typedef struct {
+    weir_id value;
+    int32_t rank, micro_batch;
+    bool rejected;
+} weir_meta_change;
+
+typedef WEIR_VEC(weir_meta_change) weir_meta_changes;
+
+WEIR_MUST_USE weir_error *weir_trace_meta_changes(weir_trace *trace, weir_arena *arena,
+                                                  int32_t graph, int64_t step,
+                                                  weir_meta_changes *out);
 
 typedef struct {
     int32_t graph; // WEIR_NONE if there is no such call
@@ -50,7 +66,7 @@ WEIR_MUST_USE weir_error *weir_trace_call(weir_trace *trace, int32_t rank, int64
 // Sets `call` to the latest, up to kept->call, at which those bytes were kept; or to -1.
 WEIR_MUST_USE weir_error *weir_trace_find_kept(weir_trace *trace, int32_t rank, int32_t graph,
                                                const weir_kept_event *kept, int64_t *call);
-// The bytes kept at just that call, as far as they are there without a gap.
+// The bytes kept at just that call, as far as they are there without a gap. A NUL follows them.
 WEIR_MUST_USE weir_error *weir_trace_read_kept(weir_trace *trace, weir_arena *arena, int32_t rank,
                                                int32_t graph, const weir_kept_event *kept,
                                                weir_bytes *out);

@@ -129,8 +129,8 @@ void weir_observe_call_locked(weir_runner *runner, int64_t step) {
     // A shared call needs the other ranks, whose snapshots agree only at a shared epoch.
     int64_t origin = recording->last_shared_call >= recording->epoch ? recording->shared_epoch
                                                                      : recording->epoch;
-    runner->sink->called(runner->caller->lane, &(weir_call_event){step, step + runner->step_offset,
-                                                                  number, origin, runner->shared});
+    runner->sink->called(runner->caller->lane,
+                         &(weir_call_event){step, step + runner->step_offset, number, origin});
 }
 
 // Points `out` at the bytes in host memory, until the stream next asks.

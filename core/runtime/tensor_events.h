@@ -27,7 +27,7 @@ typedef struct {
     int64_t step, training_step;
     int64_t number; // among the calls of its rank, from 1
     int64_t origin; // the call from which its rank must re-execute to repeat this one
-    int64_t shared; // 1 if all the ranks run its graph
+
 } weir_call_event;
 
 // Traces store these numbers.
