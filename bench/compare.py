@@ -1,75 +1,32 @@
-"""Compares `weir run --trace` on the cpu backend with ONNX Runtime, for accuracy and for speed.
+"""Compares Weir's cpu backend, with its trace on, with PyTorch and ONNX Runtime.
 
-Exits with 1 if a figure misses its bound, and with 2 if something cannot be run.
+Exits with 1 if a figure misses its bound or results differ, and with 2 if something cannot be run.
 """
 
 import argparse
 import os
 import platform
-import statistics
 import sys
+import tempfile
+from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
-from engines import OnnxRuntime, Tensor, Weir
-from models import EXPORTERS, NETWORKS, ROOT, find_or_export
+import inference
+import overhead
+import training
+from models import ROOT
+from pairs import Report
+from settings import Settings
 
-MAX_ERROR = 1e-4
-MIN_SPEED = 0.75
-ACCURACY_IMAGES = 3
-WARM_UP_STEPS = 5
-
-
-def seeded_image(seed: int) -> Tensor:
-    return np.random.default_rng(seed).standard_normal((1, 3, 224, 224), dtype=np.float32)
-
-
-def relative_error(actual: Tensor, expected: Tensor) -> float:
-    """The largest difference over the largest logit; infinite if they cannot be compared."""
-    if actual.shape != expected.shape or not np.isfinite([actual, expected]).all():
-        return float("inf")
-    return float(np.abs(actual - expected).max() / np.abs(expected).max())
-
-
-def verdict(passed: bool) -> str:
-    return "ok" if passed else "MISSED"
-
-
-def check_accuracy(weir: Weir, peer: OnnxRuntime, model: Path) -> bool:
-    # The second step's logits are the ones compared, since it is the first to reuse anything.
-    error = max(
-        relative_error(weir.run(model, image, 2).logits, peer.run(model, image, 1).logits)
-        for image in map(seeded_image, range(ACCURACY_IMAGES))
-    )
-    passed = error <= MAX_ERROR
-    print(f"| {model.stem} | {peer.weights_of(model)} | {error:.1e} | {verdict(passed)} |")
-    return passed
-
-
-def with_spread(values: list[float], digits: int) -> str:
-    low, median, high = statistics.quantiles(values, n=4, method="inclusive")
-    return f"{median:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
-
-
-def check_speed(weir: Weir, peer: OnnxRuntime, model: Path, rounds: int, steps: int) -> bool:
-    image = seeded_image(0)
-    times: dict[Weir | OnnxRuntime, list[float]] = {weir: [], peer: []}
-    for index in range(rounds):
-        logits = {}
-        for engine in list(times)[:: 1 if index % 2 == 0 else -1]:
-            result = engine.run(model, image, WARM_UP_STEPS + steps)
-            times[engine].append(statistics.median(result.step_ms[WARM_UP_STEPS:]))
-            logits[engine] = result.logits
-        if relative_error(logits[weir], logits[peer]) > MAX_ERROR:
-            print(f"| {model.stem} | | | the results differ | {verdict(False)} |")
-            return False
-    ratios = [theirs / ours for ours, theirs in zip(times[weir], times[peer], strict=True)]
-    passed = statistics.median(ratios) >= MIN_SPEED
-    print(
-        f"| {model.stem} | {with_spread(times[weir], 1)} | {with_spread(times[peer], 1)} "
-        f"| {with_spread(ratios, 2)} | {verdict(passed)} |"
-    )
-    return passed
+COMPARISONS = {
+    "accuracy": inference.compare_accuracy,
+    "inference": inference.compare_speed,
+    "resnet": training.compare_resnet,
+    "ranks": training.compare_ranks,
+    "gpt": training.compare_gpt,
+    "overhead": overhead.compare_overhead,
+    "tracing": training.compare_tracing,
+}
 
 
 def processor() -> str:
@@ -78,48 +35,54 @@ def processor() -> str:
     return next(names, platform.machine())
 
 
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is less than 1")
+    return int(text)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run [--python PYTHON]", description=__doc__)
     add = parser.add_argument
-    add("--weir", type=Path, default=ROOT / "build/cli/weir", help="default build/cli/weir")
+    add("--build", type=Path, default=ROOT / "build", help="default build")
     add("--models", type=Path, default=ROOT / ".cache/models", help="missing ones are exported")
-    add("--only", choices=["accuracy", "speed"])
-    add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="default all cores")
-    add("--rounds", type=int, default=9, help="pairs of timed runs; default 9")
-    add("--steps", type=int, default=30, help="timed steps in a run; default 30")
+    add("--only", choices=COMPARISONS, nargs="+", default=list(COMPARISONS))
+    add("--quick", action="store_true", help="fewer rounds, steps and batches")
+    add("--threads", type=positive, default=len(os.sched_getaffinity(0)), help="default all cores")
+    add("--rounds", type=positive, help="of timed runs; default 5, or 2 if quick")
+    add("--batches", type=positive, nargs="+", help="default 1 2 4 8 16, or 1 4 16 if quick")
     arguments = parser.parse_args()
-    if arguments.threads < 1 or arguments.steps < 1 or arguments.rounds < 2:
-        parser.error("it takes at least 1 thread, 1 step and 2 rounds")
-    if not os.access(arguments.weir, os.X_OK):
-        parser.error(f"{arguments.weir} is not a program; build Weir first, or give --weir")
+    for program in ("cli/weir", "bench/train"):
+        if not os.access(arguments.build / program, os.X_OK):
+            parser.error(f"there is no {arguments.build / program}; build Weir, or give --build")
     return arguments
 
 
-def compare(arguments: argparse.Namespace) -> bool:
-    weir = Weir(arguments.weir.resolve(), arguments.threads)
-    peer = OnnxRuntime(arguments.threads)
-    folder = arguments.models.resolve()
-    models = {(n, e): find_or_export(folder, n, e) for n in NETWORKS for e in EXPORTERS}
-    print(f"{processor()}, threads: {arguments.threads}, ONNX Runtime {peer.version()}")
-    passed = []
-    if arguments.only != "speed":
-        print(f"\n| Model | Weights | Relative error | At most {MAX_ERROR:.0e} |\n{'|---' * 4}|")
-        passed += [check_accuracy(weir, peer, model) for model in models.values()]
-    if arguments.only != "accuracy":
-        print(f"\nBatch 1: median (quartiles) of {arguments.rounds} rounds\n")
-        print(f"| Model | Weir, ms | ONNX Runtime, ms | Weir's speed | At least {MIN_SPEED} |")
-        print(f"{'|---' * 5}|")
-        passed += [
-            check_speed(weir, peer, models[network, "dynamo"], arguments.rounds, arguments.steps)
-            for network in NETWORKS
-        ]
-    return all(passed)
+def compare(arguments: argparse.Namespace, scratch: Path) -> Report:
+    settings = Settings(
+        arguments.build.resolve(),
+        arguments.models.resolve(),
+        scratch,
+        arguments.threads,
+        arguments.rounds or (2 if arguments.quick else 5),
+        arguments.quick,
+        arguments.batches or ([1, 4, 16] if arguments.quick else [1, 2, 4, 8, 16]),
+    )
+    print(f"{processor()}; threads: {settings.threads}")
+    print(f"PyTorch {version('torch')}, ONNX Runtime {version('onnxruntime')}")
+    print(f"Medians (quartiles) of {settings.rounds} rounds; ratios are taken within a round")
+    report = Report()
+    for name in arguments.only:
+        COMPARISONS[name](settings, report)
+    return report
 
 
 def main() -> int:
+    arguments = parse_arguments()
     try:
-        return 0 if compare(parse_arguments()) else 1
-    except RuntimeError as error:
+        with tempfile.TemporaryDirectory(prefix="weir-bench-") as scratch:
+            return 1 if compare(arguments, Path(scratch)).missed else 0
+    except (RuntimeError, OSError) as error:
         print(error, file=sys.stderr)
         return 2
 

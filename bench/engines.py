@@ -1,7 +1,6 @@
-"""Weir and its peer, behind one way of running a model."""
+"""Weir and ONNX Runtime, behind one way of running a model of one input and one output."""
 
 import json
-import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime  # type: ignore[import-untyped, import-not-found, unused-ignore]
 from numpy.typing import NDArray
+from pairs import output_of
 
 Tensor = NDArray[np.float32]
 
@@ -18,39 +18,57 @@ Tensor = NDArray[np.float32]
 class Result:
     logits: Tensor
     step_ms: list[float]
+    whole_ms: float = 0  # of Weir's process, from its start to its end
+    trace_bytes: int = 0
+
+
+def relative_error(actual: Tensor, expected: Tensor) -> float:
+    """The largest difference over the largest logit; infinite if they cannot be compared."""
+    if actual.shape != expected.shape or not np.isfinite([actual, expected]).all():
+        return float("inf")
+    return float(np.abs(actual - expected).max() / np.abs(expected).max())
 
 
 @dataclass(frozen=True)
 class Weir:
-    """A fresh `weir run` on the cpu backend, recording a trace."""
+    """A fresh `weir run` on the cpu backend."""
 
-    program: Path
+    build: Path
     threads: int
+    traced: bool = True
+    fused: bool = True
 
     def run(self, model: Path, image: Tensor, steps: int) -> Result:
         with tempfile.TemporaryDirectory(prefix="weir-bench-") as name:
             folder = Path(name)
             np.save(folder / "image.npy", image)
-            command = [str(self.program), "run", str(model), "--json", "--device", "cpu"]
-            command += ["--threads", str(self.threads), "--steps", str(steps)]
+            command: list[object] = [self.build / "cli/weir", "run", model, "--json"]
+            command += ["--device", "cpu", "--threads", self.threads, "--steps", steps]
             command += ["--input", f"image={folder / 'image.npy'}", "--output-dir", name]
-            command += ["--trace", str(folder / "run.weir")]
-            done = subprocess.run(command, capture_output=True, text=True, check=False)
-            if done.returncode != 0:
-                raise RuntimeError(f"weir run {model} failed:\n{done.stderr}{done.stdout}")
-            return Result(np.load(folder / "logits.npy"), json.loads(done.stdout)["step_ms"])
+            command += ["--trace", folder / "run.weir"] if self.traced else []
+            command += [] if self.fused else ["--no-fusion"]
+            start = time.perf_counter()
+            output = output_of(command)
+            whole_ms = (time.perf_counter() - start) * 1000
+            trace_bytes = sum(path.stat().st_size for path in folder.glob("run.weir*"))
+            logits = np.load(folder / "logits.npy")
+            return Result(logits, json.loads(output)["step_ms"], whole_ms, trace_bytes)
 
 
 @dataclass(frozen=True)
 class OnnxRuntime:
-    """A fresh session with every graph optimisation on. Its threads end with each run."""
+    """A fresh session, with every graph optimisation or none. Its threads end with each run."""
 
     threads: int
+    optimized: bool = True
 
     def run(self, model: Path, image: Tensor, steps: int) -> Result:
+        levels = onnxruntime.GraphOptimizationLevel
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self.threads
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+        options.graph_optimization_level = (
+            levels.ORT_ENABLE_ALL if self.optimized else levels.ORT_DISABLE_ALL
+        )
         session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         step_ms = []
         for _ in range(steps):
@@ -58,10 +76,6 @@ class OnnxRuntime:
             (logits,) = session.run(["logits"], {"image": image})
             step_ms.append((time.perf_counter() - start) * 1000)
         return Result(logits, step_ms)
-
-    @staticmethod
-    def version() -> str:
-        return str(onnxruntime.__version__)
 
     @staticmethod
     def weights_of(model: Path) -> str:
