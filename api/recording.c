@@ -21,6 +21,8 @@ static weir_error *compare_choices(weir_rank *rank, const weir_bytes *offers, vo
                              "rank 0 records %s and rank %d %s; pass WEIR_RECORD and "
                              "WEIR_SNAPSHOT_EVERY to every process, as with mpirun -x",
                              (const char *)offers[0].data, i, (const char *)offers[i].data);
+    for (int32_t to = 0; to < rank->count; to++)
+        WEIR_TRY(weir_rank_answer(rank, to, (weir_bytes){0}));
     return NULL;
 }
 
