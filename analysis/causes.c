@@ -228,14 +228,12 @@ static weir_error *explain_stream(finder *self, weir_id id, int64_t *rested_ns) 
 }
 
 weir_error *weir_find_causes(weir_trace *trace, weir_arena *arena, int32_t graph,
-                             weir_timing *timing, weir_cause **out) {
+                             weir_timing *timing, int64_t *rested_ns, weir_cause **out) {
     const weir_step *step = &timing->step;
     const weir_plan *plan = step->plan;
     finder self = {trace, arena, graph, timing, step};
-    int64_t *rested_ns;
     WEIR_ALLOC(arena, self.causes, step->firings.count);
     WEIR_ALLOC(arena, self.absentees, step->firings.count);
-    WEIR_ALLOC(arena, rested_ns, plan->rank_count);
     for (int32_t index = 0; index < step->firings.count; index++) {
         self.causes[index] = (weir_cause){.after = WEIR_NONE, .last_in = index};
         self.absentees[index] = WEIR_NONE;
@@ -243,9 +241,6 @@ weir_error *weir_find_causes(weir_trace *trace, weir_arena *arena, int32_t graph
     settle_meetings(&self);
     for (weir_id id = 0; id < plan->streams.count; id++)
         WEIR_TRY(explain_stream(&self, id, &rested_ns[plan->streams.at[id].rank]));
-    for (int32_t rank = 0; rank < plan->rank_count; rank++)
-        if (rested_ns[rank] > 0 && timing->ranks[rank].start_ns > rested_ns[rank])
-            timing->ranks[rank].idle_before_ns = timing->ranks[rank].start_ns - rested_ns[rank];
     *out = self.causes;
     return NULL;
 }

@@ -12,9 +12,10 @@ typedef struct {
     int64_t waited_ns; // for that one
 } weir_cause;
 
-// Fills the waits and the idle times of a timing whose step and spans are set, and an array with a
-// cause for each firing.
+// Fills the waits of a timing whose step and spans are set, and an array with a cause for each
+// firing. Raises each rank's `rested_ns` to when it ended the step before.
 WEIR_MUST_USE weir_error *weir_find_causes(weir_trace *trace, weir_arena *arena, int32_t graph,
-                                           weir_timing *timing, weir_cause **out);
+                                           weir_timing *timing, int64_t *rested_ns,
+                                           weir_cause **out);
 
 #endif

@@ -35,8 +35,8 @@ static weir_error *sum_costs(weir_arena *arena, const weir_plan *plan, const wei
     weir_map names = {0};
     for (weir_id id = 0; id < plan->tasks.count; id++) {
         const weir_task *task = &plan->tasks.at[id];
-        // A call lasts while it is held behind another graph's, which costs nothing.
-        if (times[id].firings == 0 || task->kind == WEIR_TASK_CALL)
+        // A call lasts while it is held behind another graph's, and a meeting while it waits.
+        if (times[id].firings == 0 || task->kind == WEIR_TASK_CALL || task->meeting != WEIR_NONE)
             continue;
         weir_id index = weir_map_get(&names, task->name);
         if (index == WEIR_NONE || index >= out->costs.count) {

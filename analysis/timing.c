@@ -37,6 +37,25 @@ static void measure_spans(weir_timing *timing, int32_t *finals) {
     }
 }
 
+// A receive may be posted while its rank is still at work on the step before. That is no waiting,
+// so the span starts when that work ends, or when its own begins.
+static void clip_spans(weir_timing *timing, int64_t *rested_ns) {
+    const weir_step *step = &timing->step;
+    for (int32_t index = 0; index < step->firings.count; index++) {
+        const weir_task *task = task_of(step, index);
+        if (is_timed(step, index) && task->meeting == WEIR_NONE &&
+            step->firings.at[index].start_ns < rested_ns[task->rank])
+            rested_ns[task->rank] = step->firings.at[index].start_ns;
+    }
+    for (int32_t rank = 0; rank < step->plan->rank_count; rank++) {
+        weir_rank_timing *span = &timing->ranks[rank];
+        if (rested_ns[rank] > span->start_ns)
+            span->start_ns = rested_ns[rank] < span->end_ns ? rested_ns[rank] : span->end_ns;
+        else if (rested_ns[rank] > 0)
+            span->idle_before_ns = span->start_ns - rested_ns[rank];
+    }
+}
+
 static weir_error *pair_transfers(weir_arena *arena, weir_timing *timing) {
     const weir_step *step = &timing->step;
     for (int32_t index = 0; index < step->firings.count; index++) {
@@ -135,6 +154,7 @@ static weir_error *trace_critical_path(weir_arena *arena, weir_timing *timing,
 typedef enum {
     WORKING,
     COMMUNICATING,
+    STARTING, // free to begin some work, so not waiting for anyone
     AWAITING_TRANSFER,
     AWAITING_COLLECTIVE,
     ACTIVITY_COUNT,
@@ -148,8 +168,9 @@ typedef struct {
 
 typedef WEIR_VEC(activity_edge) activity_edges;
 
-static weir_error *add_stretch(weir_arena *arena, activity_edges *edges, int32_t rank,
-                               activity what, int64_t start_ns, int64_t end_ns) {
+static weir_error *add_stretch(weir_arena *arena, activity_edges *edges, const weir_timing *timing,
+                               int32_t rank, activity what, int64_t start_ns, int64_t end_ns) {
+    start_ns = start_ns > timing->ranks[rank].start_ns ? start_ns : timing->ranks[rank].start_ns;
     if (start_ns >= end_ns)
         return NULL;
     WEIR_PUSH(arena, *edges, (activity_edge){rank, (int16_t)what, 1, start_ns});
@@ -157,20 +178,22 @@ static weir_error *add_stretch(weir_arena *arena, activity_edges *edges, int32_t
     return NULL;
 }
 
-static weir_error *list_activities(weir_arena *arena, const weir_step *step,
+static weir_error *list_activities(weir_arena *arena, const weir_timing *timing,
                                    const weir_cause *causes, activity_edges *out) {
+    const weir_step *step = &timing->step;
     for (int32_t index = 0; index < step->firings.count; index++) {
         const weir_replay_event *firing = &step->firings.at[index];
         const weir_task *task = task_of(step, index);
         if (!is_timed(step, index))
             continue;
+        bool meets = task->meeting != WEIR_NONE;
         int64_t met = firing->start_ns + causes[index].waited_ns;
-        WEIR_TRY(add_stretch(arena, out, task->rank,
-                             task->kind == WEIR_TASK_COLLECTIVE ? AWAITING_COLLECTIVE
-                                                                : AWAITING_TRANSFER,
-                             firing->start_ns, met));
-        WEIR_TRY(add_stretch(arena, out, task->rank,
-                             task->meeting == WEIR_NONE ? WORKING : COMMUNICATING, met,
+        activity before = !meets                               ? STARTING
+                          : task->kind == WEIR_TASK_COLLECTIVE ? AWAITING_COLLECTIVE
+                                                               : AWAITING_TRANSFER;
+        int64_t since = firing->start_ns - (meets ? 0 : link_of(step, causes, 2 * index).since_ns);
+        WEIR_TRY(add_stretch(arena, out, timing, task->rank, before, since, met));
+        WEIR_TRY(add_stretch(arena, out, timing, task->rank, meets ? COMMUNICATING : WORKING, met,
                              firing->end_ns));
     }
     return NULL;
@@ -196,7 +219,7 @@ static weir_error *add_bubble(weir_arena *arena, weir_timing *timing, weir_bubbl
 
 static weir_error *divide_time(weir_arena *arena, weir_timing *timing, const weir_cause *causes) {
     activity_edges edges = {0};
-    WEIR_TRY(list_activities(arena, &timing->step, causes, &edges));
+    WEIR_TRY(list_activities(arena, timing, causes, &edges));
     if (edges.count > 0)
         qsort(edges.at, (size_t)edges.count, sizeof *edges.at, by_rank_and_time);
     int32_t open[ACTIVITY_COUNT] = {0};
@@ -207,13 +230,13 @@ static weir_error *divide_time(weir_arena *arena, weir_timing *timing, const wei
         if (edge[1].rank != edge->rank || length == 0)
             continue;
         weir_rank_timing *rank = &timing->ranks[edge->rank];
-        if (open[WORKING])
-            rank->working_ns += length;
-        else if (open[COMMUNICATING])
-            rank->communicating_ns += length;
-        else if (open[AWAITING_TRANSFER] || open[AWAITING_COLLECTIVE])
-            rank->waiting_ns += length;
-        if (open[AWAITING_TRANSFER] && !open[WORKING] && !open[COMMUNICATING])
+        activity claim = WORKING;
+        while (claim < ACTIVITY_COUNT && !open[claim])
+            claim++;
+        rank->working_ns += claim == WORKING ? length : 0;
+        rank->communicating_ns += claim == COMMUNICATING ? length : 0;
+        rank->waiting_ns += claim == AWAITING_TRANSFER || claim == AWAITING_COLLECTIVE ? length : 0;
+        if (claim == AWAITING_TRANSFER)
             WEIR_TRY(add_bubble(arena, timing,
                                 (weir_bubble){edge->rank, edge->time_ns, edge[1].time_ns}));
     }
@@ -229,14 +252,17 @@ weir_error *weir_time_step(weir_trace *trace, weir_arena *arena, int32_t graph, 
                  ? weir_step_estimate(arena, plan, &out->step)
                  : weir_step_read(trace, arena, graph, step, &out->step));
     int32_t *finals;
+    int64_t *rested_ns;
     weir_cause *causes;
+    WEIR_ALLOC(arena, rested_ns, plan->rank_count);
     WEIR_ALLOC(arena, out->ranks, plan->rank_count);
     WEIR_ALLOC(arena, out->task_waiting_ns, plan->tasks.count);
     WEIR_ALLOC(arena, finals, plan->rank_count);
     if (step > weir_trace_describe(trace)->graphs.at[graph].steps_begun)
         return NULL;
     measure_spans(out, finals);
-    WEIR_TRY(weir_find_causes(trace, arena, graph, out, &causes));
+    WEIR_TRY(weir_find_causes(trace, arena, graph, out, rested_ns, &causes));
+    clip_spans(out, rested_ns);
     WEIR_TRY(pair_transfers(arena, out));
     WEIR_TRY(trace_critical_path(arena, out, causes, finals));
     return divide_time(arena, out, causes);

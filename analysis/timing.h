@@ -43,7 +43,7 @@ typedef struct {
     int64_t start_ns, end_ns;
     int64_t working_ns;
     int64_t communicating_ns; // in a meeting that all have entered
-    int64_t waiting_ns;       // for other ranks
+    int64_t waiting_ns;       // for other ranks, with no work free to begin
     int64_t bubble_ns;        // the part of waiting_ns that is in bubbles
     int64_t idle_before_ns;   // from its last firing of the step before: the program's own time
 } weir_rank_timing;

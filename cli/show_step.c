@@ -8,13 +8,46 @@
 #define MOST_ROWS 6
 #define MOST_RANKS 16
 #define MOST_JSON_ITEMS 10000
+#define STEPS_COMPARED 9
+#define MOST_TASKS_COMPARED 50000
+
+typedef struct {
+    int64_t step, length_ns;
+} measured_step;
+
+static int shorter_first(const void *a, const void *b) {
+    const measured_step *x = a, *y = b;
+    return (x->length_ns > y->length_ns) - (x->length_ns < y->length_ns);
+}
+
+// Of the last few whole steps, the one of middling length.
+static weir_error *choose_step(weir_trace *trace, int32_t graph, int64_t *out) {
+    const weir_trace_graph *subject = &weir_trace_describe(trace)->graphs.at[graph];
+    *out = weir_typical_step(subject);
+    if (*out == subject->first_step || subject->plan->tasks.count > MOST_TASKS_COMPARED)
+        return NULL;
+    measured_step steps[STEPS_COMPARED];
+    int32_t count = 0;
+    for (int64_t step = *out; step >= subject->first_step && count < STEPS_COMPARED; step--) {
+        weir_arena arena = {0};
+        weir_timing timing;
+        weir_error *error = weir_time_step(trace, &arena, graph, step, &timing);
+        weir_arena_free(&arena);
+        WEIR_TRY(error);
+        steps[count++] = (measured_step){step, timing.critical_ns};
+    }
+    qsort(steps, (size_t)count, sizeof *steps, shorter_first);
+    *out = steps[(count - 1) / 2].step;
+    return NULL;
+}
 
 weir_error *weir_report_step(weir_trace *trace, weir_arena *arena, int32_t graph, int64_t step,
                              weir_step_report *out) {
     const weir_trace_graph *subject = &weir_trace_describe(trace)->graphs.at[graph];
     const weir_plan *plan = subject->plan;
     *out = (weir_step_report){0};
-    step = step < 0 ? weir_typical_step(subject) : step;
+    if (plan && step < 0)
+        WEIR_TRY(choose_step(trace, graph, &step));
     if (!plan || !weir_graph_has_step(subject, step))
         return NULL;
     WEIR_TRY(weir_time_step(trace, arena, graph, step, &out->timing));

@@ -58,14 +58,18 @@ weir_error *weir_rings_create(const char *path, const weir_run_facts *run, int64
     file_header header = {MAGIC, run->id, WEIR_TRACE_FORMAT, run->process, ring_bytes};
     gethostname(header.host, sizeof header.host - 1);
     errno = ENOSPC; // for a short write
-    if (pwrite(descriptor, &header, sizeof header, 0) != sizeof header) {
-        weir_error *error = weir_fail_errno("cannot write %s", path);
+    weir_pulse *pulse = NULL;
+    weir_error *error =
+        pwrite(descriptor, &header, sizeof header, 0) != sizeof header
+            ? weir_fail_errno("cannot write %s", path)
+            : weir_pulse_start(descriptor, offsetof(file_header, heartbeat), epoch_ns, &pulse);
+    if (error) {
         unlink(path);
         close(descriptor);
         return error;
     }
     *out =
-        (weir_rings_file){descriptor, ring_bytes, 0,
+        (weir_rings_file){descriptor, ring_bytes, 0, pulse,
                           weir_watch_ending(descriptor, offsetof(file_header, ending), epoch_ns)};
     return NULL;
 }
@@ -104,11 +108,6 @@ void weir_ring_unmap(const weir_ring *ring) {
     munmap(ring->header, (size_t)(ring->capacity + WEIR_RING_HEADER_BYTES));
 }
 
-// The write also sets the file's time, by which other machines know that the writer is alive.
-void weir_rings_heartbeat(const weir_rings_file *file, const weir_heartbeat *heartbeat) {
-    (void)!pwrite(file->descriptor, heartbeat, sizeof *heartbeat, offsetof(file_header, heartbeat));
-}
-
 void weir_rings_mark_closed(const weir_rings_file *file) {
     // If this fails too, the run reads as interrupted, which is the safe side.
     (void)set_in_header(file, offsetof(file_header, closed), 1);
@@ -118,6 +117,7 @@ void weir_rings_release(weir_rings_file *file) {
     if (file->descriptor < 0)
         return;
     weir_unwatch_ending(file->watch);
+    weir_pulse_stop(file->pulse);
     close(file->descriptor);
     file->descriptor = -1;
 }

@@ -60,6 +60,7 @@ weir_gap weir_ring_gap(const weir_ring *ring);
 typedef struct {
     int descriptor; // -1 when there is none
     int64_t ring_bytes, ring_count;
+    weir_pulse *pulse;
     int watch; // of the process's ending
 } weir_rings_file;
 
@@ -72,7 +73,6 @@ WEIR_MUST_USE weir_error *weir_rings_add(weir_rings_file *file, weir_ring *out);
 // For a disk with no room: a ring in memory alone, whose records a kill loses. The file says so.
 WEIR_MUST_USE weir_error *weir_rings_add_unsaved(weir_rings_file *file, weir_ring *out);
 void weir_ring_unmap(const weir_ring *ring);
-void weir_rings_heartbeat(const weir_rings_file *file, const weir_heartbeat *heartbeat);
 // Notes that the program closed the trace, in case SQLite cannot be told.
 void weir_rings_mark_closed(const weir_rings_file *file);
 void weir_rings_release(weir_rings_file *file);

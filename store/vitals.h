@@ -5,6 +5,8 @@
 
 #include <stdint.h>
 
+#include "core/base/error.h"
+
 typedef struct {
     int64_t at_ns;
     int64_t resident_bytes; // 0 if unknown, like the limit
@@ -19,8 +21,15 @@ typedef struct {
     uint64_t thread; // that took the signal
 } weir_ending;
 
-int64_t weir_resident_bytes(void);
-int64_t weir_memory_limit(void);
+typedef struct weir_pulse weir_pulse;
+
+// Writes a weir_heartbeat at the offset of the file, now and five times a second. It has a thread
+// of its own, since a busy disk can hold up the trace's writer for seconds.
+WEIR_MUST_USE weir_error *weir_pulse_start(int descriptor, int64_t offset, int64_t epoch_ns,
+                                           weir_pulse **out);
+weir_heartbeat weir_pulse_last(weir_pulse *pulse);
+// Accepts NULL.
+void weir_pulse_stop(weir_pulse *pulse);
 
 // A process that goes on for this long after a signal has survived it.
 #define WEIR_SIGNAL_SURVIVED_NS ((int64_t)2000000000)

@@ -1,6 +1,5 @@
 #include "store/writer.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -10,8 +9,7 @@
 #include "store/trim.h"
 
 #define LONGEST_SLEEP (250 * WEIR_MILLISECOND)
-// Heartbeats and trimming are no more frequent than this, and syncs are a second apart.
-#define BEAT_INTERVAL (200 * WEIR_MILLISECOND)
+#define TRIM_INTERVAL (200 * WEIR_MILLISECOND)
 
 typedef struct {
     weir_writer_work *work;
@@ -36,8 +34,7 @@ struct weir_writer {
 
     // The thread's own:
     uint8_t *buffer; // as large as a ring
-    int64_t last_pass, next_sync;
-    weir_heartbeat heartbeat;
+    int64_t last_pass, next_trim, next_sync;
     postponed *backlog; // oldest first
     bool warned;
 
@@ -57,7 +54,7 @@ typedef struct {
     weir_channel *channels;
     // Otherwise it takes half a ring at most, so that a fast producer fills the other meanwhile.
     bool whole;
-    bool beats, syncs;
+    bool trims, syncs;
     int64_t fullest; // bytes that were waiting in the fullest ring
 } pass;
 
@@ -88,20 +85,15 @@ static weir_error *drain_all(weir_writer *writer, pass *self) {
         WEIR_TRY(drain(writer, self, channel));
     }
     WEIR_TRY(weir_rows_flush(&self->rows));
-    if (self->beats && writer->params.last_steps)
+    if (self->trims)
         WEIR_TRY(weir_trim_to_last(self->rows.db, writer->params.last_steps));
     if (!self->syncs)
         return NULL;
-    return WEIR_RUN(
-        self->rows.db, "UPDATE processes SET heartbeat_ns = ?, resident_bytes = ?, limit_bytes = ?",
-        weir_int_cell(writer->heartbeat.at_ns), weir_int_cell(writer->heartbeat.resident_bytes),
-        weir_int_cell(writer->heartbeat.limit_bytes));
-}
-
-static void beat(weir_writer *writer) {
-    writer->heartbeat.at_ns = weir_now() - writer->params.epoch_ns;
-    writer->heartbeat.resident_bytes = weir_resident_bytes();
-    weir_rings_heartbeat(writer->params.rings, &writer->heartbeat);
+    weir_heartbeat beat = weir_pulse_last(writer->params.rings->pulse);
+    return WEIR_RUN(self->rows.db,
+                    "UPDATE processes SET heartbeat_ns = ?, resident_bytes = ?, limit_bytes = ?",
+                    weir_int_cell(beat.at_ns), weir_int_cell(beat.resident_bytes),
+                    weir_int_cell(beat.limit_bytes));
 }
 
 static weir_error *run_pass(weir_writer *writer, pass *self) {
@@ -195,11 +187,11 @@ static bool work_once(weir_writer *writer, weir_channel *channels, request *aske
         .rows = {params->db, params->run.process, params->run.rank_count},
         .channels = channels,
         .whole = asked != NULL,
-        .beats = now - params->epoch_ns >= writer->heartbeat.at_ns + BEAT_INTERVAL,
+        .trims = params->last_steps && now >= writer->next_trim,
         .syncs = now >= writer->next_sync,
     };
-    if (self.beats)
-        beat(writer);
+    if (self.trims)
+        writer->next_trim = now + TRIM_INTERVAL;
     if (self.syncs)
         writer->next_sync = now + WEIR_SECOND;
     weir_error *error = run_pass(writer, &self);
@@ -258,13 +250,7 @@ static void destroy(weir_writer *writer) {
 
 static weir_error *start_thread(weir_writer *writer) {
     WEIR_NEED(writer->buffer = malloc((size_t)writer->params.rings->ring_bytes));
-    // Signals are for the program's own threads.
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    weir_error *error = weir_thread_start("weir trace", writer_main, writer, &writer->thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return error;
+    return weir_thread_start_deaf("weir trace", writer_main, writer, &writer->thread);
 }
 
 weir_error *weir_writer_start(const weir_writer_params *params, weir_writer **out) {
@@ -273,8 +259,6 @@ weir_error *weir_writer_start(const weir_writer_params *params, weir_writer **ou
     writer->params = *params;
     writer->last_pass = params->epoch_ns;
     writer->next_sync = params->epoch_ns + WEIR_SECOND;
-    writer->heartbeat.limit_bytes = weir_memory_limit();
-    beat(writer);
     pthread_mutex_init(&writer->lock, NULL);
     weir_cond_init(&writer->work_waits);
     weir_cond_init(&writer->pass_ended);

@@ -6,7 +6,7 @@
 #include "core/base/clock.h"
 
 // A process that left no word is taken to have died within this time of its last heartbeat. They
-// are a quarter of a second apart, and Open MPI waits for a second before it kills the others.
+// are a fifth of a second apart, and Open MPI waits for a second before it kills the others.
 #define SILENCE (600 * WEIR_MILLISECOND)
 // Signals that come within this time of each other were sent to all.
 #define TOGETHER (300 * WEIR_MILLISECOND)

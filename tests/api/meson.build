@@ -14,7 +14,20 @@ foreach name : ['layouts', 'lifetime', 'liveness', 'ranks', 'signatures']
   }
 endforeach
 
-if mpi.found() and find_program('mpirun', required: false).found()
+has_mpirun = mpi.found() and find_program('mpirun', required: false).found()
+test_programs += {
+  'survival': {
+    'sources': files('survival_test.c'),
+    'dependencies': [
+      analysis_dep,
+      trace_fixture_dep,
+      declare_dependency(compile_args: '-DWEIR_HAS_MPIRUN=@0@'.format(has_mpirun.to_int())),
+    ],
+    'depends': executable('victim', 'victim.c', dependencies: weir_dep),
+  },
+}
+
+if has_mpirun
   test('command-mpi', files('command-under-mpirun')[0],
     args: weir_cli,
     depends: modules,

@@ -1,61 +1,15 @@
-#include "store/vitals.h"
-
+// Leaves word of the signal, or the exit, that ends the process.
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "core/base/arena.h"
 #include "core/base/clock.h"
+#include "store/vitals.h"
 
 #define MOST_WATCHES 16
-#define CGROUP_ROOT "/sys/fs/cgroup"
-
-// Empty if it cannot be read.
-static const char *read_small_file(const char *path, char *buffer, size_t size) {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = descriptor < 0 ? 0 : read(descriptor, buffer, size - 1);
-    buffer[length < 0 ? 0 : length] = '\0';
-    if (descriptor >= 0)
-        close(descriptor);
-    return buffer;
-}
-
-int64_t weir_resident_bytes(void) {
-    char buffer[128];
-    const char *second = strchr(read_small_file("/proc/self/statm", buffer, sizeof buffer), ' ');
-    return second ? strtoll(second, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
-}
-
-// The least of `limit` and those in the file of this name in the group and the groups above it.
-static int64_t group_limit(const char *mount, const char *group, const char *file, int64_t limit) {
-    for (int length = (int)strcspn(group, "\n"); length >= 0; length--) {
-        if (group[length] != '/' && group[length] != '\n')
-            continue;
-        char path[1024], buffer[32];
-        snprintf(path, sizeof path, "%s%.*s/%s", mount, length, group, file);
-        int64_t bytes = strtoll(read_small_file(path, buffer, sizeof buffer), NULL, 10);
-        limit = bytes > 0 && bytes < limit ? bytes : limit;
-    }
-    return limit;
-}
-
-int64_t weir_memory_limit(void) {
-    static const char old_style[] = ":memory:", new_style[] = "0::";
-    int64_t limit = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    char buffer[4096];
-    const char *groups = read_small_file("/proc/self/cgroup", buffer, sizeof buffer), *line;
-    if ((line = strstr(groups, old_style)))
-        return group_limit(CGROUP_ROOT "/memory", line + strlen(old_style), "memory.limit_in_bytes",
-                           limit);
-    if ((line = strstr(groups, new_style)))
-        return group_limit(CGROUP_ROOT, line + strlen(new_style), "memory.max", limit);
-    return limit;
-}
 
 static const struct {
     int number;
