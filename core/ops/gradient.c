@@ -1,5 +1,7 @@
 #include "core/ops/gradient.h"
 
+#include "core/ops/recompute.h"
+
 // The forward node has had its inputs boxed already, so reading them that way again is free.
 static weir_error *find_held_sbps(const weir_backward *backward, weir_node_request *request) {
     weir_sbp *held = NULL;
@@ -25,6 +27,7 @@ weir_error *weir_backward_add(weir_backward *backward, weir_node_request request
     request.source = backward->node.source;
     request.pass = WEIR_PASS_BACKWARD;
     WEIR_TRY(find_held_sbps(backward, &request));
+    WEIR_TRY(weir_recompute_inputs(backward, &request));
     weir_id id = WEIR_NONE;
     WEIR_TRY(weir_job_add(backward->job, &request, &id));
     const weir_ids *results = &backward->job->nodes.at[id].outputs;

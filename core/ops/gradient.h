@@ -15,7 +15,8 @@ struct weir_backward {
     const bool *wanted;          // for each input; at least one is
     // The rule sets those wanted, each with its input's meta. One left WEIR_NONE is zero.
     weir_id *input_grads;
-    void *owner; // whoever asked for the pass, for a program's own rule
+    void *owner;        // whoever asked for the pass, for a program's own rule
+    weir_ids stand_ins; // for each forward value, its recomputed copy or WEIR_NONE (recompute.h)
 };
 
 // Adds a node with the forward one's scope and source, and fills `outputs` with its results.

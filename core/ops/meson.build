@@ -14,6 +14,7 @@ op_sources = files(
   'normalization.c',
   'op.c',
   'ports.c',
+  'recompute.c',
   'reduction.c',
   'rules.c',
   'scan.c',

@@ -7,6 +7,7 @@ typedef struct {
     weir_job *job;
     void *owner;
     weir_ids grads; // for each forward value, the sum so far
+    weir_ids stand_ins;
     bool *varies;   // it depends on a variable that trains
     weir_map named; // gradients that have their final name
 } derivation;
@@ -45,8 +46,13 @@ static void find_varying(derivation *work) {
 
 static weir_backward context_of(derivation *work, weir_id node) {
     const weir_node *forward = &work->job->nodes.at[node];
-    return (weir_backward){work->job,          &work->scratch,      *forward,
-                           forward->inputs.at, forward->outputs.at, .owner = work->owner};
+    return (weir_backward){work->job,
+                           &work->scratch,
+                           *forward,
+                           forward->inputs.at,
+                           forward->outputs.at,
+                           .owner = work->owner,
+                           .stand_ins = work->stand_ins};
 }
 
 static weir_error *seed(derivation *work, weir_id loss) {
@@ -145,6 +151,10 @@ static weir_error *derive(derivation *work, weir_id loss) {
         return weir_fail(WEIR_INVALID, "a loss is one floating-point number, but `%s` is %s",
                          value->name, weir_meta_label(&value->meta).chars);
     WEIR_ALLOC(&work->scratch, work->varies, work->grads.count);
+    // Like the gradients, they all start as WEIR_NONE.
+    work->stand_ins = work->grads;
+    WEIR_NEED(work->stand_ins.at = weir_arena_copy(&work->scratch, work->grads.at,
+                                                   (size_t)work->grads.count, sizeof(weir_id)));
     find_varying(work);
     if (!work->varies[loss])
         return weir_fail(WEIR_INVALID, "the loss `%s` depends on no variable that trains",

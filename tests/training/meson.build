@@ -7,7 +7,7 @@ foreach name : ['gpt', 'mixtures', 'custom']
     },
   }
 endforeach
-foreach name : ['checkpoint', 'schedule', 'updates']
+foreach name : ['checkpoint', 'recompute', 'schedule', 'updates']
   test_programs += {
     'train-' + name: {'sources': files(name + '_test.c'), 'dependencies': api_fixture_dep},
   }
