@@ -146,9 +146,12 @@ static bool delay_until_released(const weir_condition *condition, void *data) {
 static int64_t estimated_duration(const weir_plan *plan, const weir_task *task) {
     if (task->kind != WEIR_TASK_COMPUTE)
         return 0;
-    bool backward =
-        task->nodes.count > 0 && plan->job->nodes.at[task->nodes.at[0]].pass == WEIR_PASS_BACKWARD;
-    return WEIR_ESTIMATED_FIRING_NS * (backward ? 2 : 1);
+    const weir_node *node = task->nodes.count > 0 ? &plan->job->nodes.at[task->nodes.at[0]] : NULL;
+    // A schedule's action says what it costs: half a backward is 1, and bookkeeping 0.
+    const weir_attr *cost = node && !node->op ? weir_attrs_find(node->attrs, "cost") : NULL;
+    if (cost && cost->kind == WEIR_ATTR_INT && cost->integer >= 0 && cost->integer <= 2)
+        return WEIR_ESTIMATED_FIRING_NS * cost->integer;
+    return WEIR_ESTIMATED_FIRING_NS * (node && node->pass == WEIR_PASS_BACKWARD ? 2 : 1);
 }
 
 static int64_t earliest_start(const weir_step *step, int32_t index, int64_t n) {

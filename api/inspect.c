@@ -47,6 +47,31 @@ static weir_error *inspect_model(weir_arena *arena, weir_model *model, const wei
     return error;
 }
 
+static weir_error *describe_foreign(weir_import *foreign, weir_trace *trace) {
+    WEIR_EACH (weir_job *, each, foreign->more_jobs) {
+        weir_job *job = *each;
+        *each = NULL;
+        WEIR_TRY(weir_trace_add_job(trace, job));
+    }
+    WEIR_TRY(weir_trace_set_note(trace, "format", foreign->format));
+    WEIR_TRY(weir_trace_set_note(trace, "summary", foreign->summary));
+    return foreign->no_plan ? weir_trace_set_note(trace, "no_plan", foreign->no_plan) : NULL;
+}
+
+// It is shown as it is: nothing is compiled, and no device of this machine limits its memory.
+static weir_error *inspect_foreign(weir_model *model, weir_trace **out) {
+    weir_import *foreign = &model->foreign;
+    if (foreign->plan)
+        WEIR_TRY(foreign->check(&model->arena, foreign->plan, foreign));
+    model->job = NULL;
+    model->plan = NULL;
+    WEIR_TRY(weir_trace_of_graph(foreign->job, foreign->plan, &foreign->findings, out));
+    weir_error *error = describe_foreign(foreign, *out);
+    if (error)
+        weir_trace_close(*out);
+    return error;
+}
+
 static bool asks_for_another_plan(const weir_shaping *shaping) {
     return shaping->device || shaping->ranks || weir_shaping_changes_job(shaping) ||
            shaping->shapes.count > 0 || shaping->slots.count > 0 || shaping->options.no_fusion ||
@@ -65,7 +90,8 @@ static weir_error *inspect(weir_arena *arena, const char *path, const weir_shapi
         return weir_flight_open(path, out);
     weir_model *model = NULL;
     WEIR_TRY(weir_model_open(path, shaping, WEIR_WITHOUT_WEIGHTS, &model));
-    weir_error *error = inspect_model(arena, model, shaping, out);
+    weir_error *error = model->foreign.format ? inspect_foreign(model, out)
+                                              : inspect_model(arena, model, shaping, out);
     weir_model_close(model);
     return error;
 }

@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include "core/proto/files.h"
+#include "formats/oneflow/oneflow.h"
 #include "formats/onnx/onnx.h"
 #include "formats/safetensors/safetensors.h"
+#include "formats/schedule/schedule.h"
 #include "kernels/devices.h"
 #include "store/trace.h"
 
@@ -108,6 +110,21 @@ static weir_error *import_onnx(weir_model *model, const char *path, const weir_s
     return weir_wrap(match_weights(model, imported.weights), "%s", path);
 }
 
+static weir_error *import_foreign(weir_model *model, const char *path, weir_bytes start,
+                                  weir_weights_wanted wanted) {
+    weir_import *foreign = &model->foreign;
+    weir_error *error = weir_oneflow_recognize(start)
+                            ? weir_oneflow_import(&model->arena, path, foreign)
+                            : weir_schedule_import(&model->arena, path, foreign);
+    model->job = foreign->job;
+    model->plan = foreign->plan;
+    if (error || wanted != WEIR_WITH_WEIGHTS)
+        return error;
+    return weir_fail(WEIR_UNSUPPORTED,
+                     "%s is another framework's, so Weir can check and show it but not run it",
+                     path);
+}
+
 static weir_error *set_slots(weir_plan *plan, weir_slot_overrides slots) {
     WEIR_EACH (const weir_slot_override, each, slots)
         WEIR_TRY(weir_plan_set_slots(plan, each->name, each->slots));
@@ -159,9 +176,13 @@ static weir_error *read_model(weir_model *model, const char *path, const weir_sh
         WEIR_TRY(read_weights(model, path, wanted));
     } else if (weir_onnx_recognize(start)) {
         WEIR_TRY(import_onnx(model, path, shaping, wanted));
+    } else if (weir_oneflow_recognize(start) || weir_schedule_recognize(start)) {
+        WEIR_TRY(import_foreign(model, path, start, wanted));
     } else {
         return weir_fail(WEIR_BAD_FILE, "%s is %s", path,
-                         start.size ? "not a trace, a job, a plan or an ONNX model" : "empty");
+                         start.size ? "not a trace, a job, a plan or an ONNX model, nor a file of "
+                                      "PyTorch or OneFlow that Weir reads"
+                                    : "empty");
     }
     if (shaping->train && !model->plan)
         WEIR_TRY(weir_wrap(weir_job_add_loss(model->job, shaping->loss), "cannot train %s", path));
@@ -191,6 +212,8 @@ void weir_model_close(weir_model *model) {
         return;
     weir_plan_destroy(model->plan);
     weir_job_destroy(model->job);
+    WEIR_EACH (weir_job *, job, model->foreign.more_jobs)
+        weir_job_destroy(*job);
     weir_arena_free(&model->arena);
     free(model);
 }

@@ -4,6 +4,7 @@
 
 #include "api/shaping.h"
 #include "core/passes/compile.h"
+#include "formats/import.h"
 
 typedef struct {
     weir_arena arena;
@@ -11,6 +12,7 @@ typedef struct {
     weir_plan *plan;              // NULL unless the file had one, or weir_model_plan made it
     weir_arrays weights;          // one for each variable, in order; empty unless asked for
     WEIR_VEC(const char *) notes; // sentences for the user
+    weir_import foreign;          // has a `format` if the job and the plan are another framework's
 } weir_model;
 
 typedef enum {

@@ -5,6 +5,7 @@
 #include "api/inspect.h"
 #include "cli/commands.h"
 #include "cli/report.h"
+#include "store/collectives.h"
 
 static weir_error *conclude(const weir_args *args, const weir_diagnosis *diagnosis, int *status) {
     *status = diagnosis->findings.count > 0 ? WEIR_EXIT_FINDING : WEIR_EXIT_GOOD;
@@ -26,14 +27,18 @@ static void print_all_clear(const weir_trace_contents *contents) {
     printf(".\n");
 }
 
+static weir_error *diagnose(weir_args *args, weir_trace *trace, int *status) {
+    weir_diagnosis diagnosis = {0};
+    WEIR_TRY(weir_diagnose(trace, &args->arena, &diagnosis));
+    if (!args->json && diagnosis.findings.count == 0)
+        print_all_clear(weir_trace_describe(trace));
+    return conclude(args, &diagnosis, status);
+}
+
 weir_error *weir_diagnose_command(weir_args *args, int *status) {
     weir_trace *trace = NULL;
     WEIR_TRY(weir_inspect(args->path, NULL, &trace));
-    weir_diagnosis diagnosis = {0};
-    weir_error *error = weir_diagnose(trace, &args->arena, &diagnosis);
-    if (!error && !args->json && diagnosis.findings.count == 0)
-        print_all_clear(weir_trace_describe(trace));
-    error = error ? error : conclude(args, &diagnosis, status);
+    weir_error *error = diagnose(args, trace, status);
     weir_trace_close(trace);
     return error;
 }
@@ -44,10 +49,12 @@ static void print_proof(const weir_plan *plan) {
         memory = plan->memory_bytes[rank] > memory ? plan->memory_bytes[rank] : memory;
     weir_say(stdout, "`%s` is free of deadlock at every step%s.\n", plan->job->name,
              plan->rank_count > 1 ? ", given that every rank makes the same calls" : "");
-    printf("  %d task%s on %d rank%s, with %s%s of registers%s\n", plan->tasks.count,
-           weir_plural(plan->tasks.count), plan->rank_count, weir_plural(plan->rank_count),
-           plan->rank_count > 1 ? "at most " : "", weir_bytes_label(memory).chars,
-           plan->rank_count > 1 ? " on each" : "");
+    printf("  %d task%s on %d rank%s", plan->tasks.count, weir_plural(plan->tasks.count),
+           plan->rank_count, weir_plural(plan->rank_count));
+    if (memory > 0)
+        printf(", with %s%s of registers%s", plan->rank_count > 1 ? "at most " : "",
+               weir_bytes_label(memory).chars, plan->rank_count > 1 ? " on each" : "");
+    printf("\n");
 }
 
 // Opening a job or a plan has checked it already. A trace's plans are checked here.
@@ -77,7 +84,7 @@ static weir_error *check(weir_args *args, weir_trace *trace, int *status) {
 weir_error *weir_check_command(weir_args *args, int *status) {
     weir_trace *trace = NULL;
     WEIR_TRY(weir_inspect(args->path, &args->shaping, &trace));
-    weir_error *error = check(args, trace, status);
+    weir_error *error = (weir_trace_is_imported(trace) ? diagnose : check)(args, trace, status);
     weir_trace_close(trace);
     return error;
 }

@@ -65,9 +65,12 @@ static void print_graph(const weir_trace *trace, const weir_trace_graph *graph,
                         const weir_summary *summary) {
     const weir_job *job = graph->job;
     const weir_plan *plan = graph->plan;
-    weir_say(stdout, "Job `%s`: %d op%s, of which %d variable%s (%s)\n", job->name,
-             job->nodes.count, weir_plural(job->nodes.count), job->variables.count,
-             weir_plural(job->variables.count), weir_bytes_label(summary->variable_bytes).chars);
+    weir_say(stdout, "Job `%s`: %d op%s", job->name, job->nodes.count,
+             weir_plural(job->nodes.count));
+    if (job->variables.count > 0)
+        printf(", of which %d variable%s (%s)", job->variables.count,
+               weir_plural(job->variables.count), weir_bytes_label(summary->variable_bytes).chars);
+    printf("\n");
     print_ports(job, &job->inputs, "inputs");
     print_ports(job, &job->outputs, "outputs");
     if (!plan) {
@@ -150,7 +153,10 @@ static weir_error *show(weir_args *args, weir_trace *trace) {
         return print_json(contents, summaries, reports);
     WEIR_TRY(weir_diagnose(trace, &args->arena, &diagnosis));
     const char *device = weir_trace_note(trace, "device_description");
-    if (contents->status != WEIR_RUN_NONE)
+    const char *summary = weir_trace_note(trace, "summary");
+    if (summary)
+        weir_say(stdout, contents->graphs.count ? "%s\n\n" : "%s\n", summary);
+    else if (contents->status != WEIR_RUN_NONE)
         weir_say(stdout, "A run of %d rank%s%s%s, %s.\n\n", contents->rank_count,
                  weir_plural(contents->rank_count), device ? " on " : "", device ? device : "",
                  status_word(contents->status));

@@ -51,15 +51,26 @@ weir_error *weir_trace_open(const char *path, weir_trace **out) {
     return hand_over(trace, load(trace, path), out);
 }
 
-static weir_error *fill(weir_trace *trace, weir_job *job, weir_plan *plan,
-                        const weir_findings *findings) {
-    WEIR_TRY(weir_trace_keep_graph(trace, (weir_decoded_graph){1, job, plan}));
-    WEIR_TRY(weir_trace_show_graph(trace, 0));
-    int32_t *rank_count = &trace->contents.rank_count;
-    *rank_count = plan ? plan->rank_count : 1;
+static weir_error *add_graph(weir_trace *trace, weir_job *job, weir_plan *plan) {
+    int32_t row = trace ? trace->decoded.count : 0;
+    WEIR_TRY(
+        weir_trace_keep_graph(trace, (weir_decoded_graph){(weir_graph_key)row + 1, job, plan}));
+    WEIR_TRY(weir_trace_show_graph(trace, row));
+    int32_t *rank_count = &trace->contents.rank_count, least = plan ? plan->rank_count : 1;
+    *rank_count = least > *rank_count ? least : *rank_count;
     WEIR_EACH (const weir_placement, placement, job->placements)
         WEIR_EACH (const int32_t, rank, placement->ranks)
             *rank_count = *rank >= *rank_count ? *rank + 1 : *rank_count;
+    return NULL;
+}
+
+weir_error *weir_trace_add_job(weir_trace *trace, weir_job *job) {
+    return add_graph(trace, job, NULL);
+}
+
+static weir_error *fill(weir_trace *trace, weir_job *job, weir_plan *plan,
+                        const weir_findings *findings) {
+    WEIR_TRY(add_graph(trace, job, plan));
     for (int32_t i = 0; findings && i < findings->count; i++)
         WEIR_TRY(weir_findings_add(&trace->view, &trace->contents.findings, &findings->at[i]));
     return NULL;

@@ -41,6 +41,11 @@ static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
 }
 
+static const char *description_of(weir_datum datum) {
+    const char *text = weir_datum_text(datum, "");
+    return strcmp(text, "undefined") == 0 ? "" : text;
+}
+
 // `ranks` is a text such as "[0, 2]", or in early versions a list.
 static weir_error *read_members(dump_reader *self, weir_datum ranks, weir_ids *out) {
     weir_data list = weir_datum_items(ranks, WEIR_DATUM_LIST);
@@ -63,7 +68,7 @@ static weir_error *read_members(dump_reader *self, weir_datum ranks, weir_ids *o
 // Groups that were split from one may share its name, so the members are part of the key.
 static weir_error *read_config(dump_reader *self, const char *name, weir_datum config) {
     weir_flight_reader *reader = self->reader;
-    const char *description = weir_datum_text(weir_datum_get(config, "desc"), "");
+    const char *description = description_of(weir_datum_get(config, "desc"));
     weir_ids order = {0};
     WEIR_TRY(
         weir_call_spend(&self->calls, strlen(name) + strlen(description) +
@@ -133,7 +138,7 @@ static weir_error *find_use(dump_reader *self, weir_datum all, weir_id *out) {
     weir_flight_reader *reader = self->reader;
     weir_data pair = weir_datum_items(weir_datum_get(all, "process_group"), WEIR_DATUM_LIST);
     const char *name = pair.count > 0 ? weir_datum_text(pair.at[0], NULL) : NULL;
-    const char *description = pair.count > 1 ? weir_datum_text(pair.at[1], "") : "";
+    const char *description = pair.count > 1 ? description_of(pair.at[1]) : "";
     weir_label id_as_name;
     if (!name) {
         id_as_name = weir_label_printf("%" PRId64, number(all, "pg_id"));

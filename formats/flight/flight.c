@@ -134,14 +134,32 @@ static weir_error *import(importer *self, const char *path) {
     return warn_of_blind_spots(self);
 }
 
+static weir_label summarize(const weir_collectives *table) {
+    int32_t dumps = 0, groups = 0;
+    WEIR_EACH (const weir_rank_history, history, table->ranks)
+        dumps += history->extent != WEIR_HISTORY_MISSING;
+    WEIR_EACH (const weir_group, group, table->groups)
+        groups += !group->transfer;
+    return weir_label_printf("Flight Recorder dumps of %d of %d rank%s: %d call%s in %d group%s.",
+                             dumps, table->ranks.count, weir_plural(table->ranks.count),
+                             table->rows.count, weir_plural(table->rows.count), groups,
+                             weir_plural(groups));
+}
+
 weir_error *weir_flight_open(const char *path, weir_trace **out) {
     weir_arena arena = {0};
     importer self = {{&arena, .pool = {&arena}}};
     weir_error *error = import(&self, path);
+    weir_label summary = summarize(&self.reader.table);
     weir_text_free(&self.reader.pool.key);
     weir_arena_free(&self.reader.scratch);
     error =
         error ? error : weir_trace_of_collectives(&arena, &self.reader.table, &self.warnings, out);
     weir_arena_free(&arena);
+    WEIR_TRY(error);
+    error = weir_trace_set_note(*out, "format", "flight-recorder");
+    error = error ? error : weir_trace_set_note(*out, "summary", summary.chars);
+    if (error)
+        weir_trace_close(*out);
     return error;
 }

@@ -1,0 +1,1 @@
+schedule_sources = files('check.c', 'needs.c', 'schedule.c', 'table.c')
