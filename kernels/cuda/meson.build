@@ -1,5 +1,6 @@
+# The tests' stand-ins need only the toolkit's headers, so they are looked for whatever `cuda` says.
 wanted = get_option('cuda')
-nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: wanted)
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: wanted.enabled())
 if not nvcc.found()
   subdir_done()
 endif
@@ -12,12 +13,45 @@ if toolkit != '/usr' and fs.is_dir(toolkit / 'include')
 endif
 cuda_needs = []
 foreach name, header : {'cudart': 'cuda_runtime_api.h', 'cublasLt': 'cublasLt.h', 'cudnn': 'cudnn_graph.h'}
-  library = cc.find_library(name, dirs: [toolkit / 'lib64'], required: wanted)
-  if not library.found() or not cc.has_header(header, args: cuda_includes, required: wanted)
+  library = cc.find_library(name, dirs: [toolkit / 'lib64'], required: wanted.enabled())
+  if not library.found() or not cc.has_header(header, args: cuda_includes, required: wanted.enabled())
     subdir_done()
   endif
   cuda_needs += library
 endforeach
+cudnn_graph_library = 'libcudnn_graph.so.9'
+if fs.exists(toolkit / 'lib64' / cudnn_graph_library)
+  cudnn_graph_library = toolkit / 'lib64' / cudnn_graph_library
+endif
+
+cuda_kernel_names = ['elementwise', 'movement', 'reduction', 'window']
+cuda_host_sources = files(
+  'chain.c',
+  'conv.c',
+  'cudnn_conv.c',
+  'device.c',
+  'direct_conv.c',
+  'elementwise.c',
+  'family.c',
+  'gemm.c',
+  'gemm_conv.c',
+  'launch.c',
+  'matmul.c',
+  'module.c',
+  'move.c',
+  'movement.c',
+  'pooling.c',
+  'product.c',
+  'queue.c',
+  'reduction.c',
+  'staging.c',
+  'tuning.c',
+  'walk.c',
+  'window.c',
+)
+if wanted.disabled()
+  subdir_done()
+endif
 
 # nvcc is run as a plain tool: its objects then need neither a C++ library nor the sanitizers'
 # flags. Spills and local arrays are warnings, so -Dwerror=true keeps them out.
@@ -33,7 +67,7 @@ if get_option('werror')
   nvcc_args += '-Werror=all-warnings'
 endif
 cuda_kernels = []
-foreach name : ['elementwise', 'movement', 'reduction', 'window']
+foreach name : cuda_kernel_names
   cuda_kernels += custom_target(
     input: 'gpu' / name + '.cu',
     output: name + '.cu.o',
@@ -43,30 +77,7 @@ foreach name : ['elementwise', 'movement', 'reduction', 'window']
 endforeach
 
 modules += shared_module('weir-cuda',
-  files(
-    'chain.c',
-    'conv.c',
-    'cudnn_conv.c',
-    'device.c',
-    'direct_conv.c',
-    'elementwise.c',
-    'family.c',
-    'gemm.c',
-    'gemm_conv.c',
-    'launch.c',
-    'matmul.c',
-    'module.c',
-    'move.c',
-    'movement.c',
-    'pooling.c',
-    'product.c',
-    'queue.c',
-    'reduction.c',
-    'staging.c',
-    'tuning.c',
-    'walk.c',
-    'window.c',
-  ),
+  cuda_host_sources,
   cuda_kernels,
   name_prefix: '',
   c_args: cuda_includes,

@@ -16,9 +16,11 @@
 #define INLINE static __device__ __forceinline__
 #define EACH_LANE(lane, width) _Pragma("unroll") for (int lane = 0; lane < (width); lane++)
 
+#ifdef __CUDACC__ // the emulator has its own
 template <typename Params> static const void *entry(void (*kernel)(Params)) {
     return reinterpret_cast<const void *>(kernel);
 }
+#endif
 
 // For a kernel template over an element type and a width.
 #define FLOAT_ENTRY(kernel, dtype, wide)                                                           \
