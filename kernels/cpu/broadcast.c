@@ -31,22 +31,25 @@ cpu_broadcast cpu_broadcast_of(const weir_operand *operand, const weir_operand *
     return broadcast.axes ? broadcast : (cpu_broadcast){.axes = 1, .extents = {1}};
 }
 
-CPU_INLINE void read_run(const float *from, int64_t stride, int64_t count, float *out) {
-    if (stride == 0) {
-        float value = *from;
+// `size` is that of a float or of a byte, and a constant at each call.
+CPU_INLINE void read_run(const char *from, int64_t size, int64_t stride, int64_t count, char *out) {
+    if (stride == 1) {
+        memcpy(out, from, (size_t)(count * size));
+    } else if (stride != 0) {
+        for (int64_t i = 0; i < count; i++)
+            memcpy(out + i * size, from + i * stride * size, (size_t)size);
+    } else if (size == 1) {
+        memset(out, *from, (size_t)count);
+    } else {
+        float value = *(const float *)from;
 #pragma omp simd
         for (int64_t i = 0; i < count; i++)
-            out[i] = value;
-    } else if (stride == 1) {
-        memcpy(out, from, (size_t)count * sizeof *out);
-    } else {
-        for (int64_t i = 0; i < count; i++)
-            out[i] = from[i * stride];
+            ((float *)out)[i] = value;
     }
 }
 
-CPU_VECTORIZED static const float *read_runs(const cpu_broadcast *broadcast, const float *data,
-                                             int64_t first, int64_t count, float *buffer) {
+CPU_INLINE const void *read_runs(const cpu_broadcast *broadcast, const char *data, int64_t size,
+                                 int64_t first, int64_t count, void *buffer) {
     const int64_t *extents = broadcast->extents, *strides = broadcast->strides;
     int64_t index[WEIR_MAX_AXES] = {0}, offset = 0;
     for (int32_t axis = 0; first > 0; first /= extents[axis++]) {
@@ -54,11 +57,11 @@ CPU_VECTORIZED static const float *read_runs(const cpu_broadcast *broadcast, con
         offset += index[axis] * strides[axis];
     }
     if (strides[0] == 1 && count <= extents[0] - index[0])
-        return data + offset;
-    for (float *out = buffer;;) {
+        return data + offset * size;
+    for (char *out = buffer;;) {
         int64_t run = cpu_min(count, extents[0] - index[0]);
-        read_run(data + offset, strides[0], run, out);
-        out += run;
+        read_run(data + offset * size, size, strides[0], run, out);
+        out += run * size;
         count -= run;
         if (count == 0)
             return buffer;
@@ -73,7 +76,17 @@ CPU_VECTORIZED static const float *read_runs(const cpu_broadcast *broadcast, con
     }
 }
 
+CPU_VECTORIZED static const float *read_floats(const cpu_broadcast *broadcast, const float *data,
+                                               int64_t first, int64_t count, float *buffer) {
+    return read_runs(broadcast, (const char *)data, sizeof *data, first, count, buffer);
+}
+
 const float *cpu_broadcast_read(const cpu_broadcast *broadcast, const float *data, int64_t first,
                                 int64_t count, float *buffer) {
-    return read_runs(broadcast, data, first, count, buffer);
+    return read_floats(broadcast, data, first, count, buffer);
+}
+
+const uint8_t *cpu_broadcast_read_bytes(const cpu_broadcast *broadcast, const uint8_t *data,
+                                        int64_t first, int64_t count, uint8_t *buffer) {
+    return read_runs(broadcast, (const char *)data, 1, first, count, buffer);
 }

@@ -15,5 +15,7 @@ cpu_broadcast cpu_broadcast_of(const weir_operand *operand, const weir_operand *
 // to `buffer`, unless the operand has them in a row.
 const float *cpu_broadcast_read(const cpu_broadcast *broadcast, const float *data, int64_t first,
                                 int64_t count, float *buffer);
+const uint8_t *cpu_broadcast_read_bytes(const cpu_broadcast *broadcast, const uint8_t *data,
+                                        int64_t first, int64_t count, uint8_t *buffer);
 
 #endif

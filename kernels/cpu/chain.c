@@ -3,9 +3,6 @@
 #include "kernels/cpu/broadcast.h"
 #include "kernels/cpu/formulas.h"
 
-// Elements. The three tiles that a step may touch fit in the first-level cache.
-#define TILE 1024
-
 typedef struct {
     int32_t input;                  // or WEIR_CHAINED
     const cpu_broadcast *broadcast; // NULL if it lies in memory as the output does
@@ -27,12 +24,15 @@ int32_t cpu_count_uses(const weir_kernel_spec *spec, int32_t input) {
 
 void cpu_follow_inputs(weir_kernel_spec *spec, weir_kernel_choice *choice) {
     weir_operand *result = spec->outputs;
+    for (int32_t i = 0; i < spec->input_count; i++)
+        if (weir_same_shape(&spec->inputs[i].meta, &result->meta) &&
+            spec->inputs[i].layout != WEIR_LAYOUT_PLAIN)
+            result->layout = spec->inputs[i].layout;
     for (int32_t i = spec->input_count - 1; i >= 0; i--) {
-        const weir_operand *input = &spec->inputs[i];
+        weir_operand *input = &spec->inputs[i];
         if (!weir_same_meta(&input->meta, &result->meta))
             continue;
-        if (input->layout != WEIR_LAYOUT_PLAIN)
-            result->layout = input->layout;
+        input->layout = result->layout;
         if (!input->variable)
             choice->in_place = i;
     }
@@ -103,9 +103,9 @@ static inline const float *read_tile(const term *from, const weir_launch_args *a
 static void run_range(const chain_launch *launch, int64_t first, int64_t end) {
     const cpu_chain *chain = launch->chain;
     const weir_launch_args *args = launch->args;
-    _Alignas(64) float carried[TILE], left[TILE], right[TILE];
-    for (; first < end; first += TILE) {
-        int64_t count = cpu_min(TILE, end - first);
+    _Alignas(64) float carried[CPU_CHAIN_TILE], left[CPU_CHAIN_TILE], right[CPU_CHAIN_TILE];
+    for (; first < end; first += CPU_CHAIN_TILE) {
+        int64_t count = cpu_min(CPU_CHAIN_TILE, end - first);
         float *out = (float *)args->outputs[0].data + first;
         // Only the last step writes the output, which may be an input that earlier steps read.
         float *chained = launch->source && chain->step_count > 0 ? carried : out;
@@ -130,12 +130,13 @@ void cpu_chain_run_range(const cpu_chain *chain, const weir_launch_args *args, i
 
 static void run_tiles(const void *context, cpu_part part) {
     const chain_launch *launch = context;
-    run_range(launch, part.begin * TILE, cpu_min(part.end * TILE, launch->chain->elements));
+    run_range(launch, part.begin * CPU_CHAIN_TILE,
+              cpu_min(part.end * CPU_CHAIN_TILE, launch->chain->elements));
 }
 
 void cpu_chain_run_from(const cpu_chain *chain, int32_t threads, const weir_launch_args *args,
                         cpu_tile_source *source, const void *context) {
-    cpu_parallel(threads, cpu_ceil_div(chain->elements, TILE), chain->elements, run_tiles,
+    cpu_parallel(threads, cpu_ceil_div(chain->elements, CPU_CHAIN_TILE), chain->elements, run_tiles,
                  &(chain_launch){chain, args, source, context});
 }
 

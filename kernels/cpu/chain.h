@@ -5,6 +5,9 @@
 
 #include "kernels/cpu/kernel.h"
 
+// Elements. The three tiles that a step may touch fit in the first-level cache.
+#define CPU_CHAIN_TILE 1024
+
 typedef struct {
     struct cpu_chain_step *steps;
     int32_t step_count;
@@ -25,15 +28,15 @@ void cpu_chain_run(const cpu_chain *chain, int32_t threads, const weir_launch_ar
 void cpu_chain_run_range(const cpu_chain *chain, const weir_launch_args *args, int64_t first,
                          int64_t end);
 
-// Writes `count` elements of the result so far, from position `first`. `out` may be that part of
-// the output.
+// Writes `count` elements, at most a tile, of the result so far, from position `first`. `out` may
+// be that part of the output.
 typedef void cpu_tile_source(const void *context, int64_t first, int64_t count, float *out);
 // Takes the result so far from `source` a tile at a time, so that it never goes to memory.
 void cpu_chain_run_from(const cpu_chain *chain, int32_t threads, const weir_launch_args *args,
                         cpu_tile_source *source, const void *context);
 
-// For a kernel that can write any layout: that of the inputs of the output's shape, if any of them
-// is channels-last. Offers one of them to be overwritten.
+// For a kernel that can write either layout. The output and the inputs of its meta become
+// channels-last if any input of its shape is, and one of them is offered to be overwritten.
 void cpu_follow_inputs(weir_kernel_spec *spec, weir_kernel_choice *choice);
 
 #endif

@@ -120,7 +120,7 @@ static weir_error *prepare(const cpu_device *device, const weir_kernel_spec *spe
     };
     cpu_gemm_shape shape = shapes[conv.direction];
     shape.variable_right = spec->inputs[1].variable;
-    shape.nonlinear = pointwise->epilogue.relu || pointwise->epilogue.gate >= 0;
+    shape.nonlinear = !cpu_epilogue_is_linear(&pointwise->epilogue);
     return cpu_gemm_prepare(device, &shape, kernel, &pointwise->gemm);
 }
 

@@ -150,7 +150,7 @@ static void correlate(const worker *work, int64_t in, int64_t ins, int64_t out, 
         kernel->loops->pack_panels((cpu_patch){dy + first * stride + out, count, outs, stride},
                                    work->right);
         cpu_block block = {.rows = ins * kernel->taps,
-                           .columns = cpu_round_up(outs, kernel->loops->panel / 2),
+                           .columns = cpu_round_up(outs, kernel->loops->lanes),
                            .depth = count,
                            .left = work->rows,
                            .left_tile = CPU_TILE_ROWS,
@@ -247,7 +247,7 @@ static void spread_band(const worker *work, int64_t top, int64_t bottom, int64_t
         int64_t i = tap / conv->across.taps, end = first_reaching(conv, bottom, i);
         for (int64_t first = first_reaching(conv, top, i); first < end; first += CHUNK) {
             cpu_block block = {.rows = cpu_min(CHUNK, end - first),
-                               .columns = cpu_round_up(ins, kernel->loops->panel / 2),
+                               .columns = cpu_round_up(ins, kernel->loops->lanes),
                                .depth = outs,
                                .left = dy + first * conv->out_channels,
                                .left_tile = CPU_TILE_ROWS * conv->out_channels,

@@ -164,7 +164,7 @@ static void apply_filters(const worker *work, const float *weights, int64_t row,
     for (int64_t point = 0; point < POINTS; point++) {
         cpu_block product = {.rows = tiles,
                              .columns = cpu_round_up(block_width(&kernel->results, column),
-                                                     kernel->simd.matrix->panel / 2),
+                                                     kernel->simd.matrix->lanes),
                              .depth = block_width(&kernel->patches, row),
                              .left = work->patches.at + point * work->patches.point + row,
                              .left_tile = CPU_TILE_ROWS * work->patches.tile,
@@ -217,7 +217,7 @@ static void correlate(const worker *work, const cpu_filters *block, int64_t tile
     const cpu_matrix_loops *loops = work->kernel->simd.matrix;
     for (int64_t point = 0; point < POINTS; point++) {
         cpu_block product = {.rows = block->rows,
-                             .columns = cpu_round_up(block->columns, loops->panel / 2),
+                             .columns = cpu_round_up(block->columns, loops->lanes),
                              .depth = tiles,
                              .left = work->patches.at + point * work->patches.point,
                              .left_tile = CPU_TILE_ROWS,

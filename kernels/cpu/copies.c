@@ -152,7 +152,7 @@ static weir_error *prepare_concat(const cpu_device *device, const weir_kernel_sp
     copy->box_count = spec->input_count;
     WEIR_ALLOC(&kernel->arena, copy->boxes, spec->input_count);
     window to = whole_of(spec->outputs);
-    int32_t axis = cpu_axis_of(spec);
+    int32_t axis = cpu_axis_of(spec->stages, &spec->outputs->meta);
     for (int32_t i = 0; i < spec->input_count; i++) {
         const weir_operand *input = &spec->inputs[i];
         copy->boxes[i] = box_of(input, whole_of(input), to);

@@ -39,8 +39,6 @@ static bool select_expand(const cpu_device *device, weir_kernel_spec *spec,
                           weir_kernel_choice *choice) {
     (void)device;
     cpu_follow_inputs(spec, choice);
-    if (choice->in_place == 0) // it may lie in another order
-        choice->in_place = -1;
     return cpu_chain_select(spec, 1);
 }
 

@@ -1,4 +1,5 @@
-// Looking rows up in a table, which may be one piece of a larger one, and the table's gradient.
+// embedding and gather, which pick rows by number, and their gradients. An embedding's table may be
+// one piece of a larger one; gather has many tables, and counts a negative index from the end.
 #include <inttypes.h>
 
 #include "core/job/element.h"
@@ -7,77 +8,97 @@
 
 typedef struct {
     cpu_kernel base;
-    int64_t first_row, rows, whole_rows, width;
+    int64_t tables, rows, width;
+    int64_t first_row, whole_rows;
     int64_t id_count;
     weir_dtype id_dtype;
+    bool gathers;
     cpu_chain rest;
 } embedding_kernel;
 
-static int64_t id_at(const cpu_launch *launch, int64_t index) {
-    return weir_load_int(((const embedding_kernel *)launch->kernel)->id_dtype,
-                         launch->args->inputs[1].data, index);
-}
+typedef struct {
+    const embedding_kernel *kernel;
+    const weir_launch_args *args;
+    const int64_t *rows; // for each id; outside the table if another piece has it
+} lookup;
 
-static weir_error *check_ids(const cpu_launch *launch) {
-    const embedding_kernel *kernel = (const embedding_kernel *)launch->kernel;
-    for (int64_t i = 0; i < kernel->id_count; i++)
-        if (id_at(launch, i) < 0 || id_at(launch, i) >= kernel->whole_rows)
+static weir_error *find_rows(const embedding_kernel *kernel, const weir_launch_args *args,
+                             lookup *out) {
+    int64_t *rows = args->workspace, extent = kernel->whole_rows;
+    *out = (lookup){kernel, args, rows};
+    for (int64_t i = 0; i < kernel->id_count; i++) {
+        int64_t id = weir_load_int(kernel->id_dtype, args->inputs[1].data, i);
+        if (id >= extent || id < (kernel->gathers ? -extent : 0))
             return weir_fail(WEIR_INVALID,
-                             "the id %" PRId64 " is outside the table's %" PRId64 " rows",
-                             id_at(launch, i), kernel->whole_rows);
+                             kernel->gathers ? "there is no index %" PRId64 " among %" PRId64
+                                             : "the id %" PRId64 " is outside the table's %" PRId64
+                                               " rows",
+                             id, extent);
+        rows[i] = (id < 0 ? id + extent : id) - kernel->first_row;
+    }
     return NULL;
 }
 
 static void look_up(const void *context, int64_t first, int64_t count, float *out) {
-    const cpu_launch *launch = context;
-    const embedding_kernel *kernel = (const embedding_kernel *)launch->kernel;
-    const float *table = launch->args->inputs[0].data;
-    for (int64_t end = first + count, run; first < end; first += run, out += run) {
-        int64_t row = id_at(launch, first / kernel->width) - kernel->first_row;
-        int64_t column = first % kernel->width;
-        run = cpu_min(end - first, kernel->width - column);
-        if (row >= 0 && row < kernel->rows)
-            memcpy(out, table + row * kernel->width + column, (size_t)run * sizeof *out);
-        else
+    const lookup *work = context;
+    const embedding_kernel *kernel = work->kernel;
+    int64_t width = kernel->width, column = first % width, id = first / width % kernel->id_count;
+    const float *table = (const float *)work->args->inputs[0].data +
+                         first / width / kernel->id_count * kernel->rows * width;
+    for (int64_t run; count > 0; count -= run, out += run, column = 0) {
+        int64_t row = work->rows[id];
+        run = cpu_min(count, width - column);
+        if (row < 0 || row >= kernel->rows)
             memset(out, 0, (size_t)run * sizeof *out);
+        else if (width == 1)
+            *out = table[row];
+        else
+            memcpy(out, table + row * width + column, (size_t)run * sizeof *out);
+        if (++id == kernel->id_count) {
+            id = 0;
+            table += kernel->rows * width;
+        }
     }
 }
 
-static weir_error *run_lookup(const cpu_queue *queue, cpu_kernel *kernel,
+static weir_error *run_lookup(const cpu_queue *queue, cpu_kernel *base,
                               const weir_launch_args *args) {
-    cpu_launch launch = {kernel, args};
-    WEIR_TRY(check_ids(&launch));
-    cpu_chain_run_from(&((embedding_kernel *)kernel)->rest, queue->threads, args, look_up, &launch);
+    lookup work;
+    WEIR_TRY(find_rows((const embedding_kernel *)base, args, &work));
+    cpu_chain_run_from(&work.kernel->rest, queue->threads, args, look_up, &work);
     return NULL;
 }
 
-// A thread owns some of the table's rows, and adds to each in the order of the ids.
+// A thread owns some of the tables' rows, and adds to each in the order of the ids.
 CPU_VECTORIZED static void add_to_rows(const void *context, cpu_part part) {
-    const cpu_launch *launch = context;
-    const embedding_kernel *kernel = (const embedding_kernel *)launch->kernel;
+    const lookup *work = context;
+    const embedding_kernel *kernel = work->kernel;
     int64_t width = kernel->width;
-    const float *dy = launch->args->inputs[0].data;
-    float *table = launch->args->outputs->data;
-    memset(table + part.begin * width, 0,
-           (size_t)((part.end - part.begin) * width) * sizeof *table);
-    for (int64_t i = 0; i < kernel->id_count; i++) {
-        int64_t row = id_at(launch, i) - kernel->first_row;
-        if (row < part.begin || row >= part.end)
-            continue;
+    float *out = work->args->outputs->data;
+    memset(out + part.begin * width, 0, (size_t)((part.end - part.begin) * width) * sizeof *out);
+    for (int64_t table = part.begin / kernel->rows; table * kernel->rows < part.end; table++) {
+        const float *dy =
+            (const float *)work->args->inputs->data + table * kernel->id_count * width;
+        for (int64_t i = 0; i < kernel->id_count; i++) {
+            int64_t row = table * kernel->rows + work->rows[i];
+            if (row < part.begin || row >= part.end)
+                continue;
 #pragma omp simd
-        for (int64_t k = 0; k < width; k++)
-            table[row * width + k] += dy[i * width + k];
+            for (int64_t k = 0; k < width; k++)
+                out[row * width + k] += dy[i * width + k];
+        }
     }
-    cpu_chain_run_range(&kernel->rest, launch->args, part.begin * width, part.end * width);
+    cpu_chain_run_range(&kernel->rest, work->args, part.begin * width, part.end * width);
 }
 
 static weir_error *run_gradient(const cpu_queue *queue, cpu_kernel *base,
                                 const weir_launch_args *args) {
     const embedding_kernel *kernel = (const embedding_kernel *)base;
-    cpu_launch launch = {base, args};
-    WEIR_TRY(check_ids(&launch));
-    cpu_parallel(queue->threads, kernel->rows, (kernel->rows + kernel->id_count) * kernel->width,
-                 add_to_rows, &launch);
+    lookup work;
+    WEIR_TRY(find_rows(kernel, args, &work));
+    cpu_parallel(queue->threads, kernel->tables * kernel->rows,
+                 kernel->tables * (kernel->rows + kernel->id_count) * kernel->width, add_to_rows,
+                 &work);
     return NULL;
 }
 
@@ -92,15 +113,21 @@ static weir_error *prepare(const cpu_device *device, const weir_kernel_spec *spe
                            cpu_kernel *base) {
     (void)device;
     embedding_kernel *kernel = (embedding_kernel *)base;
-    bool gradient = cpu_stage_is(spec->stages, "embedding_grad");
+    const weir_stage *stage = spec->stages;
+    bool gradient = cpu_stage_is(stage, "embedding_grad") || cpu_stage_is(stage, "gather_grad");
     const weir_operand *table = gradient ? spec->outputs : spec->inputs;
+    const weir_meta *meta = &table->meta;
     base->run = gradient ? run_gradient : run_lookup;
-    kernel->first_row = table->share.start[0];
-    kernel->rows = table->meta.dims[0];
-    kernel->whole_rows = weir_operand_whole(table)->dims[0];
-    kernel->width = table->meta.dims[1];
+    kernel->gathers = cpu_stage_is(stage, "gather") || cpu_stage_is(stage, "gather_grad");
+    int32_t axis = kernel->gathers ? cpu_axis_of(stage, meta) : 0;
+    kernel->tables = weir_meta_span(meta, 0, axis);
+    kernel->rows = meta->dims[axis];
+    kernel->width = weir_meta_span(meta, axis + 1, meta->ndim);
+    kernel->first_row = kernel->gathers ? 0 : table->share.start[0];
+    kernel->whole_rows = kernel->gathers ? kernel->rows : weir_operand_whole(table)->dims[0];
     kernel->id_count = weir_meta_elements(&spec->inputs[1].meta);
     kernel->id_dtype = spec->inputs[1].meta.dtype;
+    base->workspace_bytes = (size_t)kernel->id_count * sizeof(int64_t);
     return cpu_chain_prepare(&base->arena, spec, 1, &kernel->rest);
 }
 

@@ -1,5 +1,7 @@
 #include "kernels/cpu/epilogue.h"
 
+#include <math.h>
+
 // The input that stage `index` combines with the result so far, if it is that op; otherwise -1.
 static int32_t operand_of(const weir_kernel_spec *spec, int32_t index, const char *op) {
     if (index >= spec->stage_count || !cpu_stage_is(&spec->stages[index], op))
@@ -38,8 +40,11 @@ static int32_t match(const weir_kernel_spec *spec, unsigned abilities, cpu_epilo
     if (lies_as_result(spec, operand_of(spec, next, "relu_grad")) &&
         stage->inputs[0] == WEIR_CHAINED)
         out->gate = stage->inputs[1];
-    out->relu = cpu_stage_is(stage, "relu");
-    return next + (out->relu || out->gate >= 0);
+    bool clips = cpu_stage_is(stage, "clip");
+    out->clamps = clips || cpu_stage_is(stage, "relu");
+    out->low = clips ? (float)cpu_setting(stage, "min") : 0;
+    out->high = clips ? (float)cpu_setting(stage, "max") : INFINITY;
+    return next + !cpu_epilogue_is_linear(out);
 }
 
 bool cpu_epilogue_select(weir_kernel_spec *spec, unsigned abilities, weir_kernel_choice *choice) {
@@ -62,6 +67,10 @@ static const float *data_of(const weir_launch_args *args, int32_t input) {
 }
 
 cpu_finish cpu_epilogue_finish(const cpu_epilogue *epilogue, const weir_launch_args *args) {
-    return (cpu_finish){data_of(args, epilogue->bias), data_of(args, epilogue->addend),
-                        data_of(args, epilogue->gate), epilogue->relu};
+    return (cpu_finish){data_of(args, epilogue->bias),
+                        data_of(args, epilogue->addend),
+                        data_of(args, epilogue->gate),
+                        epilogue->clamps,
+                        epilogue->low,
+                        epilogue->high};
 }

@@ -9,13 +9,14 @@
 enum {
     CPU_ADDS_BIAS = 1,
     CPU_ADDS_TENSOR = 2,
-    CPU_RECTIFIES = 4, // the gate and the ReLU
+    CPU_RECTIFIES = 4, // the gate and the clamp
     CPU_FINISHES_ALL = 7,
 };
 
 typedef struct {
     int32_t bias, addend, gate; // inputs, or -1
-    bool relu;
+    bool clamps;
+    float low, high;
     cpu_chain rest;
 } cpu_epilogue;
 
@@ -24,6 +25,10 @@ bool cpu_epilogue_select(weir_kernel_spec *spec, unsigned abilities, weir_kernel
 // A third input of the first stage is a bias.
 WEIR_MUST_USE weir_error *cpu_epilogue_prepare(weir_arena *arena, const weir_kernel_spec *spec,
                                                unsigned abilities, cpu_epilogue *out);
+static inline bool cpu_epilogue_is_linear(const cpu_epilogue *epilogue) {
+    return !epilogue->clamps && epilogue->gate < 0;
+}
+
 cpu_finish cpu_epilogue_finish(const cpu_epilogue *epilogue, const weir_launch_args *args);
 
 #endif

@@ -30,7 +30,9 @@ static const struct {
     {"layer_norm", {&cpu_rows}}, {"layer_norm_grad", {&cpu_rows}},
     {"cross_entropy", {&cpu_rows}}, {"cross_entropy_grad", {&cpu_rows}},
     {"embedding", {&cpu_embedding}}, {"embedding_grad", {&cpu_embedding}},
+    {"gather", {&cpu_embedding}}, {"gather_grad", {&cpu_embedding}},
     {"dropout", {&cpu_dropout}}, {"expand", {&cpu_expand}},
+    {"where", {&cpu_where}}, {"is_nan", {&cpu_is_nan}},
 
     {"max_pool2d", {&cpu_pool}}, {"max_pool2d_grad", {&cpu_pool}},
     {"avg_pool2d", {&cpu_pool}}, {"avg_pool2d_grad", {&cpu_pool}},

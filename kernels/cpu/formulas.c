@@ -93,7 +93,23 @@ FORMULA(hard_sigmoid_grad, within((x * p), q + y * p, 0, 1))
 FORMULA(hard_swish_grad, y <= -3 ? 0 : y < 3 ? x * (y * (1.0F / 3) + 0.5F) : x)
 FORMULA(gelu_grad, (x * (normal_below(y) + y * 0.398942280F * bell(y))))
 FORMULA(rough_gelu_grad, (x * rough_gelu_slope(y)))
+FORMULA(maximum, (x < y) | isnan(y) ? y : x)
+FORMULA(minimum, (y < x) | isnan(y) ? y : x)
+FORMULA(abs, fabsf(x))
+FORMULA(sqrt, sqrtf(x))
+FORMULA(exp, cpu_exp(x))
+FORMULA(square, (x * x))
+FORMULA(cube, (x * x * x))
+FORMULA(reciprocal, 1 / x)
+// These call the C library for each element, but are shared among threads and fused like the rest.
+FORMULA(power, powf(x, p))
+FORMULA(log, logf(x))
+FORMULA(erf, erff(x))
+FORMULA(sin, sinf(x))
+FORMULA(cos, cosf(x))
+FORMULA(softplus, (x < 0 ? 0 : x) + log1pf(expf(-fabsf(x))))
 
+// The first that fits a stage is taken.
 static const cpu_formula formulas[] = {
     {"add", add_loop},
     {"sub", sub_loop},
@@ -107,8 +123,8 @@ static const cpu_formula formulas[] = {
     {"hard_sigmoid", hard_sigmoid_loop, {"alpha", "beta"}},
     {"hard_swish", hard_swish_loop},
     {"scale", scale_loop, {"factor"}},
-    {"gelu", gelu_loop},
-    {"gelu", rough_gelu_loop, .approximate = true},
+    {"gelu", gelu_loop, .only = "approximate", 0},
+    {"gelu", rough_gelu_loop},
     {"relu_grad", relu_grad_loop},
     {"clip_grad", clip_grad_loop, {"min", "max"}},
     {"leaky_relu_grad", leaky_relu_grad_loop, {"slope"}},
@@ -116,15 +132,28 @@ static const cpu_formula formulas[] = {
     {"tanh_grad", tanh_grad_loop},
     {"hard_sigmoid_grad", hard_sigmoid_grad_loop, {"alpha", "beta"}},
     {"hard_swish_grad", hard_swish_grad_loop},
-    {"gelu_grad", gelu_grad_loop},
-    {"gelu_grad", rough_gelu_grad_loop, .approximate = true},
+    {"gelu_grad", gelu_grad_loop, .only = "approximate", 0},
+    {"gelu_grad", rough_gelu_grad_loop},
+    {"maximum", maximum_loop},
+    {"minimum", minimum_loop},
+    {"abs", abs_loop},
+    {"sqrt", sqrt_loop},
+    {"exp", exp_loop},
+    {"power", square_loop, .only = "exponent", 2},
+    {"power", cube_loop, .only = "exponent", 3},
+    {"power", reciprocal_loop, .only = "exponent", -1},
+    {"power", power_loop, {"exponent"}},
+    {"log", log_loop},
+    {"erf", erf_loop},
+    {"sin", sin_loop},
+    {"cos", cos_loop},
+    {"softplus", softplus_loop},
 };
 
 const cpu_formula *cpu_formula_find(const weir_stage *stage) {
-    const weir_attr *approximate = weir_attrs_find(stage->attrs, "approximate");
     for (int32_t i = 0; i < WEIR_LENGTH(formulas); i++)
         if (cpu_stage_is(stage, formulas[i].op) &&
-            formulas[i].approximate == (approximate && approximate->integer))
+            (!formulas[i].only || cpu_setting(stage, formulas[i].only) == formulas[i].value))
             return &formulas[i];
     return NULL;
 }

@@ -13,7 +13,9 @@ typedef struct {
     const char *op;
     cpu_formula_loop *loop;
     const char *constants[2]; // the attributes that the loop is given; NULL where unused
-    bool approximate;         // it is for a stage that has this attribute set
+    // If `only` is set, the loop is for a stage in which that attribute has this value.
+    const char *only;
+    double value;
 } cpu_formula;
 
 // NULL if the op has none.

@@ -14,7 +14,7 @@ typedef struct {
     bool left_transposed;  // it lies as [depth, rows]
     bool right_transposed; // it lies as [columns, depth]
     bool variable_right;
-    bool nonlinear; // it will be finished by a ReLU or a gate, so its sum cannot be shared out
+    bool nonlinear; // it will be finished by a clamp or a gate, so its sum cannot be shared out
     cpu_batch_axis batch[WEIR_MAX_AXES]; // innermost first
     int32_t batch_axes;
 } cpu_gemm_shape;

@@ -79,10 +79,16 @@ static inline bool cpu_stage_is(const weir_stage *stage, const char *op) {
     return strcmp(stage->op->name, op) == 0;
 }
 
-// The first stage's attribute "axis", counted from the front of its first input.
-static inline int32_t cpu_axis_of(const weir_kernel_spec *spec) {
-    int32_t axis = (int32_t)weir_attrs_int(spec->stages->attrs, "axis");
-    return axis < 0 ? axis + spec->inputs->meta.ndim : axis;
+// An attribute that is an integer or a real; 0 if the op has none of that name.
+static inline double cpu_setting(const weir_stage *stage, const char *name) {
+    const weir_attr *attr = weir_attrs_find(stage->attrs, name);
+    return attr ? attr->real + (double)attr->integer : 0;
+}
+
+// The stage's attribute "axis", counted from the front of a tensor.
+static inline int32_t cpu_axis_of(const weir_stage *stage, const weir_meta *meta) {
+    int32_t axis = (int32_t)weir_attrs_int(stage->attrs, "axis");
+    return axis < 0 ? axis + meta->ndim : axis;
 }
 
 // Aligned host memory, in huge pages where it is large. Freed by `free`; NULL if there is none.

@@ -37,7 +37,7 @@ static weir_error *prepare(const cpu_device *device, const weir_kernel_spec *spe
     kernel->release = release;
     WEIR_TRY(cpu_epilogue_prepare(&kernel->arena, spec, CPU_FINISHES_ALL, &product->epilogue));
     shape.variable_right = spec->inputs[1].variable;
-    shape.nonlinear = product->epilogue.relu || product->epilogue.gate >= 0;
+    shape.nonlinear = !cpu_epilogue_is_linear(&product->epilogue);
     return cpu_gemm_prepare(device, &shape, kernel, &product->gemm);
 }
 

@@ -86,11 +86,6 @@ static weir_error *run(const cpu_queue *queue, cpu_kernel *base, const weir_laun
     return NULL;
 }
 
-static double setting(const weir_kernel_spec *spec, const char *name) {
-    const weir_attr *attr = weir_attrs_find(spec->stages->attrs, name);
-    return attr ? attr->real + (double)attr->integer : 0;
-}
-
 static weir_error *prepare(const cpu_device *device, const weir_kernel_spec *spec,
                            cpu_kernel *base) {
     (void)device;
@@ -101,12 +96,12 @@ static weir_error *prepare(const cpu_device *device, const weir_kernel_spec *spe
                                                                   : adamw,
         .elements = weir_meta_elements(&spec->inputs->meta),
         .gradient = spec->output_count,
-        .weight_decay = setting(spec, "weight_decay"),
-        .momentum = setting(spec, "momentum"),
-        .beta1 = setting(spec, "beta1"),
-        .beta2 = setting(spec, "beta2"),
-        .epsilon = setting(spec, "epsilon"),
-        .nesterov = setting(spec, "nesterov") != 0,
+        .weight_decay = cpu_setting(spec->stages, "weight_decay"),
+        .momentum = cpu_setting(spec->stages, "momentum"),
+        .beta1 = cpu_setting(spec->stages, "beta1"),
+        .beta2 = cpu_setting(spec->stages, "beta2"),
+        .epsilon = cpu_setting(spec->stages, "epsilon"),
+        .nesterov = cpu_setting(spec->stages, "nesterov") != 0,
     };
     return NULL;
 }

@@ -249,8 +249,8 @@ static bool select_rows(const cpu_device *device, weir_kernel_spec *spec,
     cpu_want_plain(spec, 0, spec->stages->input_count);
     if (cpu_count_uses(spec, op->rows) == 1 && weir_same_shape(meta, &spec->outputs->meta))
         choice->in_place = op->rows;
-    bool along_rows =
-        op->labels || op->scaled || weir_meta_span(meta, cpu_axis_of(spec) + 1, meta->ndim) == 1;
+    bool along_rows = op->labels || op->scaled ||
+                      weir_meta_span(meta, cpu_axis_of(spec->stages, meta) + 1, meta->ndim) == 1;
     return along_rows && cpu_chain_select(spec, 1);
 }
 
@@ -261,8 +261,9 @@ static weir_error *prepare_rows(const cpu_device *device, const weir_kernel_spec
     const weir_meta *meta = &spec->inputs[op->rows].meta;
     base->run = run;
     kernel->rule = op->rule;
-    kernel->length = op->scaled ? weir_meta_elements(&spec->inputs[2].meta)
-                                : meta->dims[op->labels ? meta->ndim - 1 : cpu_axis_of(spec)];
+    kernel->length =
+        op->scaled ? weir_meta_elements(&spec->inputs[2].meta)
+                   : meta->dims[op->labels ? meta->ndim - 1 : cpu_axis_of(spec->stages, meta)];
     kernel->rows = weir_meta_elements(meta) / kernel->length;
     kernel->parts = cpu_count_parts(device->threads, kernel->rows, weir_meta_elements(meta));
     kernel->labels = op->labels;

@@ -61,9 +61,9 @@ CPU_INLINE void compute_tile(const cpu_block *block, const tile *at, int rows, i
         EACH_SUM(row, i) {
             sums[row][i] = gated(sums[row][i], load(finish.gate + row * out_row + i * LANES));
         }
-    if (finish.relu)
+    if (finish.clamps)
         EACH_SUM(row, i) {
-            sums[row][i] = rectified(sums[row][i]);
+            sums[row][i] = clamped(sums[row][i], &finish);
         }
     EACH_SUM(row, i) {
         store(out + row * out_row + i * LANES, sums[row][i]);
@@ -72,26 +72,30 @@ CPU_INLINE void compute_tile(const cpu_block *block, const tile *at, int rows, i
 
 typedef void tile_loop(const cpu_block *block, const tile *at);
 
-#define TILE_LOOP(rows, vectors, name)                                                             \
-    static void name##_##rows(const cpu_block *block, const tile *at) {                            \
+#define TILE_LOOP(rows, vectors)                                                                   \
+    static void tile_##rows##_by_##vectors(const cpu_block *block, const tile *at) {               \
         compute_tile(block, at, rows, vectors);                                                    \
     }
-#define TILE_LOOPS(rows) TILE_LOOP(rows, VECTORS / 2, half) TILE_LOOP(rows, VECTORS, whole)
+#define TILE_LOOP_NAME(rows, vectors) tile_##rows##_by_##vectors,
 
-TILE_LOOPS(1)
-TILE_LOOPS(2)
-TILE_LOOPS(3)
-TILE_LOOPS(4)
-TILE_LOOPS(5)
-TILE_LOOPS(6)
+#define EACH_HEIGHT(ENTRY, vectors)                                                                \
+    ENTRY(1, vectors)                                                                              \
+    ENTRY(2, vectors) ENTRY(3, vectors) ENTRY(4, vectors) ENTRY(5, vectors) ENTRY(6, vectors)
+#if VECTORS == 2
+#define EACH_SIZE(ENTRY) EACH_HEIGHT(ENTRY, 1) EACH_HEIGHT(ENTRY, 2)
+#else
+#define EACH_SIZE(ENTRY)                                                                           \
+    EACH_HEIGHT(ENTRY, 1) EACH_HEIGHT(ENTRY, 2) EACH_HEIGHT(ENTRY, 3) EACH_HEIGHT(ENTRY, 4)
+#endif
 
-// By rows, and by whether more than half of the panel is wanted.
-static tile_loop *const tile_loops[CPU_TILE_ROWS][2] = {
-    {half_1, whole_1}, {half_2, whole_2}, {half_3, whole_3},
-    {half_4, whole_4}, {half_5, whole_5}, {half_6, whole_6},
-};
+EACH_SIZE(TILE_LOOP)
 
-// A tile of any other width is computed aside, and then finished.
+CPU_INLINE tile_loop *loop_for(int64_t rows, int64_t width) {
+    static tile_loop *const loops[] = {EACH_SIZE(TILE_LOOP_NAME)};
+    return loops[(width - 1) / LANES * CPU_TILE_ROWS + rows - 1];
+}
+
+// A tile that ends in a part of a vector is computed aside, and then finished.
 static void compute_narrow_tile(const cpu_block *block, tile *at, int64_t rows, int64_t width) {
     vector sums[CPU_TILE_ROWS][VECTORS];
     cpu_finish finish = at->finish;
@@ -99,7 +103,7 @@ static void compute_narrow_tile(const cpu_block *block, tile *at, int64_t rows, 
     at->out = (float *)sums;
     at->out_row = PANEL;
     at->finish = (cpu_finish){0};
-    tile_loops[rows - 1][width > PANEL / 2](block, at);
+    loop_for(rows, width)(block, at);
     for (int64_t row = 0; row < rows; row++)
         for (int64_t column = 0; column < width; column += LANES)
             store_finished(&finish, out, row * block->out_row + column, column,
@@ -157,7 +161,8 @@ static void multiply(const cpu_block *block) {
         next.row = at.left + block->left_tile;
         at.right = block->right;
         for (int64_t column = 0; column < block->columns; column += PANEL) {
-            int64_t offset = row * out_row + column, width = block->columns - column;
+            int64_t offset = row * out_row + column;
+            int64_t width = cpu_min(PANEL, block->columns - column);
             at.out = block->out + offset;
             at.out_row = out_row;
             at.finish = cpu_finish_at(block->finish, offset, column);
@@ -170,8 +175,8 @@ static void multiply(const cpu_block *block) {
             list =
                 fetch_quota(fetch_quota(fetch_quota(list, end, &next), end, &first), end, &second);
             at.fetches_end = list < end ? list : end;
-            if (width >= PANEL || width == PANEL / 2)
-                tile_loops[rows - 1][width >= PANEL](block, &at);
+            if (width % LANES == 0)
+                loop_for(rows, width)(block, &at);
             else
                 compute_narrow_tile(block, &at, rows, width);
             at.right += block->right_panel;

@@ -4,6 +4,7 @@
 #define WEIR_KERNELS_CPU_SIMD_SIMD_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 // A product is computed in tiles of this many rows, by a panel's columns.
@@ -19,22 +20,27 @@ typedef struct {
     const float *bias;   // one for each column
     const float *addend; // laid out as the result, and may be it
     const float *gate;   // laid out as the result: a ReLU's output, whose gradient this is
-    bool relu;
+    bool clamps;         // a ReLU is a clamp from 0 to infinity
+    float low, high;
 } cpu_finish;
 
 // For the part of the result that starts `offset` floats in, at `column`.
 static inline cpu_finish cpu_finish_at(cpu_finish finish, int64_t offset, int64_t column) {
-    return (cpu_finish){finish.bias ? finish.bias + column : 0,
-                        finish.addend ? finish.addend + offset : 0,
-                        finish.gate ? finish.gate + offset : 0, finish.relu};
+    finish.bias = finish.bias ? finish.bias + column : NULL;
+    finish.addend = finish.addend ? finish.addend + offset : NULL;
+    finish.gate = finish.gate ? finish.gate + offset : NULL;
+    return finish;
 }
 
 // For one of the steps in which a sum is added up in `out`. The first adds the bias and the addend,
 // and the last applies the rest.
 static inline cpu_finish cpu_finish_step(cpu_finish finish, const float *out, bool first,
                                          bool last) {
-    return (cpu_finish){first ? finish.bias : 0, first ? finish.addend : out,
-                        last ? finish.gate : 0, last && finish.relu};
+    finish.bias = first ? finish.bias : NULL;
+    finish.addend = first ? finish.addend : out;
+    finish.gate = last ? finish.gate : NULL;
+    finish.clamps &= last;
+    return finish;
 }
 
 // Rows of floats in memory.
@@ -50,7 +56,7 @@ typedef struct {
     const float *left;
     int64_t left_tile, left_row, left_step; // between tiles, a tile's rows, and steps of the sum
     bool cached;                            // the left operand is; otherwise its steps are 1 apart
-    const float *right;                     // its columns are read in whole panels
+    const float *right;                     // its columns are read in whole vectors
     int64_t right_panel, right_step;
     float *out;
     int64_t out_row;

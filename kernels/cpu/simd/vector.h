@@ -52,13 +52,18 @@ CPU_INLINE void store_some(float *to, vector value, int64_t count) {
         store_part(to, value, count);
 }
 
-// In these two, NaN fails the comparison, and so passes through.
-CPU_INLINE vector rectified(vector value) {
-    return (vector)((vector_mask)value & ~(value < 0));
+CPU_INLINE vector replaced(vector value, vector_mask where, float by) {
+    return (vector)(((vector_mask)value & ~where) | ((vector_mask)(by - (vector){0}) & where));
+}
+
+// In these two, NaN fails the comparisons, and so passes through.
+CPU_INLINE vector clamped(vector value, const cpu_finish *finish) {
+    value = replaced(value, value < finish->low, finish->low);
+    return replaced(value, value > finish->high, finish->high);
 }
 
 CPU_INLINE vector gated(vector value, vector gate) {
-    return (vector)((vector_mask)value & ~(gate <= 0));
+    return replaced(value, gate <= 0, 0);
 }
 
 CPU_INLINE void store_finished(const cpu_finish *finish, float *out, int64_t offset, int64_t column,
@@ -69,8 +74,8 @@ CPU_INLINE void store_finished(const cpu_finish *finish, float *out, int64_t off
         sums += load_some(finish->addend + offset, count);
     if (finish->gate)
         sums = gated(sums, load_some(finish->gate + offset, count));
-    if (finish->relu)
-        sums = rectified(sums);
+    if (finish->clamps)
+        sums = clamped(sums, finish);
     store_some(out + offset, sums, count);
 }
 
