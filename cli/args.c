@@ -188,8 +188,8 @@ static weir_error *parse_slots(weir_args *args, const char *text, void *member) 
 static const flag flags[] = {
     {"output", "FILE", WEIR_FLAGS_OUTPUT, parse_text, AT(output), "the file to write; also -o"},
     {"plan", NULL, WEIR_FLAGS_CONVERT, parse_switch, AT(plan), "write the plan as well as the job"},
-    {"graph", "job|plan", WEIR_FLAGS_RENDER, parse_text, AT(graph),
-     "what to draw (the job, or the plan for a deadlock)"},
+    {"graph", "VIEW", WEIR_FLAGS_RENDER, parse_text, AT(graph),
+     "job, plan, timeline or ranks (whichever suits the file)"},
     {"name", "GRAPH", WEIR_FLAGS_RENDER, parse_text, AT(name), "which of a trace's graphs"},
     {"depth", "N|all", WEIR_FLAGS_RENDER, parse_text, AT(depth),
      "how many levels of groups to open"},

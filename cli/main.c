@@ -22,7 +22,7 @@ static const command commands[] = {
      WEIR_FLAGS_SHAPING | WEIR_FLAGS_STEP | WEIR_FLAGS_JSON, weir_show_command},
     {"diagnose", "PATH", "Say what went wrong in a run, root cause first", WEIR_FLAGS_JSON,
      weir_diagnose_command},
-    {"render", "PATH -o FILE", "Draw a job or its plan as .svg, .png, .pdf or .dot",
+    {"render", "PATH -o FILE", "Draw a view as .svg, .png, .pdf or .dot, or report as .html",
      WEIR_FLAGS_SHAPING | WEIR_FLAGS_OUTPUT | WEIR_FLAGS_RENDER, weir_render_command},
     {"convert", "PATH -o FILE",
      "Write a job or plan as .pb or .pbtxt, or a trace as Perfetto's .json",

@@ -19,6 +19,15 @@ weir_error *weir_render_command(weir_args *args, int *status) {
 #include "cli/report.h"
 #include "viz/export.h"
 #include "viz/picture.h"
+#include "viz/ranks/figure.h"
+#include "viz/report/report.h"
+#include "viz/timeline/figure.h"
+
+// After those of a graph.
+enum {
+    TIMELINE = WEIR_VIEW_COUNT,
+    RANKS,
+};
 
 typedef struct {
     weir_args *args;
@@ -36,22 +45,26 @@ typedef struct {
     weir_drawing *drawing;
 } rendering;
 
-// 0 for the first word and 1 for the second. With no text it leaves `out` alone.
-static weir_error *either(const char *flag, const char *text, const char *first, const char *second,
-                          int32_t *out) {
-    if (text && strcmp(text, first) != 0 && strcmp(text, second) != 0)
-        return weir_fail(WEIR_INVALID, "%s: \"%s\" is neither %s nor %s", flag, text, first,
-                         second);
-    if (text)
-        *out = strcmp(text, second) == 0;
-    return NULL;
+// The place of the text among the words, which end with NULL. With no text it leaves `out` alone.
+static weir_error *one_of(const char *flag, const char *text, const char *const *words,
+                          const char *choices, int32_t *out) {
+    for (int32_t i = 0; text && words[i]; i++)
+        if (strcmp(text, words[i]) == 0) {
+            *out = i;
+            return NULL;
+        }
+    return text ? weir_fail(WEIR_INVALID, "%s: \"%s\" is %s", flag, text, choices) : NULL;
 }
 
 static weir_error *read_flags(rendering *work) {
     const weir_args *args = work->args;
-    WEIR_TRY(weir_export_check(args->output));
-    WEIR_TRY(either("--graph", args->graph, "job", "plan", &work->view));
-    WEIR_TRY(either("--theme", args->theme, "light", "dark", &work->dark));
+    if (!weir_is_report_path(args->output))
+        WEIR_TRY(weir_wrap(weir_export_check(args->output), "unless it is a report (.html)"));
+    WEIR_TRY(one_of("--graph", args->graph,
+                    (const char *[]){"job", "plan", "timeline", "ranks", NULL},
+                    "not job, plan, timeline or ranks", &work->view));
+    WEIR_TRY(one_of("--theme", args->theme, (const char *[]){"light", "dark", NULL},
+                    "neither light nor dark", &work->dark));
     if (args->event >= 0 && args->step < 0)
         return weir_fail(WEIR_INVALID, "--event needs --step");
     if (!args->depth)
@@ -130,13 +143,9 @@ static weir_error *show_state(rendering *work) {
     return NULL;
 }
 
-static weir_error *render(rendering *work, int *status) {
+static weir_error *render_graph(rendering *work, const weir_findings *findings) {
     weir_args *args = work->args;
-    weir_diagnosis diagnosis = {0};
-    WEIR_TRY(read_flags(work));
-    WEIR_TRY(weir_inspect(args->path, &args->shaping, &work->trace));
-    WEIR_TRY(weir_diagnose(work->trace, &args->arena, &diagnosis));
-    WEIR_TRY(make_picture(work, &diagnosis.findings));
+    WEIR_TRY(make_picture(work, findings));
     WEIR_TRY(show_state(work));
     weir_picture *picture = work->picture;
     if (work->finding && weir_finding_is_current(work->finding, work->replay))
@@ -148,9 +157,49 @@ static weir_error *render(rendering *work, int *status) {
     WEIR_TRY(weir_drawing_create(&picture->fold, picture->open, &work->arranger, &work->drawing));
     if (work->drawing->trouble)
         weir_say(stderr, "weir: using a simpler layout: %s\n", work->drawing->trouble);
-    WEIR_TRY(weir_export(&(weir_export_params){work->drawing, &picture->overlay,
-                                               weir_palette_of(work->dark), work->title},
-                         args->output));
+    return weir_export(&(weir_export_params){work->drawing, &picture->overlay,
+                                             weir_palette_of(work->dark), work->title},
+                       args->output);
+}
+
+static weir_error *render_run(rendering *work, const weir_findings *findings) {
+    weir_args *args = work->args;
+    const weir_trace_contents *contents = weir_trace_describe(work->trace);
+    if (args->name)
+        WEIR_TRY(find_graph(work, contents));
+    else if (findings->count > 0)
+        work->graph = weir_finding_graph(contents, &findings->at[0]);
+    if (args->step >= 0 && (contents->graphs.count == 0 ||
+                            args->step >= contents->graphs.at[work->graph].steps_begun ||
+                            args->step < contents->graphs.at[work->graph].first_step))
+        return weir_fail(WEIR_INVALID, "--step: %s has no step %" PRId64, args->path, args->step);
+    weir_figure style = {.title = weir_path_name(args->path),
+                         .finding = findings->count > 0 ? &findings->at[0] : NULL,
+                         .palette = weir_palette_of(work->dark)};
+    weir_text bytes = {0};
+    return weir_write_and_free(
+        work->view == RANKS
+            ? weir_ranks_render_step(work->trace, findings, args->step, style, args->output, &bytes)
+            : weir_timeline_render_step(work->trace, work->graph, args->step, style, args->output,
+                                        &bytes),
+        &bytes, args->output);
+}
+
+static weir_error *render(rendering *work, int *status) {
+    weir_args *args = work->args;
+    weir_diagnosis diagnosis = {0};
+    WEIR_TRY(read_flags(work));
+    WEIR_TRY(weir_inspect(args->path, &args->shaping, &work->trace));
+    WEIR_TRY(weir_diagnose(work->trace, &args->arena, &diagnosis));
+    if (work->view < 0 && weir_trace_is_imported(work->trace))
+        work->view = RANKS;
+    if (work->view < 0 && weir_is_schedule(work->trace))
+        work->view = TIMELINE;
+    if (weir_is_report_path(args->output))
+        WEIR_TRY(weir_report_write(work->trace, &(weir_report_params){args->path, &diagnosis},
+                                   args->output));
+    else
+        WEIR_TRY((work->view >= TIMELINE ? render_run : render_graph)(work, &diagnosis.findings));
     WEIR_EACH (const weir_finding, finding, diagnosis.findings) {
         weir_say(stderr, "weir: %s: %s\n", finding->kind, finding->summary);
         *status = WEIR_EXIT_FINDING;

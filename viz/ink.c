@@ -93,3 +93,27 @@ weir_colour weir_ink_hue(const weir_ink *ink, int64_t number) {
     };
     return hues[ink->palette == weir_palette_of(true)][(uint64_t)number % 8];
 }
+
+typedef struct {
+    weir_ink ink;
+    void (*paint)(const void *subject, const weir_ink *ink);
+    const void *subject;
+} inked_subject;
+
+static void paint_inked(const void *data, cairo_t *cr) {
+    inked_subject inked = *(const inked_subject *)data;
+    inked.ink.cr = cr;
+    inked.paint(inked.subject, &inked.ink);
+}
+
+weir_error *weir_ink_render(weir_figure style,
+                            void (*paint)(const void *subject, const weir_ink *ink),
+                            const void *subject, const char *name, weir_text *bytes) {
+    inked_subject inked = {{NULL, weir_typesetter_create(), style.palette}, paint, subject};
+    style.typesetter = inked.ink.typesetter;
+    style.paint = paint_inked;
+    style.subject = &inked;
+    weir_error *error = weir_figure_render(&style, name, bytes);
+    weir_typesetter_destroy(style.typesetter);
+    return error;
+}

@@ -3,8 +3,8 @@
 #ifndef WEIR_VIZ_INK_H
 #define WEIR_VIZ_INK_H
 
+#include "viz/figure.h"
 #include "viz/pen.h"
-#include "viz/type.h"
 
 typedef struct {
     cairo_t *cr;
@@ -42,5 +42,10 @@ void weir_ink_clip(const weir_ink *ink, weir_rect rect);
 weir_colour weir_ink_wash(const weir_ink *ink, weir_colour colour, double share);
 // Colours that tell numbered things apart, and repeat after some. None is that of a finding.
 weir_colour weir_ink_hue(const weir_ink *ink, int64_t number);
+
+// As weir_figure_render, for a painter that uses ink. `style` needs no typesetter and no painter.
+WEIR_MUST_USE weir_error *weir_ink_render(weir_figure style,
+                                          void (*paint)(const void *subject, const weir_ink *ink),
+                                          const void *subject, const char *name, weir_text *bytes);
 
 #endif

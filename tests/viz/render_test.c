@@ -60,7 +60,7 @@ START_TEST(what_cannot_be_drawn_is_refused_with_the_reason) {
     CONTAINS(render(0, trace, "a.dot", "--name evaluate"), "evaluate · job");
     CONTAINS(render(2, trace, "a.dot", "--name test"), "only train, evaluate");
     CONTAINS(render(2, trace, "a.jpg", ""), ".svg, .png, .pdf or .dot");
-    CONTAINS(render(2, trace, "a.dot", "--graph both"), "neither job nor plan");
+    CONTAINS(render(2, trace, "a.dot", "--graph both"), "not job, plan, timeline or ranks");
     CONTAINS(render(2, trace, "a.dot", "--depth deep"), "neither a whole number nor all");
     CONTAINS(render(2, trace, "a.dot", "--step 2"), "the last step is 1");
     CONTAINS(render(2, trace, "a.dot", "--step 1 --event 999"), "step 1 has");

@@ -1,1 +1,10 @@
-viz_ranks_sources = []
+viz_ranks_sources = files(
+  'figure.c',
+  'matrix.c',
+  'matrix_paint.c',
+  'standings.c',
+  'wait_graph.c',
+  'wait_layout.c',
+  'wait_paint.c',
+  'words.c',
+)

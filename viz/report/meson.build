@@ -1,1 +1,5 @@
-viz_report_sources = []
+viz_report_sources = files(
+  'html.c',
+  'pictures.c',
+  'report.c',
+)

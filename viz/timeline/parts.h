@@ -1,0 +1,30 @@
+// What the parts of the timeline's painter share.
+#ifndef WEIR_VIZ_TIMELINE_PARTS_H
+#define WEIR_VIZ_TIMELINE_PARTS_H
+
+#include "viz/timeline/view.h"
+
+typedef struct {
+    const weir_timeline_painting *painting;
+    const weir_timeline_view *view;
+    const weir_timeline *timeline;
+    const weir_scene *scene; // or NULL
+    const weir_ink *ink;
+    const weir_palette *palette;
+    weir_rect plot;
+    weir_id first_row, end_row; // in sight
+} weir_timeline_brush;
+
+void weir_paint_row(const weir_timeline_brush *brush, weir_id row);
+// Ticks and steps, with their lines across the rows.
+void weir_paint_ruler(const weir_timeline_brush *brush);
+void weir_paint_row_names(const weir_timeline_brush *brush);
+void weir_paint_legend(const weir_timeline_brush *brush);
+
+// These serve the legend too.
+void weir_paint_work(const weir_ink *ink, weir_rect area, weir_colour colour, weir_pass pass);
+void weir_paint_meeting(const weir_ink *ink, weir_rect area, weir_colour colour);
+void weir_paint_crowd(const weir_ink *ink, weir_rect area, weir_colour colour);
+void weir_paint_waiting(const weir_ink *ink, weir_rect area, weir_colour colour);
+
+#endif
