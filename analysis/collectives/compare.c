@@ -85,7 +85,8 @@ static const weir_collective *row_at(const comparer *self, weir_id id) {
     return &self->grid->table.rows.at[id];
 }
 
-static uint64_t field_key(const comparer *self, const weir_collective *row, weir_difference field) {
+static uint64_t field_key(const comparer *self, const weir_collective *row,
+                          weir_disagreement field) {
     const weir_request *request = row->request;
     switch (field) {
     case WEIR_DIFFERS_IN_TYPE: return self->group->transfer ? 0 : weir_hash_text(0, request->type);
@@ -103,21 +104,21 @@ static uint64_t field_key(const comparer *self, const weir_collective *row, weir
 }
 
 // Equal for rows that agree in `least` and in every graver field.
-static uint64_t row_key(const comparer *self, const weir_collective *row, weir_difference least) {
+static uint64_t row_key(const comparer *self, const weir_collective *row, weir_disagreement least) {
     uint64_t key = 0;
-    for (weir_difference field = least; field <= WEIR_DIFFERS_IN_TYPE; field++)
+    for (weir_disagreement field = least; field <= WEIR_DIFFERS_IN_TYPE; field++)
         key = weir_hash_int(key, (int64_t)field_key(self, row, field));
     return key;
 }
 
-static weir_difference gravest_difference(const comparer *self) {
+static weir_disagreement gravest_difference(const comparer *self) {
     const weir_collective *first = row_at(self, self->column->rows.at[0]);
-    weir_difference gravest = WEIR_DIFFERS_NOT;
+    weir_disagreement gravest = WEIR_DIFFERS_NOT;
     WEIR_EACH (const weir_id, id, self->column->rows) {
         const weir_collective *row = row_at(self, *id);
         if (row->request == first->request && row->stack == first->stack)
             continue;
-        for (weir_difference field = WEIR_DIFFERS_IN_TYPE; field > gravest; field--)
+        for (weir_disagreement field = WEIR_DIFFERS_IN_TYPE; field > gravest; field--)
             if (field_key(self, row, field) != field_key(self, first, field) &&
                 (field > WEIR_DIFFERS_IN_SOURCE || (row->stack && first->stack)))
                 gravest = field;
@@ -177,7 +178,8 @@ static int32_t side_end(const comparer *self, int32_t start) {
 static void take_sides(comparer *self) {
     weir_column *column = self->column;
     int32_t count = column->rows.count, largest = 0, equals = 0, chosen = 0;
-    weir_difference least = weir_cannot_work(column->field) ? WEIR_DIFFERS_IN_SIZE : column->field;
+    weir_disagreement least =
+        weir_cannot_work(column->field) ? WEIR_DIFFERS_IN_SIZE : column->field;
     for (int32_t i = 0; i < count; i++)
         self->keyed[i] =
             (keyed_row){row_key(self, row_at(self, column->rows.at[i]), least), column->rows.at[i]};
@@ -270,7 +272,7 @@ static weir_error *add_mismatch(weir_arena *arena, weir_grid *grid, weir_id id) 
 // What follows a group's first mismatch is its consequence, and one doubt is enough.
 weir_error *weir_grid_compare(weir_arena *arena, weir_grid *grid) {
     comparer self = {grid};
-    weir_difference *found; // for each group: the gravest so far
+    weir_disagreement *found; // for each group: the gravest so far
     int32_t most_rows = 0;
     WEIR_EACH (const weir_column, column, grid->columns)
         most_rows = column->rows.count > most_rows ? column->rows.count : most_rows;
@@ -279,10 +281,10 @@ weir_error *weir_grid_compare(weir_arena *arena, weir_grid *grid) {
     for (weir_id id = 0; id < grid->columns.count; id++) {
         self.column = &grid->columns.at[id];
         self.group = &grid->table.groups.at[self.column->group];
-        weir_difference *earlier = &found[self.column->group];
+        weir_disagreement *earlier = &found[self.column->group];
         self.first = !weir_cannot_work(*earlier);
         compare_column(&self);
-        weir_difference field = self.column->field;
+        weir_disagreement field = self.column->field;
         if (self.first && (weir_cannot_work(field) || (field && !*earlier))) {
             *earlier = field;
             WEIR_TRY(add_mismatch(arena, grid, id));

@@ -192,7 +192,7 @@ const char *weir_cell_state_name(weir_cell_state state) {
     return names[state];
 }
 
-const char *weir_difference_name(weir_difference field) {
+const char *weir_difference_name(weir_disagreement field) {
     static const char *const names[] = {"nothing", "source", "shape", "size",
                                         "dtype",   "name",   "type"};
     return names[field];

@@ -27,17 +27,17 @@ typedef enum {
     WEIR_DIFFERS_IN_DTYPE,
     WEIR_DIFFERS_IN_NAME,
     WEIR_DIFFERS_IN_TYPE,
-} weir_difference;
+} weir_disagreement;
 
 // One collective or transfer.
 typedef struct {
     weir_id group;
     int64_t sequence;
-    weir_ids rows;         // of the table, by rank; never empty
-    weir_difference field; // the gravest in which they differ
-    weir_id usual;         // a row that the odd ones differ from; WEIR_NONE if no side can be taken
-    bool by_history;       // there was no majority, and earlier rows chose `usual`
-    bool settled;          // nobody can still be waiting in it
+    weir_ids rows;           // of the table, by rank; never empty
+    weir_disagreement field; // the gravest in which they differ
+    weir_id usual;   // a row that the odd ones differ from; WEIR_NONE if no side can be taken
+    bool by_history; // there was no majority, and earlier rows chose `usual`
+    bool settled;    // nobody can still be waiting in it
 } weir_column;
 
 typedef struct {
@@ -134,7 +134,7 @@ weir_grid_cell weir_grid_fold_cell(const weir_grid *grid, weir_id fold, weir_id 
 
 // Lower case: "absent", "dtype".
 const char *weir_cell_state_name(weir_cell_state state);
-const char *weir_difference_name(weir_difference field);
+const char *weir_difference_name(weir_disagreement field);
 // "all_reduce of f32 [64,8]"
 weir_label weir_request_label(const weir_request *request);
 // "collective 8 of group 3 (dp0)", "transfer 2 of 0->1"

@@ -142,7 +142,7 @@ static verdict judge_sides(const mismatch *self) {
 }
 
 static verdict judge(const mismatch *self) {
-    weir_difference field = self->column->field;
+    weir_disagreement field = self->column->field;
     bool transfer = self->grid->table.groups.at[self->column->group].transfer;
     if (field == WEIR_DIFFERS_IN_SOURCE)
         return (verdict){"skipped-collective",

@@ -14,7 +14,7 @@ WEIR_MUST_USE weir_error *weir_grid_find_causes(weir_arena *arena, weir_grid *gr
 WEIR_MUST_USE weir_error *weir_grid_find_cycles(weir_arena *arena, weir_grid *grid,
                                                 weir_causes *out);
 
-static inline bool weir_cannot_work(weir_difference field) {
+static inline bool weir_cannot_work(weir_disagreement field) {
     return field >= WEIR_DIFFERS_IN_SIZE;
 }
 
