@@ -1,3 +1,25 @@
-page_sources = files(
-  'table.c',
-)
+page_sources = [
+  files(
+    '../ranks/describe.c',
+    '../ranks/grid_pane.c',
+    '../ranks/page.c',
+    '../ranks/wait_pane.c',
+    '../report/bookmarks.c',
+    '../report/commands.c',
+    '../report/list.c',
+    '../sql/examples.c',
+    '../sql/page.c',
+    '../sql/select.c',
+    '../timeline/describe.c',
+    '../timeline/input.c',
+    '../timeline/page.c',
+    'board.c',
+    'parts.c',
+    'rows.c',
+    'table.c',
+  ),
+  import('gnome').compile_resources('page-icons', 'icons/icons.gresource.xml',
+    source_dir: 'icons',
+    c_name: 'weir_page_icons',
+  ),
+]

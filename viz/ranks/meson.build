@@ -2,6 +2,7 @@ viz_ranks_sources = files(
   'figure.c',
   'matrix.c',
   'matrix_paint.c',
+  'pairing.c',
   'standings.c',
   'wait_graph.c',
   'wait_layout.c',

@@ -1,0 +1,49 @@
+// What several pages are made with.
+#ifndef WEIR_GUI_PAGES_PARTS_H
+#define WEIR_GUI_PAGES_PARTS_H
+
+#define weir_request weir_invocation
+#include "gui/commands.h"
+#undef weir_request
+#include "gui/page.h"
+#include "viz/figure.h"
+
+extern const weir_page_class weir_timeline_page, weir_ranks_page, weir_compare_page, weir_sql_page;
+extern const weir_command weir_timeline_commands[], weir_ranks_commands[], weir_compare_commands[],
+    weir_sql_commands[], weir_report_commands[];
+
+// An arena that lasts while the main loop or any query still reads it.
+weir_arena *weir_shared_arena_new(void);
+// Takes over what the arena holds, and empties it.
+weir_arena *weir_shared_arena_adopt(weir_arena *arena);
+void weir_shared_arena_unref(weir_arena *shared);
+// Keeps it until the query that was just started is over, cancelled or not.
+void weir_query_holds(GCancellable *pending, weir_arena *shared);
+// The document's may be replaced while a query runs, so a query is given a copy.
+WEIR_MUST_USE weir_error *weir_copy_findings(weir_arena *arena, const weir_document *document,
+                                             weir_findings *out);
+
+// Shows its content, or a spinner, or why there is nothing to show.
+GtkWidget *weir_holder_new(GtkWidget *content, const char *icon);
+void weir_holder_show_content(GtkWidget *holder);
+void weir_holder_show_waiting(GtkWidget *holder);
+void weir_holder_show_hint(GtkWidget *holder, const char *title, const char *hint);
+// Puts a button under the hint.
+void weir_holder_offer(GtkWidget *holder, GtkWidget *button);
+
+// Gives the widget its own data, which is zeroed, and which `clear` empties before it is freed.
+void *weir_page_data_new(GtkWidget *page, size_t size, GDestroyNotify clear);
+void *weir_page_data(GtkWidget *page);
+// A row of titles and controls, above a picture.
+GtkWidget *weir_page_bar_new(void);
+// For assistive tools and as a tooltip. Returns the widget.
+GtkWidget *weir_named(GtkWidget *widget, const char *name);
+// A button with a text, for a command.
+GtkWidget *weir_command_button_new(const char *text, const char *action, const char *classes);
+// An inspector's row that activates an action with a number.
+void weir_sheet_action(weir_sheet *sheet, const char *action, int number, const char *title,
+                       const char *detail);
+// The title, the finding and the palette for a picture of the page.
+weir_figure weir_page_style(const WeirState *state);
+
+#endif
