@@ -7,7 +7,8 @@
 #include "analysis/findings/findings.h"
 
 // In order: a later one may defer to what is already found.
-static weir_finder *const finders[] = {weir_find_collective_faults, weir_find_dead_rank,
+static weir_finder *const finders[] = {weir_find_stragglers, weir_find_hang,
+                                       weir_find_collective_faults, weir_find_dead_rank,
                                        weir_find_unfinished_run};
 
 typedef struct {

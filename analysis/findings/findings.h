@@ -9,6 +9,10 @@ typedef weir_error *weir_finder(weir_trace *trace, weir_arena *arena, weir_diagn
 
 // A process ended without closing the trace.
 weir_finder weir_find_dead_rank;
+// Sets recorded stalls against the usual times, and warns of slowness below the threshold.
+weir_finder weir_find_stragglers;
+// Who waits for whom in a run that stands still, or did so when it was killed.
+weir_finder weir_find_hang;
 // Warns that the run is still going on, or was closed in the middle of a firing.
 weir_finder weir_find_unfinished_run;
 

@@ -44,6 +44,11 @@ bool weir_finding_is_stall(const weir_finding *finding) {
            weir_same_text(finding->kind, "stuck-rank");
 }
 
+// Only then is its length known.
+bool weir_stall_has_ended(const weir_finding *finding) {
+    return weir_finding_is_stall(finding) && finding->actual;
+}
+
 // Leaves out the number of the rank that the summary is about, where it first names it.
 static void append_complaint(weir_text *text, const weir_finding *finding) {
     const char *summary = finding->summary, *named = strcasestr(summary, "rank ");

@@ -50,6 +50,7 @@ const char *weir_finding_cause(weir_arena *arena, const weir_finding *finding);
 // A stall is reported while it lasts and again when it ends. Both have one cause, and the later
 // stands.
 bool weir_finding_is_stall(const weir_finding *finding);
+bool weir_stall_has_ended(const weir_finding *finding);
 // Adds a rank to the culprits, which stay ascending and distinct.
 WEIR_MUST_USE weir_error *weir_finding_blame(weir_arena *arena, weir_finding *finding,
                                              int32_t rank);

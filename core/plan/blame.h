@@ -8,6 +8,9 @@
 
 #define WEIR_FIX_SKIPPED_CALL                                                                      \
     "Make the ranks agree before any skips a step, or have the one that cannot go on bring zeros."
+#define WEIR_FIX_SILENT_RANK                                                                       \
+    "Look at that process and its machine: it may have been stopped by a signal or a debugger, "   \
+    "be swapping, or have lost its network."
 
 // These set the finding's graph and, if there is an op, its op and source. They borrow the job's
 // strings.

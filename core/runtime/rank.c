@@ -170,6 +170,7 @@ void weir_rank_fail_at(weir_rank *rank, weir_error *error, const weir_finding *w
             weir_arena_printf(&arena, "Rank %d failed: %s.", rank->id, weir_error_message(error));
         died.summary = died.summary ? died.summary : "A rank ran out of memory.";
         died.source = weir_source_text(&arena, weir_error_source(error));
+        died.fix = "Start from that error: any other rank stopped only because of it.";
         died.culprit_ranks = (weir_ids){&rank->id, 1};
         finding = &died;
     }

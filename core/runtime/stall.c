@@ -98,12 +98,12 @@ weir_error *weir_report_silence(weir_rank *rank, weir_ids silent, int64_t silenc
     weir_arena arena = {0};
     weir_finding finding = WEIR_BLANK_FINDING(over ? "straggler" : "stuck-rank");
     finding.culprit_ranks = silent;
-    finding.fix = "Look at that process and its machine: it may have been stopped by a signal or a "
-                  "debugger, be swapping, or have lost its network.";
+    finding.fix = WEIR_FIX_SILENT_RANK;
+    weir_label length = weir_duration_label(silence_ns);
+    finding.actual = over ? length.chars : NULL;
     weir_text text = {0};
     weir_text_printf(&text, "%sfor %s there %s no answer from ",
-                     over ? "" : "Stall: ", weir_duration_label(silence_ns).chars,
-                     over ? "was" : "has been");
+                     over ? "" : "Stall: ", length.chars, over ? "was" : "has been");
     weir_text_ranks(&text, silent.at, silent.count);
     weir_text_printf(&text,
                      over ? "; then the run went on"

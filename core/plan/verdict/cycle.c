@@ -5,7 +5,7 @@ typedef struct {
     const weir_link *first, *last;
     const weir_link *slots, *peer; // the first that need a slot, and another rank; or NULL
     const weir_link *conferring;   // a program that waits for the others to join it; or NULL
-    bool across_ranks, only_transfers, one_graph;
+    bool across_ranks, only_transfers, only_sends, one_graph;
 } cycle;
 
 static cycle survey(const weir_judge *work, const weir_chain *chain) {
@@ -16,15 +16,17 @@ static cycle survey(const weir_judge *work, const weir_chain *chain) {
         .peer = weir_find_need(chain, chain->cycle_start, WEIR_NEEDS_PEER),
         .one_graph = true,
     };
-    found.only_transfers = found.peer != NULL;
+    found.only_transfers = found.only_sends = found.peer != NULL;
     for (const weir_link *link = found.first; link <= found.last; link++) {
         found.across_ranks |= link->rank != found.first->rank;
         if (link->task != WEIR_NONE)
             found.one_graph &= !found.peer || link->graph == found.peer->graph;
         else if (work->scene->callers[link->rank].state == WEIR_CALLER_CONFERRING)
             found.conferring = link;
-        if (link->has_need && link->need.kind == WEIR_NEEDS_PEER)
+        if (link->has_need && link->need.kind == WEIR_NEEDS_PEER) {
             found.only_transfers &= weir_link_task(work, link)->kind != WEIR_TASK_COLLECTIVE;
+            found.only_sends &= weir_link_task(work, link)->kind == WEIR_TASK_SEND;
+        }
     }
     return found;
 }
@@ -112,5 +114,7 @@ weir_error *weir_judge_cycle(weir_judge *work, const weir_chain *chain) {
         return weir_finding_blame(work->arena, work->finding, round.first->rank);
     }
     work->finding->kind = round.only_transfers ? "send-recv-order" : "collective-order";
+    if (round.only_sends)
+        weir_text_printf(&work->summary, "; all are sending, and each receive is behind a send");
     return round.only_transfers ? NULL : judge_swap(work, chain, round.peer);
 }
