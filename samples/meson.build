@@ -19,3 +19,5 @@ foreach name : ['gpt', 'pipeline_classifier', 'resnet50']
     dependencies: [sample_models_dep, weir_dep],
   )
 endforeach
+
+subdir('faults')

@@ -11,6 +11,13 @@ test_support_dep = declare_dependency(
   dependencies: [core_dep, check_dep],
 )
 
+test_process_dep = declare_dependency(
+  link_with: static_library('weir-test-process', 'support/process.c',
+    dependencies: [test_support_dep, dependency('json-c')],
+  ),
+  dependencies: dependency('json-c'),
+)
+
 # Each folder adds entries: 'name': {'sources', 'dependencies', and optionally 'depends' (targets
 # that the test runs), 'env', 'wrapper' (a program that runs the test) and 'many_ranks' (it also runs
 # under mpirun)}. The programs are all made here, one folder below the build root, from where they
@@ -26,6 +33,7 @@ subdir('api')
 subdir('training')
 subdir('viz')
 subdir('cli')
+subdir('faults')
 subdir('gui')
 
 # Older leak checkers misread the thread-local storage of a loaded module, and crash at exit.

@@ -1,68 +1,14 @@
 // The `weir` program and the samples, run as a user runs them.
-#include <fcntl.h>
 #include <json.h>
 #include <math.h>
-#include <spawn.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/base/file.h"
 #include "core/job/element.h"
 #include "core/job/meta.h"
 #include "formats/npy/npy.h"
-#include "tests/support/test.h"
-
-typedef struct {
-    const char *out, *err;
-} printed;
-
-static const char *contents(const char *path) {
-    weir_bytes bytes;
-    OK(weir_file_read(test_arena(), path, &bytes));
-    return (const char *)bytes.data;
-}
-
-// Runs in the test's folder, and must exit with `status`. The arguments end with NULL.
-static printed execute(int status, const char *const *arguments) {
-    posix_spawn_file_actions_t actions;
-    REQUIRE(chdir(scratch_path("")) == 0 && setenv("WEIR_DEVICE", "reference", 1) == 0);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "out", O_WRONLY | O_CREAT | O_TRUNC,
-                                     0600);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "err", O_WRONLY | O_CREAT | O_TRUNC,
-                                     0600);
-    pid_t child = 0;
-    int outcome = 0;
-    REQUIRE(posix_spawn(&child, arguments[0], &actions, NULL, (char *const *)arguments, environ) ==
-            0);
-    REQUIRE(waitpid(child, &outcome, 0) == child);
-    posix_spawn_file_actions_destroy(&actions);
-    printed result = {contents("out"), contents("err")};
-    if (!WIFEXITED(outcome) || WEXITSTATUS(outcome) != status)
-        fail_at(__FILE__, __LINE__, "%s %s ended with %#x, not %d:\n%s%s", arguments[0],
-                arguments[1] ? arguments[1] : "", outcome, status, result.out, result.err);
-    return result;
-}
-
-#define PROGRAM(status, path, ...)                                                                 \
-    execute((status), (const char *[]){build_path(path), __VA_ARGS__, NULL})
-#define WEIR(status, ...) PROGRAM(status, "cli/weir", __VA_ARGS__)
-
-// What a JSON pointer such as "/findings/0/kind" leads to, as text.
-static const char *at(printed result, const char *pointer) {
-    json_object *root = json_tokener_parse(result.out), *found = NULL;
-    if (!root || json_pointer_get(root, pointer, &found) != 0)
-        fail_at(__FILE__, __LINE__, "%s is not in: %s", pointer, result.out);
-    const char *text =
-        weir_arena_strdup(test_arena(), json_object_is_type(found, json_type_string)
-                                            ? json_object_get_string(found)
-                                            : json_object_to_json_string_ext(found, 0));
-    json_object_put(root);
-    return text;
-}
-
-#define IS(result, pointer, text) REQUIRE(weir_same_text(at((result), (pointer)), (text)))
+#include "tests/support/process.h"
 
 static const char *data(const char *name) {
     return source_path(weir_label_printf("tests/formats/onnx/data/%s", name).chars);

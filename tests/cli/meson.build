@@ -1,7 +1,7 @@
 test_programs += {
   'commands': {
     'sources': files('commands_test.c'),
-    'dependencies': formats_dep,
+    'dependencies': [test_process_dep, formats_dep],
     'depends': [weir_cli, samples],
   },
 }
