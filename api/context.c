@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "api/fit.h"
 #include "api/handles.h"
 #include "core/base/hash.h"
 #include "kernels/devices.h"
@@ -93,6 +94,7 @@ static weir_error *open_trace(weir_context *context, const weir_context_params *
     weir_rank *rank = context->rank;
     bool sharded = rank->comm->own_process;
     trace_opening opening = {{path, rank->count, sharded ? rank->id : 0, sharded ? rank->count : 1,
+                              .host_memory = path ? weir_host_memory("") : 0,
                               .last_steps = params->trace_last},
                              recorder};
     weir_letter *decision = NULL;

@@ -111,11 +111,9 @@ static weir_error *apply_vitals(intake *self) {
     const weir_heartbeat *beat = &self->tails.heartbeat;
     if (beat->at_ns > 0 && beat->at_ns < WEIR_TIME_END)
         WEIR_TRY(WEIR_RUN(self->rows.db,
-                          "UPDATE processes SET heartbeat_ns = ?, resident_bytes = ?,"
-                          " limit_bytes = ? WHERE id = ?",
+                          "UPDATE processes SET heartbeat_ns = ?, resident_bytes = ? WHERE id = ?",
                           weir_int_cell(beat->at_ns + self->rows.shift_ns),
-                          weir_int_cell(beat->resident_bytes), weir_int_cell(beat->limit_bytes),
-                          weir_int_cell(self->run.process)));
+                          weir_int_cell(beat->resident_bytes), weir_int_cell(self->run.process)));
     return apply_ending(self, &self->tails.ending);
 }
 

@@ -128,17 +128,18 @@ static weir_error *clear_path(weir_recorder *recorder, const char *path) {
 }
 
 // The database appears whole, so that it opens whenever the process is killed.
-static weir_error *create_database(weir_recorder *recorder, int64_t opened_unix_ns) {
+static weir_error *create_database(weir_recorder *recorder, int64_t opened_unix_ns,
+                                   int64_t host_memory) {
     WEIR_TRY(weir_db_open(NULL, WEIR_DB_SCRATCH, &recorder->db));
     WEIR_TRY(weir_schema_create(recorder->db, &recorder->run));
     char host[256] = {0};
     gethostname(host, sizeof host - 1);
-    WEIR_TRY(
-        WEIR_RUN(recorder->db,
-                 "INSERT INTO processes(id, host, pid, opened_unix_ns, heartbeat_ns, closed, whole)"
-                 " VALUES (?, ?, ?, ?, 0, 0, 0)",
-                 weir_int_cell(recorder->run.process), weir_text_cell(host),
-                 weir_int_cell(getpid()), weir_int_cell(opened_unix_ns)));
+    WEIR_TRY(WEIR_RUN(
+        recorder->db,
+        "INSERT INTO processes(id, host, pid, opened_unix_ns, heartbeat_ns, closed, whole,"
+        " limit_bytes) VALUES (?, ?, ?, ?, 0, 0, 0, ?)",
+        weir_int_cell(recorder->run.process), weir_text_cell(host), weir_int_cell(getpid()),
+        weir_int_cell(opened_unix_ns), weir_int_cell(host_memory)));
     WEIR_TRY(weir_db_save(recorder->db, recorder->files.database));
     weir_db_close(recorder->db);
     recorder->db = NULL;
@@ -172,7 +173,8 @@ static weir_error *start(weir_recorder *recorder, const weir_recorder_params *pa
     recorder->last_steps = params->last_steps;
     WEIR_TRY(weir_rings_create(recorder->files.rings, run, ring_bytes(params, run),
                                recorder->epoch_ns, &recorder->rings));
-    WEIR_TRY(create_database(recorder, wall.tv_sec * WEIR_SECOND + wall.tv_nsec));
+    WEIR_TRY(
+        create_database(recorder, wall.tv_sec * WEIR_SECOND + wall.tv_nsec, params->host_memory));
     WEIR_TRY(weir_writer_start(&(weir_writer_params){recorder->db, &recorder->rings, *run,
                                                      recorder->epoch_ns, recorder->trace,
                                                      recorder->last_steps},

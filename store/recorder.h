@@ -15,7 +15,8 @@ typedef struct {
     uint64_t run_id; // the same in all the processes of a run, and different between runs
     // The size of each lane's ring. 0: 2 MiB, or less in a process of many ranks.
     int64_t ring_bytes;
-    int64_t last_steps; // how many of each graph to keep; 0 for all
+    int64_t host_memory; // the bytes that the machine, or its control group, allows; 0 if unknown
+    int64_t last_steps;  // how many of each graph to keep; 0 for all
 } weir_recorder_params;
 
 // An earlier trace at the path is moved aside, with a message; any other file there, or a trace

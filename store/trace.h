@@ -39,7 +39,7 @@ typedef struct {
 
     // In the run's time, into which its own clock is put by the wall clocks of the machines.
     int64_t opened_ns, heartbeat_ns;
-    int64_t resident_bytes, limit_bytes; // of memory, at the last heartbeat; 0 if unknown
+    int64_t resident_bytes, limit_bytes; // memory: last used, and allowed; 0 if unknown
     struct {
         int32_t signal; // that ended it; 0 if it called exit, and -1 if it left no word
         int64_t sender; // a process id; 0 for the kernel, the terminal or the process itself

@@ -9,8 +9,7 @@
 
 typedef struct {
     int64_t at_ns;
-    int64_t resident_bytes; // 0 if unknown, like the limit
-    int64_t limit_bytes;    // of the machine, or of its control group if that is less
+    int64_t resident_bytes; // 0 if unknown
 } weir_heartbeat;
 
 // Zeroed if the process left no word.

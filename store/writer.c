@@ -90,10 +90,8 @@ static weir_error *drain_all(weir_writer *writer, pass *self) {
     if (!self->syncs)
         return NULL;
     weir_heartbeat beat = weir_pulse_last(writer->params.rings->pulse);
-    return WEIR_RUN(self->rows.db,
-                    "UPDATE processes SET heartbeat_ns = ?, resident_bytes = ?, limit_bytes = ?",
-                    weir_int_cell(beat.at_ns), weir_int_cell(beat.resident_bytes),
-                    weir_int_cell(beat.limit_bytes));
+    return WEIR_RUN(self->rows.db, "UPDATE processes SET heartbeat_ns = ?, resident_bytes = ?",
+                    weir_int_cell(beat.at_ns), weir_int_cell(beat.resident_bytes));
 }
 
 static weir_error *run_pass(weir_writer *writer, pass *self) {

@@ -135,6 +135,8 @@ START_TEST(a_fault_that_the_run_outlived_does_not_explain_its_death) {
 
 START_TEST(a_lack_of_memory_is_named_only_with_evidence) {
     run_and_kill(go_on_after_a_finding);
+    REQUIRE(!strstr(diagnose().findings.at[1].fix, "memory"));
+    SQL_GIVES("UPDATE processes SET resident_bytes = 1 << 30, limit_bytes = 16 << 30", "");
     CONTAINS(diagnose().findings.at[1].fix, "does not show a lack of memory");
     SQL_GIVES("UPDATE processes SET resident_bytes = 15 << 30, limit_bytes = 16 << 30", "");
     CONTAINS(diagnose().findings.at[1].fix, "15.0 GiB of the 16.0 GiB allowed");
