@@ -1,7 +1,7 @@
 #include "store/firing_log.h"
 
 #define FIRST_TIME_COLUMN 2
-#define TWO_PARAMETERS(i) ",?,?"
+#define PUT_BLOCKS "INSERT OR REPLACE INTO firing_log"
 
 static int64_t block_key(int64_t lane, int64_t sequence) {
     return (lane * WEIR_SEQUENCE_END + sequence) / WEIR_BLOCK_FIRINGS;
@@ -25,7 +25,7 @@ static bool read_block(const weir_query *row, weir_block *out) {
     return sound;
 }
 
-static weir_error *write_block(weir_db *db, const weir_block *block) {
+static weir_error *write_block(weir_batch *batch, const weir_block *block) {
     weir_cell cells[FIRST_TIME_COLUMN + 2 * WEIR_BLOCK_FIRINGS];
     bool unfinished = false;
     for (int i = 0; i < WEIR_BLOCK_FIRINGS; i++) {
@@ -35,11 +35,7 @@ static weir_error *write_block(weir_db *db, const weir_block *block) {
     }
     cells[0] = weir_int_cell(block->key);
     cells[1] = weir_int_cell(unfinished);
-    return weir_query_run(
-        weir_db_query(
-            db, "INSERT OR REPLACE INTO firing_log VALUES (?,?" WEIR_FOR_BLOCK(TWO_PARAMETERS) ")",
-            cells, WEIR_LENGTH(cells)),
-        NULL);
+    return weir_batch_add(batch, cells, WEIR_LENGTH(cells));
 }
 
 static void clear_firings(weir_block *block, int64_t count) {
@@ -59,36 +55,69 @@ static weir_error *fetch_block(weir_db *db, int64_t key, weir_block *out, bool *
     return sound ? NULL : weir_out_of_range("a firing");
 }
 
+// -1 if the lane has none.
+static weir_error *last_key(weir_db *db, int64_t lane, int64_t *out) {
+    int64_t first = block_key(lane, 0), end = block_key(lane + 1, 0);
+    WEIR_TRY(weir_query_run(
+        WEIR_QUERY(
+            db, "SELECT key FROM firing_log WHERE key >= ? AND key < ? ORDER BY key DESC LIMIT 1",
+            weir_int_cell(first), weir_int_cell(end)),
+        out));
+    return *out == -1 || (*out >= first && *out < end) ? NULL : weir_out_of_range("a firing");
+}
+
+static weir_error *enter_lane(weir_db *db, weir_block_cache *cache, int64_t lane) {
+    WEIR_TRY(weir_firing_flush(cache));
+    WEIR_TRY(last_key(db, lane, &cache->end_key));
+    cache->end_key++;
+    cache->closed.db = db;
+    cache->closed.insert = PUT_BLOCKS;
+    cache->lane = lane;
+    cache->has_lane = true;
+    return NULL;
+}
+
+static weir_error *open_block(weir_block_cache *cache, int64_t slot, int64_t key) {
+    weir_block *block = &cache->blocks[slot];
+    bool was_open = cache->open[slot], found;
+    cache->open[slot] = false;
+    if (was_open)
+        WEIR_TRY(write_block(&cache->closed, block));
+    if (key >= cache->end_key) {
+        block->key = key;
+        clear_firings(block, WEIR_BLOCK_FIRINGS);
+        cache->end_key = key + 1;
+    } else {
+        WEIR_TRY(weir_batch_flush(&cache->closed));
+        WEIR_TRY(fetch_block(cache->closed.db, key, block, &found));
+    }
+    cache->open[slot] = true;
+    return NULL;
+}
+
 weir_error *weir_firing_put(weir_db *db, weir_block_cache *cache, int64_t lane, int64_t sequence,
                             int64_t start_ns, int64_t duration_ns) {
+    if (!cache->has_lane || cache->lane != lane)
+        WEIR_TRY(enter_lane(db, cache, lane));
     int64_t key = block_key(lane, sequence), slot = key % WEIR_OPEN_BLOCKS;
     weir_block *block = &cache->blocks[slot];
-    if (!cache->open[slot] || block->key != key) {
-        bool found;
-        if (cache->open[slot])
-            WEIR_TRY(write_block(db, block));
-        cache->open[slot] = false;
-        WEIR_TRY(fetch_block(db, key, block, &found));
-        cache->open[slot] = true;
-    }
+    if (!cache->open[slot] || block->key != key)
+        WEIR_TRY(open_block(cache, slot, key));
     block->start_ns[sequence % WEIR_BLOCK_FIRINGS] = start_ns;
     block->duration_ns[sequence % WEIR_BLOCK_FIRINGS] = duration_ns;
     return NULL;
 }
 
-// In the order of their keys, which leaves SQLite's pages full.
-weir_error *weir_firing_flush(weir_db *db, weir_block_cache *cache) {
-    for (;;) {
-        int32_t least = -1;
-        for (int32_t slot = 0; slot < WEIR_OPEN_BLOCKS; slot++)
-            if (cache->open[slot] &&
-                (least < 0 || cache->blocks[slot].key < cache->blocks[least].key))
-                least = slot;
-        if (least < 0)
-            return NULL;
-        cache->open[least] = false;
-        WEIR_TRY(write_block(db, &cache->blocks[least]));
+// Oldest first, which leaves SQLite's pages full.
+weir_error *weir_firing_flush(weir_block_cache *cache) {
+    for (int64_t i = 0; i < WEIR_OPEN_BLOCKS; i++) {
+        int64_t slot = (cache->end_key + i) % WEIR_OPEN_BLOCKS;
+        if (cache->open[slot])
+            WEIR_TRY(write_block(&cache->closed, &cache->blocks[slot]));
+        cache->open[slot] = false;
     }
+    cache->has_lane = false;
+    return weir_batch_flush(&cache->closed);
 }
 
 weir_error *weir_firings_delete(weir_db *db, int64_t lane, int64_t first_kept) {
@@ -102,7 +131,9 @@ weir_error *weir_firings_delete(weir_db *db, int64_t lane, int64_t first_kept) {
     if (!found || count == 0 || block.start_ns[count - 1] < 0)
         return NULL;
     clear_firings(&block, count);
-    return write_block(db, &block);
+    weir_batch batch = {db, PUT_BLOCKS};
+    WEIR_TRY(write_block(&batch, &block));
+    return weir_batch_flush(&batch);
 }
 
 weir_firing_cursor weir_firings_open(weir_db *db, int64_t lane, int64_t first, int64_t end) {
@@ -147,16 +178,10 @@ weir_error *weir_firings_close(weir_firing_cursor *cursor) {
 
 static weir_error *count_begun(weir_db *db, int64_t lane, int64_t *out) {
     int64_t key;
-    WEIR_TRY(weir_query_run(
-        WEIR_QUERY(
-            db, "SELECT key FROM firing_log WHERE key >= ? AND key < ? ORDER BY key DESC LIMIT 1",
-            weir_int_cell(block_key(lane, 0)), weir_int_cell(block_key(lane + 1, 0))),
-        &key));
     *out = 0;
+    WEIR_TRY(last_key(db, lane, &key));
     if (key == -1)
         return NULL;
-    if (key < block_key(lane, 0) || key >= block_key(lane + 1, 0))
-        return weir_out_of_range("a firing");
     weir_block block;
     bool found;
     WEIR_TRY(fetch_block(db, key, &block, &found));

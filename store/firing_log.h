@@ -4,6 +4,7 @@
 #ifndef WEIR_STORE_FIRING_LOG_H
 #define WEIR_STORE_FIRING_LOG_H
 
+#include "store/batch.h"
 #include "store/schema.h"
 #include "store/trace.h"
 
@@ -21,8 +22,11 @@ typedef struct {
     int64_t start_ns[WEIR_BLOCK_FIRINGS], duration_ns[WEIR_BLOCK_FIRINGS]; // -1 for NULL
 } weir_block;
 
-// Blocks that are being changed. Zeroed is empty.
+// Blocks of one lane that are being changed. Zeroed is empty.
 typedef struct {
+    bool has_lane;
+    int64_t lane, end_key; // the lane has no block from this key on
+    weir_batch closed;
     weir_block blocks[WEIR_OPEN_BLOCKS];
     bool open[WEIR_OPEN_BLOCKS];
 } weir_block_cache;
@@ -30,7 +34,7 @@ typedef struct {
 // The numbers must be in range. A later call for the same firing replaces it.
 WEIR_MUST_USE weir_error *weir_firing_put(weir_db *db, weir_block_cache *cache, int64_t lane,
                                           int64_t sequence, int64_t start_ns, int64_t duration_ns);
-WEIR_MUST_USE weir_error *weir_firing_flush(weir_db *db, weir_block_cache *cache);
+WEIR_MUST_USE weir_error *weir_firing_flush(weir_block_cache *cache);
 // Deletes a lane's firings before this one.
 WEIR_MUST_USE weir_error *weir_firings_delete(weir_db *db, int64_t lane, int64_t first_kept);
 

@@ -2,6 +2,30 @@
 
 #include "core/proto/files.h"
 
+enum {
+    OPS,
+    VALUES,
+    TASKS,
+    REGISTERS,
+    STREAMS,
+    SCHEDULES,
+    REPORTS,
+    MEETINGS,
+    TABLE_COUNT
+};
+
+// The transaction undoes a failure, so SQLite need not keep a journal for each statement.
+static const char *const inserts[TABLE_COUNT] = {
+    [OPS] = "INSERT OR FAIL INTO graph_ops",
+    [VALUES] = "INSERT OR FAIL INTO graph_values",
+    [TASKS] = "INSERT OR FAIL INTO graph_tasks",
+    [REGISTERS] = "INSERT OR FAIL INTO graph_registers",
+    [STREAMS] = "INSERT OR FAIL INTO graph_streams",
+    [SCHEDULES] = "INSERT OR FAIL INTO graph_schedules",
+    [REPORTS] = "INSERT OR IGNORE INTO graph_reports",
+    [MEETINGS] = "INSERT OR FAIL INTO graph_meetings",
+};
+
 // Tasks, registers and placements are numbered on from those of earlier graphs, so that an id in a
 // public table names one row.
 typedef struct {
@@ -10,6 +34,7 @@ typedef struct {
     const weir_job *job;
     const weir_plan *plan;
     weir_cell graph;
+    weir_batch *batches; // for each table
     int64_t first_task, first_register, first_placement;
 } describer;
 
@@ -51,15 +76,15 @@ static weir_error *describe_job(describer *self) {
         const weir_node *node = &job->nodes.at[id];
         weir_cell source;
         WEIR_TRY(source_of(self, node, &source));
-        WEIR_TRY(WEIR_RUN(self->db, "INSERT INTO graph_ops VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                          self->graph, weir_int_cell(id), weir_text_cell(node->name),
-                          weir_text_cell(node->type), weir_text_cell(node->scope), source,
-                          weir_int_cell(self->first_placement + node->placement),
-                          weir_text_cell(weir_pass_name(node->pass))));
+        WEIR_TRY(WEIR_BATCH_ADD(&self->batches[OPS], self->graph, weir_int_cell(id),
+                                weir_text_cell(node->name), weir_text_cell(node->type),
+                                weir_text_cell(node->scope), source,
+                                weir_int_cell(self->first_placement + node->placement),
+                                weir_text_cell(weir_pass_name(node->pass))));
     }
     for (weir_id id = 0; id < job->values.count; id++)
-        WEIR_TRY(WEIR_RUN(self->db, "INSERT INTO graph_values VALUES (?, ?, ?)", self->graph,
-                          weir_int_cell(id), weir_text_cell(job->values.at[id].name)));
+        WEIR_TRY(WEIR_BATCH_ADD(&self->batches[VALUES], self->graph, weir_int_cell(id),
+                                weir_text_cell(job->values.at[id].name)));
     return NULL;
 }
 
@@ -72,21 +97,21 @@ static weir_error *describe_tasks_and_registers(describer *self) {
     for (weir_id id = 0; id < plan->tasks.count; id++) {
         const weir_task *task = &plan->tasks.at[id];
         const weir_node *node = first_node(self, task);
-        WEIR_TRY(WEIR_RUN(self->db, "INSERT INTO graph_tasks VALUES (?, ?, ?, ?, ?, ?, ?)",
-                          weir_int_cell(self->first_task + id), self->graph,
-                          weir_int_cell(task->rank), weir_text_cell(task->name),
-                          weir_text_cell(weir_task_kind_name(task->kind)),
-                          weir_int_cell(task->stream), weir_text_cell(node ? node->name : NULL)));
+        WEIR_TRY(WEIR_BATCH_ADD(&self->batches[TASKS], weir_int_cell(self->first_task + id),
+                                self->graph, weir_int_cell(task->rank), weir_text_cell(task->name),
+                                weir_text_cell(weir_task_kind_name(task->kind)),
+                                weir_int_cell(task->stream),
+                                weir_text_cell(node ? node->name : NULL)));
     }
     for (weir_id id = 0; id < plan->registers.count; id++) {
         const weir_register *reg = &plan->registers.at[id];
         const char *tensor = reg->value == WEIR_NONE ? NULL : self->job->values.at[reg->value].name;
         weir_id producer = reg->producer.task;
-        WEIR_TRY(WEIR_RUN(
-            self->db, "INSERT INTO graph_registers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            weir_int_cell(self->first_register + id), self->graph, weir_int_cell(reg->rank),
-            weir_text_cell(reg->name), weir_text_cell(weir_register_kind_name(reg->kind)),
-            weir_int_cell(reg->slots), weir_text_cell(tensor),
+        WEIR_TRY(WEIR_BATCH_ADD(
+            &self->batches[REGISTERS], weir_int_cell(self->first_register + id), self->graph,
+            weir_int_cell(reg->rank), weir_text_cell(reg->name),
+            weir_text_cell(weir_register_kind_name(reg->kind)), weir_int_cell(reg->slots),
+            weir_text_cell(tensor),
             weir_optional_cell(producer == WEIR_NONE ? -1 : self->first_task + producer),
             weir_int_cell(reg->grain)));
     }
@@ -95,20 +120,18 @@ static weir_error *describe_tasks_and_registers(describer *self) {
 
 static weir_error *describe_stream(describer *self, weir_id id, const weir_reports *reports) {
     const weir_stream *stream = &self->plan->streams.at[id];
-    WEIR_TRY(WEIR_RUN(self->db, "INSERT INTO graph_streams VALUES (?, ?, ?, ?)", self->graph,
-                      weir_int_cell(id), weir_text_cell(stream->name),
-                      weir_int_cell(stream->firings.count)));
+    WEIR_TRY(WEIR_BATCH_ADD(&self->batches[STREAMS], self->graph, weir_int_cell(id),
+                            weir_text_cell(stream->name), weir_int_cell(stream->firings.count)));
     for (int32_t position = 0; position < stream->firings.count; position++) {
         weir_firing firing = stream->firings.at[position];
-        WEIR_TRY(WEIR_RUN(self->db, "INSERT INTO graph_schedules VALUES (?, ?, ?, ?, ?)",
-                          self->graph, weir_int_cell(id), weir_int_cell(position),
-                          weir_int_cell(firing.task), weir_int_cell(firing.micro_batch)));
+        WEIR_TRY(WEIR_BATCH_ADD(&self->batches[SCHEDULES], self->graph, weir_int_cell(id),
+                                weir_int_cell(position), weir_int_cell(firing.task),
+                                weir_int_cell(firing.micro_batch)));
         WEIR_EACH (const weir_report, report, reports[firing.task])
-            WEIR_TRY(WEIR_RUN(self->db,
-                              "INSERT OR IGNORE INTO graph_reports VALUES (?, ?, ?, ?, ?, ?)",
-                              self->graph, weir_int_cell(report->value), weir_int_cell(id),
-                              weir_int_cell(position), weir_int_cell(firing.micro_batch),
-                              weir_int_cell(report->derived)));
+            WEIR_TRY(WEIR_BATCH_ADD(&self->batches[REPORTS], self->graph,
+                                    weir_int_cell(report->value), weir_int_cell(id),
+                                    weir_int_cell(position), weir_int_cell(firing.micro_batch),
+                                    weir_int_cell(report->derived)));
     }
     return NULL;
 }
@@ -168,12 +191,11 @@ static weir_error *describe_part(describer *self, const meeting_part *part, int3
     WEIR_NEED(shapes);
     weir_cell source;
     WEIR_TRY(source_of(self, first_node(self, task), &source));
-    return WEIR_RUN(
-        self->db, "INSERT INTO graph_meetings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        self->graph, weir_int_cell(part->stream), weir_int_cell(part->position),
-        weir_text_cell(meeting->name), weir_text_cell(part->group), weir_int_cell(part->ordinal),
-        weir_int_cell(per_step), weir_text_cell(type), weir_text_cell(shapes),
-        weir_text_cell(dtype), source, weir_int_cell(firing.micro_batch));
+    return WEIR_BATCH_ADD(&self->batches[MEETINGS], self->graph, weir_int_cell(part->stream),
+                          weir_int_cell(part->position), weir_text_cell(meeting->name),
+                          weir_text_cell(part->group), weir_int_cell(part->ordinal),
+                          weir_int_cell(per_step), weir_text_cell(type), weir_text_cell(shapes),
+                          weir_text_cell(dtype), source, weir_int_cell(firing.micro_batch));
 }
 
 // Each rank numbers a group's meetings in its own order, so that ranks that disagree show it.
@@ -243,10 +265,20 @@ static weir_error *describe(describer *self, weir_graph_key key, weir_bytes prot
     return describe_meetings(self);
 }
 
+static weir_error *describe_in_batches(describer *self, weir_graph_key key, weir_bytes protobuf) {
+    WEIR_ALLOC(&self->arena, self->batches, TABLE_COUNT);
+    for (int32_t table = 0; table < TABLE_COUNT; table++)
+        self->batches[table] = (weir_batch){self->db, inserts[table]};
+    WEIR_TRY(describe(self, key, protobuf));
+    for (int32_t table = 0; table < TABLE_COUNT; table++)
+        WEIR_TRY(weir_batch_flush(&self->batches[table]));
+    return NULL;
+}
+
 weir_error *weir_describe_graph(weir_db *db, weir_graph_key key, weir_bytes protobuf,
                                 const weir_job *job, const weir_plan *plan) {
     describer self = {.db = db, .job = job, .plan = plan};
-    weir_error *error = describe(&self, key, protobuf);
+    weir_error *error = describe_in_batches(&self, key, protobuf);
     weir_arena_free(&self.arena);
     return error;
 }

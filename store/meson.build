@@ -2,6 +2,7 @@ store_needs = [core_dep, proto_dep, dependency('sqlite3', version: '>=3.35')]
 
 store_lib = static_library('weir-store',
   files(
+    'batch.c',
     'collectives.c',
     'db.c',
     'ending.c',

@@ -60,7 +60,7 @@ weir_error *weir_rows_extent(weir_rows *rows, int64_t lane, int64_t length, int6
 }
 
 weir_error *weir_rows_flush(weir_rows *rows) {
-    return weir_firing_flush(rows->db, &rows->firings);
+    return weir_firing_flush(&rows->firings);
 }
 
 weir_error *weir_rows_firing(weir_rows *rows, int64_t lane, int64_t sequence, int64_t start_ns,
@@ -85,11 +85,9 @@ weir_error *weir_rows_any(weir_rows *rows, weir_step_table_id table, const weir_
         !weir_below(cells[2].number, rows->rank_count))
         return weir_out_of_range("a row of a step");
     if (rows->inserts[table].columns != count) {
-        weir_label sql =
-            weir_label_printf("INSERT OR REPLACE INTO %s VALUES (?", weir_step_tables[table].name);
-        for (int32_t i = 1; i < count; i++)
-            sql = weir_label_printf("%s,?%s", sql.chars, i == count - 1 ? ")" : "");
-        WEIR_NEED(rows->inserts[table].sql = weir_db_keep_sql(rows->db, sql.chars));
+        weir_label insert =
+            weir_label_printf("INSERT OR REPLACE INTO %s", weir_step_tables[table].name);
+        WEIR_NEED(rows->inserts[table].sql = weir_insert_sql(rows->db, insert.chars, count, 1));
         rows->inserts[table].columns = count;
     }
     return weir_query_run(weir_db_query(rows->db, rows->inserts[table].sql, cells, count), NULL);
