@@ -92,8 +92,10 @@ weir_error *weir_export_collectives(weir_events *events, weir_trace *trace) {
         const weir_collective *row = parts[i].row;
         if (i == 0 || row->rank != parts[i - 1].row->rank ||
             row->group != parts[i - 1].row->group) {
-            track = (weir_track){row->rank, weir_arena_printf(&events->arena, "group %s",
-                                                              table.groups.at[row->group].name)};
+            const weir_group *group = &table.groups.at[row->group];
+            track = (weir_track){row->rank,
+                                 weir_arena_printf(&events->arena, "%s%s",
+                                                   group->transfer ? "" : "group ", group->name)};
             WEIR_NEED(track.name);
             blocked = false;
         }

@@ -138,9 +138,14 @@ void weir_events_mark(weir_events *events, const char *name, const char *categor
     put_time(events->file, "ts", events->end_ns);
 }
 
+void weir_events_inner(weir_events *events, const char *name, weir_flow_end start, int64_t end_ns) {
+    open_event(events, 'X', name, start.rank, start.thread);
+    fputs(",\"cat\":\"inner\"", events->file);
+    put_time(events->file, "ts", start.time_ns);
+    put_time(events->file, "dur", end_ns - start.time_ns);
+}
+
 void weir_events_flow(weir_events *events, const char *name, weir_flow_end from, weir_flow_end to) {
-    if (to.time_ns <= from.time_ns)
-        return;
     events->last_flow++;
     for (int end = 0; end < 2; end++) {
         const weir_flow_end *at = end ? &to : &from;

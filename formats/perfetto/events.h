@@ -50,7 +50,8 @@ WEIR_MUST_USE weir_error *weir_events_slice(weir_events *events, weir_track *tra
 void weir_events_counter(weir_events *events, int32_t rank, const char *name, int64_t time_ns);
 // Over all tracks, at the end of what has been written.
 void weir_events_mark(weir_events *events, const char *name, const char *category);
-// One that would point back in time is left out, since readers refuse it.
+// A slice within one that has been written.
+void weir_events_inner(weir_events *events, const char *name, weir_flow_end start, int64_t end_ns);
 void weir_events_flow(weir_events *events, const char *name, weir_flow_end from, weir_flow_end to);
 
 // A NULL text is left out.

@@ -73,12 +73,20 @@ static bool pin(const exporter *self, int32_t index, bool at_end, weir_flow_end 
     return firing->end_ns - firing->start_ns >= 2 || (firing->end_ns < 0 && !at_end);
 }
 
-// Into a meeting, an arrow runs from where one entered to where the other left.
+// Into a meeting, an arrow runs from where one entered to where the other left. Perfetto points it
+// at the slice that began later, so a member that was there first gets an inner one to point at.
 static void write_flow(const exporter *self, const char *name, int32_t from, int32_t to,
                        bool meeting) {
     weir_flow_end tail, head;
-    if (pin(self, from, !meeting, &tail) && pin(self, to, meeting, &head))
-        weir_events_flow(self->events, name, tail, head);
+    // Readers refuse an arrow that goes back in time, as one between two clocks may.
+    if (!pin(self, from, !meeting, &tail) || !pin(self, to, meeting, &head) ||
+        head.time_ns <= tail.time_ns)
+        return;
+    const weir_replay_event *target = &self->timing.step.firings.at[to];
+    if (meeting && target->start_ns < tail.time_ns)
+        weir_events_inner(self->events, "exchange",
+                          (weir_flow_end){head.rank, head.thread, tail.time_ns}, target->end_ns);
+    weir_events_flow(self->events, name, tail, head);
 }
 
 static void write_flows(const exporter *self) {

@@ -151,7 +151,28 @@ START_TEST(wrong_usage_exits_with_2_and_names_the_cause) {
     ck_assert_str_eq(contents("notes.txt"), "dear diary");
 }
 
+START_TEST(the_last_steps_of_a_pipeline_are_shown_and_exported) {
+    WEIR(0, "run", data("tiny-dynamo.onnx"), "--ranks", "2", "--parallel", "pipeline", "--steps",
+         "9", "--trace", "run.weir", "--trace-last", "2");
+    printed shown = WEIR(0, "show", "run.weir", "--step", "7", "--json");
+    IS(shown, "/steps", "9");
+    IS(shown, "/plans/0/first_step", "7");
+    IS(shown, "/plans/0/timing/step", "7");
+    IS(shown, "/plans/0/timing/ranks/1/rank", "1");
+    REQUIRE(strtol(at(shown, "/plans/0/timing/critical_ns"), NULL, 10) > 0 &&
+            strtol(at(shown, "/plans/0/memory_peak/alive/0/bytes"), NULL, 10) > 0);
+    shown = WEIR(0, "show", "run.weir");
+    CONTAINS(shown.out, "keeps those from 7 on");
+    CONTAINS(shown.out, "Waiting for other ranks");
+    CONTAINS(WEIR(2, "show", "run.weir", "--step", "6").err, "no work of step 6");
+    WEIR(0, "convert", "run.weir", "-o", "run.json");
+    REQUIRE(strstr(contents("run.json"), "\"step 7\"") &&
+            !strstr(contents("run.json"), "\"step 6\""));
+    CONTAINS(WEIR(2, "run", data("tiny-dynamo.onnx"), "--trace-last", "2").err, "needs a trace");
+}
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, the_last_steps_of_a_pipeline_are_shown_and_exported);
     tcase_add_loop_test(tests, a_model_runs_in_every_form_and_layout, 0, 2);
     tcase_add_loop_test(tests, three_good_inputs_and_a_wrong_one, 0, 2);
     tcase_add_test(tests, the_header_mismatch_sample_and_its_twin);

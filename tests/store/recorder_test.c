@@ -227,6 +227,23 @@ START_TEST(recording_resumes_when_there_is_room_again) {
     SQL_GIVES("SELECT count(*) FROM tensor_metas WHERE step >= 5000", "40");
 }
 
+START_TEST(a_graph_that_is_loaded_on_a_full_disk_is_written_later) {
+    weir_recorder *recorder;
+    OK(weir_recorder_open(&(weir_recorder_params){trace_path(""), 1}, &recorder));
+    weir_sink *sink = weir_recorder_sink(recorder);
+    REQUIRE(freopen(scratch_path("stderr"), "w", stderr));
+    limit_file_size(4096);
+    weir_plan *plan = sample_plan("x", 1);
+    OK(sink->add_graph(sink, SAMPLE_KEY, plan->job, plan));
+    simulation run = simulation_start(plan, SAMPLE_KEY, &sink, 1);
+    simulation_run(&run, 3);
+    simulation_stop(&run);
+    destroy_plan(plan);
+    limit_file_size(RLIM_INFINITY);
+    OK(weir_recorder_close(recorder));
+    SQL_GIVES("SELECT job, count(*) FROM firings; SELECT count(*) FROM gaps", "x|12 0");
+}
+
 START_TEST(an_earlier_trace_is_moved_aside) {
     REQUIRE(freopen(scratch_path("stderr"), "w", stderr));
     for (int64_t steps = 1; steps <= 3; steps++)
@@ -271,6 +288,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, closed_lanes_give_their_rings_to_new_ones);
     tcase_add_test(tests, on_a_full_disk_the_run_goes_on_and_the_gap_is_marked);
     tcase_add_test(tests, recording_resumes_when_there_is_room_again);
+    tcase_add_test(tests, a_graph_that_is_loaded_on_a_full_disk_is_written_later);
     tcase_add_test(tests, an_earlier_trace_is_moved_aside);
     tcase_add_test(tests, other_files_and_live_traces_are_left_alone);
 }

@@ -191,7 +191,21 @@ START_TEST(a_graph_alone_is_a_trace_of_no_run) {
     weir_trace_close(trace);
 }
 
+START_TEST(a_task_that_fires_twice_a_step_has_a_row_for_each_micro_batch) {
+    recording run = start_recording(pipeline_plan(), (weir_recorder_params){0});
+    simulation_run(&run.run, 9);
+    stop_recording(&run);
+    SQL_GIVES(
+        "SELECT task_name, micro_batch FROM firings WHERE step = 8 AND rank = 1 ORDER BY start_ns",
+        "receive|0 receive|1 back|0 back|1");
+    SQL_GIVES("SELECT type, sequence, micro_batch FROM collectives WHERE step = 8 ORDER BY rank, "
+              "sequence",
+              "send|16|0 send|17|1 recv|16|0 recv|17|1");
+    SQL_GIVES("SELECT DISTINCT pass FROM ops; SELECT DISTINCT grain FROM registers", "forward 1");
+}
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_task_that_fires_twice_a_step_has_a_row_for_each_micro_batch);
     tcase_add_test(tests, the_graph_is_in_the_public_tables);
     tcase_add_test(tests, firings_have_their_task_step_and_times);
     tcase_add_test(tests, a_meta_holds_until_it_changes);
