@@ -7,9 +7,9 @@
 #include "analysis/findings/findings.h"
 
 // In order: a later one may defer to what is already found.
-static weir_finder *const finders[] = {weir_find_stragglers, weir_find_hang,
-                                       weir_find_collective_faults, weir_find_dead_rank,
-                                       weir_find_unfinished_run};
+static weir_finder *const finders[] = {
+    weir_find_stragglers, weir_find_hang,       weir_find_collective_faults, weir_find_dead_rank,
+    weir_find_non_finite, weir_find_divergence, weir_find_unfinished_run};
 
 typedef struct {
     weir_finding finding;

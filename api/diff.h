@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     int32_t graphs[2]; // which were compared, in each trace
     weir_job_diff jobs;
+    bool same_layout; // in placements, SBPs and micro-batches
     // At most one finding, the first difference: `expected` is about the first trace, and `op` and
     // `tensor` are names in the second. Warnings say what could not be compared.
     weir_diagnosis diagnosis;

@@ -13,6 +13,8 @@ weir_finder weir_find_dead_rank;
 weir_finder weir_find_stragglers;
 // Who waits for whom in a run that stands still, or did so when it was killed.
 weir_finder weir_find_hang;
+// From recorded stats: the first NaN or infinity, and the first copies that differ.
+weir_finder weir_find_non_finite, weir_find_divergence;
 // Warns that the run is still going on, or was closed in the middle of a firing.
 weir_finder weir_find_unfinished_run;
 

@@ -16,6 +16,7 @@ typedef enum {
 typedef struct {
     bool held;       // its thread waits at the gate
     weir_id running; // the task that it has begun and not ended, or WEIR_NONE
+    bool starting;   // the sink does not know of that yet
 } stream_state;
 
 struct weir_gate {
@@ -67,7 +68,7 @@ static void settle(weir_gate *gate) {
     for (weir_id id = 0; id < gate->machine.plan->streams.count; id++) {
         const stream_state *stream = &gate->streams[id];
         if (stream->running != WEIR_NONE &&
-            weir_machine_can_end(&gate->machine, stream->running, NULL))
+            (stream->starting || weir_machine_can_end(&gate->machine, stream->running, NULL)))
             return;
         if (!is_due(gate, id))
             continue;
@@ -124,10 +125,9 @@ static weir_error *pass(weir_gate *gate, const weir_runner *runner,
             continue;
         weir_id stream = gate->machine.plan->tasks.at[firing->task].stream;
         if (may_begin(gate, stream, firing)) {
-            gate->streams[stream] = (stream_state){false, firing->task};
+            gate->streams[stream] = (stream_state){false, firing->task, true};
             gate->begun++;
             weir_machine_begin(&gate->machine, stream);
-            settle(gate);
             return NULL;
         }
         gate->streams[stream].held = true;
@@ -146,6 +146,16 @@ static weir_error *before(weir_tap *tap, weir_worker *worker, weir_actor *actor,
     weir_error *error = pass(gate, worker->runner, firing);
     pthread_mutex_unlock(&gate->lock);
     return error;
+}
+
+static void began(weir_tap *tap, const weir_firing_event *firing) {
+    weir_gate *gate = (weir_gate *)tap;
+    pthread_mutex_lock(&gate->lock);
+    if (gate->mode < OPEN) {
+        gate->streams[gate->machine.plan->tasks.at[firing->task].stream].starting = false;
+        settle(gate);
+    }
+    pthread_mutex_unlock(&gate->lock);
 }
 
 static void ended(weir_tap *tap, const weir_worker *worker, const weir_firing_event *firing) {
@@ -188,8 +198,12 @@ void weir_gate_abandon(weir_gate *gate) {
 weir_error *weir_gate_create(weir_pause_listener *listener, void *data, weir_gate **out) {
     weir_gate *gate = calloc(1, sizeof *gate);
     WEIR_NEED(gate);
-    *gate = (weir_gate){{before, NULL, ended, halted}, listener,          data,
-                        .stop = WEIR_NO_STOP,          .next = WEIR_NONE, .granted = WEIR_NONE};
+    *gate = (weir_gate){{before, began, NULL, ended, halted},
+                        listener,
+                        data,
+                        .stop = WEIR_NO_STOP,
+                        .next = WEIR_NONE,
+                        .granted = WEIR_NONE};
     pthread_mutex_init(&gate->lock, NULL);
     weir_cond_init(&gate->changed);
     *out = gate;

@@ -5,13 +5,15 @@
 
 #include "core/runtime/actors.h"
 
-// The thread that fires calls the first two, calls included. The device is idle on that stream, and
+// The thread that fires calls all but the last. The device is idle on that stream, and
 // the actor's views are those of the firing. An error stops the run.
 struct weir_tap {
     // It may block. With `skip` set, the firing takes and puts its tokens but does no work.
     weir_error *(*before)(weir_tap *tap, weir_worker *worker, weir_actor *actor,
                           const weir_firing_event *firing, bool *skip);
-    // The work is done and the firing has not yet ended. May be NULL, as may the two below.
+    // The sink knows that it has begun; not for a call. May be NULL, as may those below.
+    void (*began)(weir_tap *tap, const weir_firing_event *firing);
+    // The work is done and the firing has not yet ended.
     weir_error *(*fired)(weir_tap *tap, weir_worker *worker, weir_actor *actor,
                          const weir_firing_event *firing);
     // It has ended, and the sink knows.

@@ -201,6 +201,8 @@ static void set_views(const weir_runner *runner, weir_actor *actor) {
 static weir_error *work_and_watch(weir_worker *worker, weir_actor *actor,
                                   const weir_firing_event *firing) {
     const weir_runner *runner = worker->runner;
+    if (runner->tap && runner->tap->began)
+        runner->tap->began(runner->tap, firing);
     if (actor->fire)
         WEIR_TRY(actor->fire(worker, actor, firing));
     if (runner->observer)

@@ -1,0 +1,25 @@
+values_fixture_dep = declare_dependency(
+  link_with: static_library('weir-values-fixture', 'fixture.c',
+    dependencies: [api_fixture_dep, test_support_dep],
+  ),
+  dependencies: [sample_models_dep, api_fixture_dep],
+)
+
+foreach name : ['findings', 'rerun']
+  test_programs += {
+    'values-' + name: {
+      'sources': files(name + '_test.c'),
+      'dependencies': values_fixture_dep,
+      'many_ranks': true,
+    },
+  }
+endforeach
+foreach name : ['diff', 'stats', 'survival']
+  test_programs += {
+    'values-' + name: {
+      'sources': files(name + '_test.c'),
+      'dependencies': values_fixture_dep,
+      'depends': weir_cli,
+    },
+  }
+endforeach
