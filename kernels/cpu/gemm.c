@@ -54,7 +54,7 @@ static void choose_blocks(cpu_gemm *gemm, int64_t cache_floats) {
     int64_t columns = cpu_largest_part(shape->columns, panel, gemm->cut.columns);
     int64_t depth = cpu_ceil_div(shape->depth, gemm->cut.depth);
     gemm->left_stays = !shape->left_transposed && rows * depth <= cache_floats * 2 / 5;
-    int64_t most_depth = shape->left_transposed || !shape->right_transposed ? 256 : 512;
+    int64_t most_depth = shape->left_transposed ? 128 : shape->right_transposed ? 512 : 256;
     gemm->block_depth = cpu_min(depth, cpu_even_block(depth, most_depth, CPU_MAX_LANES));
     int64_t floats = gemm->left_stays ? cache_floats / 10 : cache_floats * 2 / 5;
     gemm->block_columns = cpu_even_block(columns, floats / gemm->block_depth, panel);
