@@ -24,7 +24,7 @@ CPU_INLINE float sigmoid(float x) {
 
 // dy strictly between the bounds, and 0 at or beyond them.
 CPU_INLINE float within(float dy, float x, float low, float high) {
-    return (x <= low) | (x >= high) ? 0 : dy;
+    return ((x <= low) | (x >= high)) ? 0 : dy;
 }
 
 CPU_INLINE float bell(float x) {
@@ -93,8 +93,8 @@ FORMULA(hard_sigmoid_grad, within((x * p), q + y * p, 0, 1))
 FORMULA(hard_swish_grad, y <= -3 ? 0 : y < 3 ? x * (y * (1.0F / 3) + 0.5F) : x)
 FORMULA(gelu_grad, (x * (normal_below(y) + y * 0.398942280F * bell(y))))
 FORMULA(rough_gelu_grad, (x * rough_gelu_slope(y)))
-FORMULA(maximum, (x < y) | isnan(y) ? y : x)
-FORMULA(minimum, (y < x) | isnan(y) ? y : x)
+FORMULA(maximum, ((x < y) | isnan(y)) ? y : x)
+FORMULA(minimum, ((y < x) | isnan(y)) ? y : x)
 FORMULA(abs, fabsf(x))
 FORMULA(sqrt, sqrtf(x))
 FORMULA(exp, cpu_exp(x))

@@ -83,7 +83,7 @@ CPU_INLINE void pool_strip(const window *at, bool average, const float *x, float
 #pragma omp simd
             for (int64_t c = 0; c < at->width; c++) {
                 float next = tap[c], so_far = out[c];
-                out[c] = average ? so_far + next : (next > so_far) | isnan(next) ? next : so_far;
+                out[c] = average ? so_far + next : ((next > so_far) | isnan(next)) ? next : so_far;
             }
         }
     if (!average)

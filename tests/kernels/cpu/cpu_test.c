@@ -136,9 +136,19 @@ static double exact_sigmoid(double x) {
     return 1 / (1 + exp(-x));
 }
 
+static double exact_gelu(double x) {
+    return x * erfc(-x / sqrt(2)) / 2;
+}
+
+static const struct {
+    const char *op;
+    double (*exact)(double);
+    double ulps;
+    double tail_ulps; // more for each unit of x * x below zero, whose rounding is exponentiated
+} activations[] = {{"sigmoid", exact_sigmoid, 3}, {"tanh", tanh, 3}, {"gelu", exact_gelu, 4, 0.25}};
+
 START_TEST(activations_are_accurate_at_every_size) {
-    const kernel_case sweep = {
-        "sweep", {WEIR_META(WEIR_F32, 4000)}, {{_i ? "tanh" : "sigmoid", 1}}};
+    const kernel_case sweep = {"sweep", {WEIR_META(WEIR_F32, 4000)}, {{activations[_i].op, 1}}};
     float *x = filled(sweep.inputs, INFINITY);
     x[1] = -INFINITY;
     for (int32_t i = 2; i < 4000; i++)
@@ -148,8 +158,11 @@ START_TEST(activations_are_accurate_at_every_size) {
     loaded_kernel loaded = rig_load(&rig, &spec, -1);
     const float *y = rig_launch(test_arena(), &loaded, (void *[]){x}, 0);
     for (int32_t i = 0; i < 4000; i++) {
-        double exact = (_i ? tanh : exact_sigmoid)(x[i]);
-        if (!(fabs(y[i] - exact) <= 3 * FLT_EPSILON * fabs(exact) + FLT_MIN))
+        double exact = activations[_i].exact(x[i]);
+        double ulps =
+            activations[_i].ulps + activations[_i].tail_ulps * pow(fmax(fmin(x[i], 0), -20), 2);
+        bool same = y[i] == exact || (isnan(y[i]) && isnan(exact));
+        if (!same && !(fabs(y[i] - exact) <= ulps * FLT_EPSILON * fabs(exact) + FLT_MIN))
             rig_fail(&rig, "%s(%g) is %.9g, not %.9g", sweep.stages->op, x[i], y[i], exact);
     }
     rig_unload(&loaded);
@@ -178,7 +191,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_copy_of_steady_weights_is_kept_until_their_version_changes);
     tcase_add_loop_test(tests, a_queue_uses_the_threads_asked_for_wherever_it_runs, 0, 2);
     tcase_add_test(tests, a_small_op_starts_no_threads);
-    tcase_add_loop_test(tests, activations_are_accurate_at_every_size, 0, 2);
+    tcase_add_loop_test(tests, activations_are_accurate_at_every_size, 0, WEIR_LENGTH(activations));
     tcase_add_test(tests, layouts_from_an_edited_plan_are_refused);
     tcase_add_test(tests, an_absurd_thread_count_is_refused);
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/job/element.h"
 #include "tests/kernels/notation.h"
 #include "tests/kernels/trial.h"
 #include "tests/support/test.h"
@@ -73,6 +74,9 @@ static const kernel_case others[] = {
     {"shared out", {IMAGES, IMAGES, SUMS}, {{"batch_norm_sums", 3}}, .derived = {"channel_sums", 2, 1}},
     {"shared out", {IMAGES, IMAGES, SUMS, F32(75), F32(75), F32(75)}, {{"batch_norm_grad", 6}},
      .derived = {"channel_sums", 2, 1}},
+    {"far from zero", {IMAGES, SUMS, F32(75), F32(75)}, {FIRST("batch_norm_train", 4, WEIR_REAL("epsilon", 0))},
+     1U << 0, 1e-3, .derived = {"channel_sums", 1, 0}},
+    {"far from zero", {ROWS, F32(300), F32(300)}, {FIRST("layer_norm", 3, WEIR_REAL("epsilon", 0))}, 1U << 0, 1e-3},
     {"a convolution's bias", {IMAGES}, {FIRST("reduce_sum", 1, WEIR_INTS("axes", 0, 2, 3))}},
     {"a linear layer's bias", {F32(3, 100, 170)}, {FIRST("reduce_sum", 1, WEIR_INTS("axes", 0, 1))}},
     {"over the batch", {IMAGES}, {FIRST("reduce_mean", 1, WEIR_INTS("axes", 0))}},
@@ -133,7 +137,46 @@ START_TEST(large_tensors_are_shared_out_rightly) {
     try_all(3, others, WEIR_LENGTH(others));
 }
 
+static void *seeded_values(const weir_meta *meta, uint64_t seed) {
+    void *data = weir_arena_alloc(test_arena(), weir_meta_bytes(meta), 1);
+    REQUIRE(data);
+    weir_fill_random(meta, data, seed);
+    return data;
+}
+
+// The later launches use whatever the kernel has kept of its variable.
+static void expect_same_bits(test_rig *rig, const kernel_case *which) {
+    weir_kernel_spec spec = spec_of_case(test_arena(), which, WEIR_LAYOUT_CHANNELS_LAST);
+    void *inputs[CASE_INPUTS];
+    for (int32_t i = 0; i < spec.input_count; i++)
+        inputs[i] = seeded_values(&spec.inputs[i].meta, (uint64_t)i);
+    spec.inputs[spec.stages->input_count - 1].variable =
+        strstr(which->stages->op, "weight") == NULL;
+    OK(rig->backend->select(rig->device, &spec, &(weir_kernel_choice){false, -1, 0}));
+    loaded_kernel loaded = rig_load(rig, &spec, -1);
+    const void *first = rig_launch(test_arena(), &loaded, inputs, 1);
+    for (int32_t again = 0; again < 3; again++)
+        if (memcmp(rig_launch(test_arena(), &loaded, inputs, 1), first,
+                   weir_meta_bytes(&spec.outputs->meta)) != 0)
+            rig_fail(rig, "%s, %s, gives other bits in a later launch", which->stages->op,
+                     which->name);
+    rig_unload(&loaded);
+}
+
+// Left out are the cases whose inputs cannot be arbitrary.
+START_TEST(every_launch_gives_the_same_bits) {
+    test_rig rig;
+    REQUIRE(rig_open("cpu", 4, &rig));
+    for (int32_t i = 0; i < WEIR_LENGTH(products); i++)
+        expect_same_bits(&rig, &products[i]);
+    for (int32_t i = 0; i < WEIR_LENGTH(others); i++)
+        if (others[i].integers[1] == 0 && !others[i].derived.op)
+            expect_same_bits(&rig, &others[i]);
+    rig_close(&rig);
+}
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, every_launch_gives_the_same_bits);
     tcase_add_loop_test(tests, products_are_right_with_each_instruction_set, 0, 4);
     tcase_add_test(tests, large_tensors_are_shared_out_rightly);
 }
