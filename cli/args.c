@@ -132,10 +132,13 @@ static weir_error *parse_optimizer(weir_args *args, const char *text, void *memb
     return NULL;
 }
 
-static weir_error *parse_record(weir_args *args, const char *text, void *member) {
-    (void)args, (void)member;
-    if (strcmp(text, "meta") != 0)
-        return weir_fail(WEIR_UNSUPPORTED, "this version records \"meta\" only, not \"%s\"", text);
+static weir_error *parse_tolerance(weir_args *args, const char *text, void *member) {
+    (void)args;
+    char *end = NULL;
+    double share = strtod(text, &end);
+    if (*end != '\0' || !(share > 0 && share < 1))
+        return weir_fail(WEIR_INVALID, "\"%s\" is not a number between 0 and 1", text);
+    *(double *)member = share;
     return NULL;
 }
 
@@ -186,11 +189,13 @@ static weir_error *parse_slots(weir_args *args, const char *text, void *member) 
 #define AT(member) offsetof(weir_args, member)
 
 static const flag flags[] = {
-    {"output", "FILE", WEIR_FLAGS_OUTPUT, parse_text, AT(output), "the file to write; also -o"},
+    {"output", "FILE", WEIR_FLAGS_OUTPUT | WEIR_FLAGS_TENSOR, parse_text, AT(output),
+     "the file to write; also -o"},
     {"plan", NULL, WEIR_FLAGS_CONVERT, parse_switch, AT(plan), "write the plan as well as the job"},
     {"graph", "VIEW", WEIR_FLAGS_RENDER, parse_text, AT(graph),
      "job, plan, timeline or ranks (whichever suits the file)"},
-    {"name", "GRAPH", WEIR_FLAGS_RENDER, parse_text, AT(name), "which of a trace's graphs"},
+    {"name", "GRAPH", WEIR_FLAGS_RENDER | WEIR_FLAGS_TENSOR | WEIR_FLAGS_DIFF | WEIR_FLAGS_DEBUG,
+     parse_text, AT(name), "which of a trace's graphs"},
     {"depth", "N|all", WEIR_FLAGS_RENDER, parse_text, AT(depth),
      "how many levels of groups to open"},
     {"theme", "light|dark", WEIR_FLAGS_RENDER, parse_text, AT(theme), "the colours (light)"},
@@ -202,7 +207,19 @@ static const flag flags[] = {
      "record the run; an earlier trace is moved aside"},
     {"trace-last", "N", WEIR_FLAGS_RUN, parse_positive, AT(trace_last),
      "keep only the last N steps in the trace"},
-    {"record", "meta", WEIR_FLAGS_RUN, parse_record, 0, "what the trace holds of each tensor"},
+    {"record", "meta|stats|values", WEIR_FLAGS_RUN, parse_text, AT(record),
+     "what the trace holds of each tensor (meta)"},
+    {"snapshot-every", "N", WEIR_FLAGS_RUN, parse_positive, AT(snapshot_every),
+     "with values: steps between snapshots (50)"},
+    {"control", "FD", WEIR_FLAGS_RUN, parse_natural, AT(control),
+     "how a debugger holds the run paused"},
+    {"rank", "N", WEIR_FLAGS_TENSOR, parse_natural, AT(rank), "only this rank's piece"},
+    {"micro-batch", "N", WEIR_FLAGS_TENSOR, parse_natural, AT(micro_batch),
+     "only this micro-batch's part"},
+    {"tolerance", "X", WEIR_FLAGS_DIFF, parse_tolerance, AT(tolerance),
+     "as a share of a tensor's largest element (1e-4 for f32)"},
+    {"commands", "FILE", WEIR_FLAGS_DEBUG, parse_text, AT(script),
+     "run these commands first; also -x"},
     {"steps", "N", WEIR_FLAGS_RUN, parse_natural, AT(steps), "how many steps to run (1)"},
     {"seed", "N", WEIR_FLAGS_RUN, parse_natural, AT(seed), "of the inputs that are not given (0)"},
     {"output-dir", "DIR", WEIR_FLAGS_RUN, parse_text, AT(output_dir),
@@ -218,8 +235,8 @@ static const flag flags[] = {
      "an input; repeated, the steps take the files in turn"},
     {"shape", "NAME=4x3x224x224", WEIR_FLAGS_SHAPING, parse_shape, 0,
      "fix an input's symbolic dimensions"},
-    {"device", "cpu|cuda|reference", WEIR_FLAGS_SHAPING, parse_text, AT(shaping.device),
-     "the backend (the file's, or cpu)"},
+    {"device", "cpu|cuda|reference", WEIR_FLAGS_SHAPING | WEIR_FLAGS_TENSOR, parse_text,
+     AT(shaping.device), "the backend (the file's, or cpu)"},
     {"threads", "N", WEIR_FLAGS_SHAPING, parse_count, AT(shaping.threads),
      "for each rank (its share of the cores)"},
     {"ranks", "N", WEIR_FLAGS_SHAPING, parse_count, AT(shaping.ranks),
@@ -277,10 +294,18 @@ static weir_error *take_flag(weir_args *args, char **argv, unsigned groups, int 
     if (code == '?' || code == ':')
         return weir_fail(WEIR_INVALID, code == '?' ? "there is no flag %s" : "%s needs a value",
                          argv[optind - 1]);
-    const flag *given =
-        code >= FIRST_LONG ? &flags[code - FIRST_LONG] : find_flag(code == 'o' ? "output" : "help");
+    const flag *given = code >= FIRST_LONG ? &flags[code - FIRST_LONG]
+                                           : find_flag(code == 'o'   ? "output"
+                                                       : code == 'x' ? "commands"
+                                                                     : "help");
     if (!(given->group & groups))
         return weir_fail(WEIR_INVALID, "%s does not take --%s", argv[0], given->name);
+    if (given->group & (WEIR_FLAGS_SHAPING | WEIR_FLAGS_RUN)) {
+        const char *word = weir_arena_printf(&args->arena, "--%s%s%s", given->name,
+                                             given->value ? "=" : "", given->value ? optarg : "");
+        WEIR_NEED(word);
+        WEIR_PUSH(&args->arena, args->run_flags, word);
+    }
     return weir_wrap(given->parse(args, optarg, (char *)args + given->offset), "--%s", given->name);
 }
 
@@ -297,20 +322,27 @@ static weir_error *complete_training(weir_args *args) {
 }
 
 weir_error *weir_args_parse(int argc, char **argv, unsigned groups, weir_args *out) {
-    *out = (weir_args){.steps = 1, .step = -1, .event = -1};
+    *out = (weir_args){
+        .steps = 1, .step = -1, .event = -1, .control = -1, .rank = -1, .micro_batch = -1};
     out->shaping.optimizer = (weir_optimizer){.learning_rate = -1, .weight_decay = -1};
     struct option options[WEIR_LENGTH(flags) + 1] = {0};
     for (int32_t i = 0; i < WEIR_LENGTH(flags); i++)
         options[i] = (struct option){flags[i].name, flags[i].value != NULL, NULL, FIRST_LONG + i};
-    for (int code = 0; (code = getopt_long(argc, argv, ":o:h", options, NULL)) != -1;)
+    for (int code = 0; (code = getopt_long(argc, argv, ":o:x:h", options, NULL)) != -1;)
         WEIR_TRY(take_flag(out, argv, groups, code));
     if (out->help)
         return NULL;
     WEIR_TRY(complete_training(out));
-    if (optind + 1 != argc)
+    const char *two = groups & WEIR_FLAGS_TENSOR ? "a trace and a tensor's name"
+                      : groups & WEIR_FLAGS_DIFF ? "two paths"
+                                                 : NULL;
+    if (two && optind + 2 != argc)
+        return weir_fail(WEIR_INVALID, "%s takes %s", argv[0], two);
+    if (!two && optind + 1 != argc)
         return weir_fail(WEIR_INVALID, "%s takes one path, not %d", argv[0], argc - optind);
     if (groups & WEIR_FLAGS_OUTPUT && !out->output)
         return weir_fail(WEIR_INVALID, "%s needs -o FILE", argv[0]);
     out->path = argv[optind];
+    out->second = argv[optind + 1];
     return NULL;
 }

@@ -21,6 +21,9 @@ enum {
     WEIR_FLAGS_CONVERT = 1 << 4,
     WEIR_FLAGS_RENDER = 1 << 5,
     WEIR_FLAGS_STEP = 1 << 6,
+    WEIR_FLAGS_TENSOR = 1 << 7, // these two take a second word after the path
+    WEIR_FLAGS_DIFF = 1 << 8,
+    WEIR_FLAGS_DEBUG = 1 << 9,
 };
 
 typedef struct {
@@ -30,7 +33,7 @@ typedef struct {
 
 typedef struct {
     weir_arena arena;
-    const char *path;
+    const char *path, *second;
     bool help, json;
     weir_shaping shaping;
     bool sets_training; // a flag was given that only --train reads
@@ -46,6 +49,12 @@ typedef struct {
 
     const char *graph, *name, *depth, *theme;
     int64_t step, event; // -1 if not given
+    const char *record;
+    int32_t snapshot_every;
+    int64_t control, rank, micro_batch; // -1 if not given
+    double tolerance;
+    const char *script;
+    WEIR_VEC(const char *) run_flags; // those given that `run` takes too
 } weir_args;
 
 // `argv` starts with the command's name. Free out->arena, even after an error.

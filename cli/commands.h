@@ -9,6 +9,9 @@ WEIR_MUST_USE weir_error *weir_run_command(weir_args *args, int *status);
 WEIR_MUST_USE weir_error *weir_check_command(weir_args *args, int *status);
 WEIR_MUST_USE weir_error *weir_show_command(weir_args *args, int *status);
 WEIR_MUST_USE weir_error *weir_diagnose_command(weir_args *args, int *status);
+WEIR_MUST_USE weir_error *weir_debug_command(weir_args *args, int *status);
+WEIR_MUST_USE weir_error *weir_tensor_command(weir_args *args, int *status);
+WEIR_MUST_USE weir_error *weir_diff_command(weir_args *args, int *status);
 WEIR_MUST_USE weir_error *weir_render_command(weir_args *args, int *status);
 WEIR_MUST_USE weir_error *weir_convert_command(weir_args *args, int *status);
 

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/outputs.h"
+#include "cli/recording.h"
 #include "cli/report.h"
 #include "core/job/element.h"
 #include "core/passes/backward.h"
@@ -18,6 +19,7 @@ typedef struct {
     const weir_args *args;
     const weir_model *model;
     const weir_arrays *inputs;
+    weir_run_recording recording;
 
     weir_arena arena;
     bool reports; // this process has rank 0
@@ -27,7 +29,7 @@ typedef struct {
     WEIR_VEC(int64_t) step_ns;
     bool trains;
     WEIR_VEC(double) losses; // one for each step, if it trains
-    weir_findings findings;
+    weir_findings findings, warnings;
     int64_t progress_at;
 } run;
 
@@ -129,6 +131,8 @@ static weir_error *meet(const rank_run *own) {
 static weir_error *run_graph(rank_run *own) {
     run *all = own->all;
     const weir_args *args = all->args;
+    if (all->recording.server)
+        weir_live_server_attach(all->recording.server, own->context);
     WEIR_TRY(weir_graph_adopt(own->context, all->model, &args->shaping, &own->graph));
     if (args->resume)
         WEIR_TRY(weir_checkpoint_load(own->graph, args->resume, NULL));
@@ -223,7 +227,7 @@ static weir_error *report(run *all) {
     } else if (all->began) {
         print_summary(all);
     }
-    return weir_report_diagnosis(object, &(weir_diagnosis){.findings = all->findings});
+    return weir_report_diagnosis(object, &(weir_diagnosis){all->findings, all->warnings});
 }
 
 static int32_t ranks_to_launch(const weir_args *args, const weir_model *model) {
@@ -257,13 +261,23 @@ static weir_error *launch(weir_args *args, run *all) {
                                   args->shaping.threads, ranks_to_launch(args, model),
                                   args->stall_after};
     params.trace_last = args->trace_last;
+    WEIR_TRY(weir_run_recording_start(args, &params, &all->recording));
     weir_error *error = weir_launch(&params, rank_main, all);
     if (all->progress_at > 0)
         fprintf(stderr, "\r\033[K");
     return error;
 }
 
-// Takes the error over. Every process comes to the same status, since a launcher may pass on any.
+static weir_error *add_findings_in_stats(run *all) {
+    weir_diagnosis diagnosis = {all->findings};
+    WEIR_TRY(weir_run_recording_diagnose(&all->recording, &all->arena, &diagnosis));
+    all->findings = diagnosis.findings;
+    all->warnings = diagnosis.warnings;
+    return NULL;
+}
+
+// Takes the error over. Every process comes to the same status, since a launcher may pass on any;
+// but only rank 0 reads the stats, and a launcher passes on a failure over a success.
 static weir_error *conclude(run *all, weir_error *error, int *status) {
     const weir_finding *finding = weir_error_finding(error);
     if (error && !finding && (!all->began || all->findings.count == 0))
@@ -275,6 +289,8 @@ static weir_error *conclude(run *all, weir_error *error, int *status) {
     } else {
         if (finding && all->findings.count == 0)
             failure = weir_findings_add(&all->arena, &all->findings, finding);
+        if (!failure && all->began && all->reports)
+            failure = add_findings_in_stats(all);
         *status = all->findings.count > 0 ? WEIR_EXIT_FINDING : WEIR_EXIT_GOOD;
         failure = failure || !all->reports ? failure : report(all);
     }
@@ -291,6 +307,7 @@ weir_error *weir_run_command(weir_args *args, int *status) {
     run all = {args, model, .reports = weir_launcher_rank() == 0,
                .progress_at = weir_is_terminal(stderr) ? 0 : -1};
     error = conclude(&all, error ? error : launch(args, &all), status);
+    weir_run_recording_end(&all.recording);
     weir_arena_free(&all.arena);
     weir_model_close(model);
     return error;

@@ -14,7 +14,7 @@ foreach name : ['findings', 'rerun']
     },
   }
 endforeach
-foreach name : ['diff', 'stats', 'survival']
+foreach name : ['diff', 'live', 'stats', 'survival']
   test_programs += {
     'values-' + name: {
       'sources': files(name + '_test.c'),
