@@ -25,7 +25,9 @@ typedef struct {
     pthread_mutex_t lock; // held while a kernel is tuned; guards the rest
     weir_cuda_lane lane;
     weir_arena arena;
-    weir_map tuned; // from a product's description to the way that it ran fastest
+    weir_map tuned;   // from a product's description to the way that it ran fastest
+    weir_map adopted; // the same, as a recorded run found
+    WEIR_VEC(const char *) descriptions; // the keys of `tuned`
 } weir_cuda_device;
 
 // These turn a status into an error that names the call, or into NULL. A library's refusal of a

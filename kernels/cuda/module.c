@@ -3,6 +3,7 @@
 
 #include "kernels/cuda/family.h"
 #include "kernels/cuda/queue.h"
+#include "kernels/cuda/tuning.h"
 
 static const struct {
     const char *op;
@@ -134,4 +135,6 @@ const weir_backend weir_backend_module = {
     .launch = launch,
     .fence = weir_cuda_fence,
     .wait = weir_cuda_wait,
+    .list_choices = weir_cuda_list_choices,
+    .adopt_choices = weir_cuda_adopt_choices,
 };

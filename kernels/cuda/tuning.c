@@ -2,6 +2,8 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "core/job/element.h"
 #include "core/job/meta.h"
@@ -174,21 +176,9 @@ static weir_error *try_all(trial *t, const weir_kernel_spec *spec, const weir_cu
                      t->description, weir_error_message(t->refusal));
 }
 
-static weir_error *tune(trial *t, const weir_kernel_spec *spec, const weir_cuda_recipe *recipes,
-                        int32_t count) {
+// Each kernel gets a method of its own, since kernels run at the same time.
+static weir_error *make_best(const trial *t, const weir_cuda_recipe *recipes) {
     weir_cuda_product *product = t->product;
-    weir_cuda_device *device = product->problem.device;
-    WEIR_NEED(t->description = describe(&t->arena, spec));
-    t->best = weir_map_get(&device->tuned, t->description);
-    if (t->best == WEIR_NONE) {
-        weir_error *error = try_all(t, spec, recipes, count);
-        tear_down(t);
-        WEIR_TRY(error);
-        const char *key = weir_arena_strdup(&device->arena, t->description);
-        WEIR_NEED(key);
-        WEIR_TRY(weir_map_put(&device->arena, &device->tuned, key, t->best));
-    }
-    // Each kernel gets a method of its own, since kernels run at the same time.
     const weir_cuda_recipe *recipe = &recipes[t->best / WEIR_CUDA_MAX_VARIANTS];
     int32_t variant = t->best % WEIR_CUDA_MAX_VARIANTS;
     WEIR_TRY(recipe->make(&product->problem, recipe, variant + 1, &product->method));
@@ -197,6 +187,73 @@ static weir_error *tune(trial *t, const weir_kernel_spec *spec, const weir_cuda_
                          recipe->name, t->description);
     product->variant = variant;
     return NULL;
+}
+
+static bool make_adopted(trial *t, const weir_cuda_recipe *recipes, int32_t count) {
+    weir_cuda_product *product = t->product;
+    t->best = weir_map_get(&product->problem.device->adopted, t->description);
+    if (t->best == WEIR_NONE || t->best / WEIR_CUDA_MAX_VARIANTS >= count ||
+        (recipes[t->best / WEIR_CUDA_MAX_VARIANTS].fused && product->problem.epilogue.steps == 0))
+        return false;
+    weir_error *error = make_best(t, recipes);
+    if (!error)
+        return true;
+    weir_error_free(error);
+    if (product->method)
+        product->method->destroy(product->method);
+    product->method = NULL;
+    return false;
+}
+
+static weir_error *tune(trial *t, const weir_kernel_spec *spec, const weir_cuda_recipe *recipes,
+                        int32_t count) {
+    weir_cuda_device *device = t->product->problem.device;
+    WEIR_NEED(t->description = describe(&t->arena, spec));
+    if (make_adopted(t, recipes, count))
+        return NULL;
+    t->best = weir_map_get(&device->tuned, t->description);
+    if (t->best == WEIR_NONE) {
+        weir_error *error = try_all(t, spec, recipes, count);
+        tear_down(t);
+        WEIR_TRY(error);
+        const char *key = weir_arena_strdup(&device->arena, t->description);
+        WEIR_NEED(key);
+        WEIR_TRY(weir_map_put(&device->arena, &device->tuned, key, t->best));
+        WEIR_PUSH(&device->arena, device->descriptions, key);
+    }
+    return make_best(t, recipes);
+}
+
+// A line for each product: its way as a number, a space, and its description.
+weir_error *weir_cuda_list_choices(weir_device *base, weir_arena *arena, const char **out) {
+    weir_cuda_device *device = (weir_cuda_device *)base;
+    weir_text text = {0};
+    pthread_mutex_lock(&device->lock);
+    WEIR_EACH (const char *const, description, device->descriptions)
+        weir_text_printf(&text, "%d %s\n", weir_map_get(&device->tuned, *description),
+                         *description);
+    pthread_mutex_unlock(&device->lock);
+    WEIR_NEED(*out = weir_text_finish(&text, arena));
+    return NULL;
+}
+
+static weir_error *adopt(weir_cuda_device *device, const char *choices) {
+    char *rest = weir_arena_strdup(&device->arena, choices);
+    WEIR_NEED(rest);
+    for (char *line = strsep(&rest, "\n"), *end = NULL; line; line = strsep(&rest, "\n")) {
+        long way = strtol(line, &end, 10);
+        if (*end == ' ' && way >= 0 && way < INT32_MAX)
+            WEIR_TRY(weir_map_put(&device->arena, &device->adopted, end + 1, (weir_id)way));
+    }
+    return NULL;
+}
+
+weir_error *weir_cuda_adopt_choices(weir_device *base, const char *choices) {
+    weir_cuda_device *device = (weir_cuda_device *)base;
+    pthread_mutex_lock(&device->lock);
+    weir_error *error = adopt(device, choices);
+    pthread_mutex_unlock(&device->lock);
+    return error;
 }
 
 weir_error *weir_cuda_tune(weir_cuda_product *product, const weir_kernel_spec *spec,

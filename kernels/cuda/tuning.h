@@ -10,4 +10,8 @@
 WEIR_MUST_USE weir_error *weir_cuda_tune(weir_cuda_product *product, const weir_kernel_spec *spec,
                                          const weir_cuda_recipe *recipes, int32_t count);
 
+// As in weir_backend. An adopted way that this GPU does not offer is tuned afresh.
+weir_error *weir_cuda_list_choices(weir_device *base, weir_arena *arena, const char **out);
+weir_error *weir_cuda_adopt_choices(weir_device *base, const char *choices);
+
 #endif
