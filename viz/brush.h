@@ -27,6 +27,8 @@ double weir_brush_text(const weir_brush *brush, weir_font font, weir_colour colo
 
 void weir_paint_frame(const weir_brush *brush, const weir_box *box);
 void weir_paint_box(const weir_brush *brush, const weir_box *box);
+// Of a box that is too small to have a shape.
+weir_colour weir_distant_colour(const weir_brush *brush, const weir_box *box);
 void weir_paint_tag(const weir_brush *brush, const weir_tag *tag);
 // That which has the lens's full colour.
 double weir_largest_amount(const weir_drawing *drawing, const weir_lens *lens);

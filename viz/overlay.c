@@ -2,9 +2,13 @@
 
 #include <string.h>
 
-weir_error *weir_overlay_init(weir_arena *arena, const weir_fold *fold, weir_overlay *out) {
+weir_error *weir_overlay_init(weir_arena *arena, const weir_fold *fold, int32_t task_count,
+                              weir_overlay *out) {
     *out = (weir_overlay){.fold = fold, .subject = WEIR_NO_PICK};
     WEIR_ALLOC(arena, out->tallies, fold->items.count);
+    out->tasks.count = task_count;
+    WEIR_ALLOC(arena, out->tasks.at, task_count);
+    WEIR_ALLOC(arena, out->tasks_of, fold->diagram->nodes.count);
     WEIR_ALLOC(arena, out->item_marks, fold->items.count);
     WEIR_ALLOC(arena, out->slots_in_use, fold->diagram->wires.count);
     WEIR_ALLOC(arena, out->wire_marks, fold->diagram->wires.count);
@@ -46,39 +50,59 @@ weir_id weir_task_of_node(const weir_plan *plan, weir_id node) {
     return WEIR_NONE;
 }
 
-static void sum_tallies(weir_overlay *overlay) {
-    const weir_fold *fold = overlay->fold;
-    for (int32_t i = fold->order.count - 1; i > 0; i--) {
-        const weir_item *item = &fold->items.at[fold->order.at[i]];
-        weir_tally *tally = &overlay->tallies[fold->order.at[i]];
-        weir_task_state state;
-        if (item->kind == WEIR_ITEM_NODE && weir_tally_state(tally, &state)) {
-            *tally = (weir_tally){{0}};
-            tally->in[state] = 1;
-        }
-        for (int32_t each = 0; each < WEIR_STATE_COUNT; each++)
-            overlay->tallies[item->parent].in[each] += tally->in[each];
+// One of the node's tasks has gone from one state, if it had any, to another.
+static void move_node(weir_overlay *overlay, weir_id node, weir_task_state from,
+                      weir_task_state to) {
+    weir_tally *tasks = &overlay->tasks_of[node];
+    weir_task_state was, is;
+    bool counted = weir_tally_state(tasks, &was);
+    tasks->in[from] -= overlay->has_state;
+    tasks->in[to]++;
+    weir_tally_state(tasks, &is);
+    for (weir_id id = node; id != WEIR_NONE; id = overlay->fold->items.at[id].parent) {
+        overlay->tallies[id].in[was] -= counted;
+        overlay->tallies[id].in[is]++;
     }
 }
 
-void weir_overlay_show_state(weir_overlay *overlay, const weir_machine *machine, int64_t step) {
-    const weir_diagram *diagram = overlay->fold->diagram;
-    memset(overlay->tallies, 0, (size_t)overlay->fold->items.count * sizeof *overlay->tallies);
-    overlay->has_state = machine != NULL;
-    if (!machine)
+static void show_task(weir_overlay *overlay, const weir_machine *machine, weir_id id,
+                      int64_t step) {
+    const weir_task *task = &machine->plan->tasks.at[id];
+    weir_shown_task was = overlay->tasks.at[id];
+    weir_task_state state = weir_machine_task_state(machine, id, step, NULL);
+    overlay->tasks.at[id] = (weir_shown_task){machine->begun[id], machine->ended[id], state};
+    bool in_plan = overlay->fold->diagram->plan != NULL;
+    weir_ids nodes = in_plan                       ? (weir_ids){&id, 1}
+                     : weir_task_carries_out(task) ? task->nodes
+                                                   : (weir_ids){0};
+    if (!overlay->has_state || state != was.state)
+        WEIR_EACH (const weir_id, node, nodes)
+            move_node(overlay, *node, was.state, state);
+    if (!in_plan ||
+        (overlay->has_state && was.begun == machine->begun[id] && was.ended == machine->ended[id]))
         return;
-    for (weir_id id = 0; id < machine->plan->tasks.count; id++) {
-        const weir_task *task = &machine->plan->tasks.at[id];
-        weir_task_state state = weir_machine_task_state(machine, id, step, NULL);
-        if (diagram->plan)
-            overlay->tallies[id].in[state]++;
-        else if (weir_task_carries_out(task))
-            WEIR_EACH (const weir_id, node, task->nodes)
-                overlay->tallies[*node].in[state]++;
+    for (int side = 0; side < 2; side++)
+        WEIR_EACH (const weir_edge, edge, *(side ? &task->outputs : &task->inputs))
+            overlay->slots_in_use[edge->reg] = weir_machine_slots_in_use(machine, edge->reg);
+}
+
+// Within a step, a task that is pending or done stays so until it fires or comes next.
+void weir_overlay_show_state(weir_overlay *overlay, const weir_machine *machine, int64_t step) {
+    const weir_plan *plan = machine->plan;
+    for (weir_id id = 0; id < plan->streams.count; id++)
+        if (plan->streams.at[id].firings.count > 0)
+            overlay->tasks.at[weir_stream_firing(&plan->streams.at[id], machine->position[id]).task]
+                .is_next = true;
+    bool all = !overlay->has_state || step != overlay->step;
+    for (weir_id id = 0; id < overlay->tasks.count; id++) {
+        const weir_shown_task *shown = &overlay->tasks.at[id];
+        if (all || shown->is_next || shown->begun != machine->begun[id] ||
+            shown->ended != machine->ended[id] ||
+            (shown->state != WEIR_STATE_PENDING && shown->state != WEIR_STATE_DONE))
+            show_task(overlay, machine, id, step);
     }
-    for (weir_id id = 0; diagram->plan && id < diagram->wires.count; id++)
-        overlay->slots_in_use[id] = weir_machine_slots_in_use(machine, id);
-    sum_tallies(overlay);
+    overlay->has_state = true;
+    overlay->step = step;
 }
 
 weir_wait weir_wait_within(const weir_diagram *diagram, const weir_wait *wait) {
@@ -120,6 +144,8 @@ static void mark_item(weir_overlay *overlay, weir_id item, int32_t mark) {
 
 void weir_overlay_mark(weir_overlay *overlay, const weir_finding *finding) {
     const weir_diagram *diagram = overlay->fold->diagram;
+    if (!finding && !overlay->finding)
+        return;
     memset(overlay->item_marks, 0,
            (size_t)overlay->fold->items.count * sizeof *overlay->item_marks);
     memset(overlay->wire_marks, 0, (size_t)diagram->wires.count * sizeof *overlay->wire_marks);

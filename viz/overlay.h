@@ -14,11 +14,22 @@ typedef struct {
     int32_t in[WEIR_STATE_COUNT];
 } weir_tally;
 
+// A task as it was last shown.
+typedef struct {
+    int64_t begun, ended;
+    weir_task_state state;
+    bool is_next; // in its stream, just now
+} weir_shown_task;
+
 typedef struct {
     const weir_fold *fold;
     bool has_state;
     weir_tally *tallies;   // for each item
     int64_t *slots_in_use; // for each wire
+    // So that a small move of the cursor changes only what it touches:
+    int64_t step;
+    WEIR_VEC(weir_shown_task) tasks;
+    weir_tally *tasks_of; // for each node
 
     const weir_finding *finding; // or NULL
     weir_pick subject;           // what the finding is chiefly about
@@ -32,10 +43,11 @@ typedef struct {
 
 #define WEIR_MARK_SUBJECT (-1)
 
-// With no state and no finding.
+// With no state and no finding. `task_count` is that of the plan whose runs it will show.
 WEIR_MUST_USE weir_error *weir_overlay_init(weir_arena *arena, const weir_fold *fold,
-                                            weir_overlay *out);
-// In a job, an op has the state of the tasks that carry it out. NULL clears the state.
+                                            int32_t task_count, weir_overlay *out);
+// In a job, an op has the state of the tasks that carry it out.
+// The machine is of the plan that the overlay was made for.
 void weir_overlay_show_state(weir_overlay *overlay, const weir_machine *machine, int64_t step);
 // The finding is borrowed, and must be about this graph. NULL clears the marks.
 void weir_overlay_mark(weir_overlay *overlay, const weir_finding *finding);

@@ -3,6 +3,8 @@
 #include "viz/brush.h"
 
 #define LEGIBLE_ZOOM 0.3
+// From farther away than this, boxes are plain blocks and nothing else is drawn.
+#define SHAPELY_ZOOM 0.1
 
 enum {
     ARROW_LENGTH = 6,
@@ -10,6 +12,7 @@ enum {
     STUB_BOW = 150,
     BRIDGE_BOW = 90,
     FEW_BRIDGES = 4,
+    LEAST_FRAME_PIXELS = 12,
     // Strokes, rings and badges reach this far beyond the rectangles that are tested against the
     // clip.
     OVERHANG = 24,
@@ -192,6 +195,46 @@ static void paint_ring(const weir_brush *brush, weir_pick pick, bool selected) {
                     fmax(2, 1.5 / brush->painting->zoom), WEIR_SOLID);
 }
 
+// Each takes whole pixels, and one that would only cover the one before is left out.
+static void paint_from_afar(const weir_brush *brush) {
+    double pixel = 1 / brush->painting->zoom;
+    weir_rect before = {0};
+    cairo_set_antialias(brush->cr, CAIRO_ANTIALIAS_NONE);
+    WEIR_EACH (const weir_box, box, brush->drawing->boxes) {
+        if (box->parent == WEIR_NONE || !weir_brush_sees(brush, box->rect) ||
+            (box->open && box->rect.height < LEAST_FRAME_PIXELS * pixel))
+            continue;
+        weir_rect rect = {box->rect.x, floor(box->rect.y / pixel) * pixel,
+                          fmax(box->rect.width, pixel), fmax(box->rect.height, pixel)};
+        if (!box->open && rect.y == before.y && fabs(rect.x - before.x) < pixel)
+            continue;
+        before = box->open ? (weir_rect){0} : rect;
+        cairo_rectangle(brush->cr, rect.x, rect.y, rect.width, rect.height);
+        weir_pen_fill(brush->cr, weir_distant_colour(brush, box));
+    }
+    cairo_set_antialias(brush->cr, CAIRO_ANTIALIAS_DEFAULT);
+}
+
+static void paint_from_near(const weir_brush *brush) {
+    const weir_drawing *drawing = brush->drawing;
+    WEIR_EACH (const weir_box, box, drawing->boxes)
+        if (box->open && box->parent != WEIR_NONE && weir_brush_sees(brush, box->rect))
+            weir_paint_frame(brush, box);
+    WEIR_EACH (const weir_box, box, drawing->boxes)
+        if (box->open && weir_brush_sees(brush, box->rect))
+            paint_column_arrows(brush, box);
+    paint_flows(brush, false);
+    paint_flows(brush, true);
+    WEIR_EACH (const weir_bridge, bridge, drawing->bridges)
+        paint_bridge(brush, bridge);
+    WEIR_EACH (const weir_tag, tag, drawing->tags)
+        if (weir_brush_sees(brush, tag->rect))
+            weir_paint_tag(brush, tag);
+    WEIR_EACH (const weir_box, box, drawing->boxes)
+        if (!box->open && weir_brush_sees(brush, box->rect))
+            weir_paint_box(brush, box);
+}
+
 void weir_paint(const weir_painting *painting, cairo_t *cr) {
     const weir_drawing *drawing = painting->drawing;
     double left, top, right, bottom;
@@ -207,22 +250,7 @@ void weir_paint(const weir_painting *painting, cairo_t *cr) {
         .largest_amount = weir_largest_amount(drawing, &painting->overlay->lens),
     };
     cairo_save(cr);
-    WEIR_EACH (const weir_box, box, drawing->boxes)
-        if (box->open && box->parent != WEIR_NONE && weir_brush_sees(&brush, box->rect))
-            weir_paint_frame(&brush, box);
-    WEIR_EACH (const weir_box, box, drawing->boxes)
-        if (box->open && weir_brush_sees(&brush, box->rect))
-            paint_column_arrows(&brush, box);
-    paint_flows(&brush, false);
-    paint_flows(&brush, true);
-    WEIR_EACH (const weir_bridge, bridge, drawing->bridges)
-        paint_bridge(&brush, bridge);
-    WEIR_EACH (const weir_tag, tag, drawing->tags)
-        if (weir_brush_sees(&brush, tag->rect))
-            weir_paint_tag(&brush, tag);
-    WEIR_EACH (const weir_box, box, drawing->boxes)
-        if (!box->open && weir_brush_sees(&brush, box->rect))
-            weir_paint_box(&brush, box);
+    (painting->zoom < SHAPELY_ZOOM ? paint_from_afar : paint_from_near)(&brush);
     paint_ring(&brush, painting->hovered, false);
     paint_ring(&brush, painting->selected, true);
     WEIR_EACH (const weir_box, box, drawing->boxes)

@@ -178,6 +178,20 @@ static void paint_node(const weir_brush *brush, const weir_box *box) {
                        running ? palette->ground : palette->states[state]);
 }
 
+weir_colour weir_distant_colour(const weir_brush *brush, const weir_box *box) {
+    const weir_palette *palette = brush->palette;
+    const weir_fold *fold = brush->drawing->fold;
+    if (box->open)
+        return weir_mix(palette->ground, palette->text,
+                        fold->items.at[box->item].depth % 2 ? 0.07 : 0.03);
+    weir_colour hue = box->item < fold->diagram->nodes.count
+                          ? palette->looks[fold->diagram->nodes.at[box->item].look]
+                          : palette->wire;
+    double strength = palette->tint;
+    weir_lens_tint(brush, box->item, &hue, &strength);
+    return weir_mix(palette->card, hue, fmin(0.3 + 2 * strength, 1));
+}
+
 void weir_paint_box(const weir_brush *brush, const weir_box *box) {
     if (brush->drawing->fold->items.at[box->item].kind == WEIR_ITEM_NODE)
         paint_node(brush, box);

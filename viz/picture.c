@@ -1,8 +1,9 @@
 #include "viz/picture.h"
 
-static weir_error *fold(weir_arena *arena, weir_picture *picture, const bool *kept) {
+static weir_error *fold(weir_arena *arena, weir_picture *picture, const bool *kept,
+                        int32_t task_count) {
     WEIR_TRY(weir_fold_diagram(arena, &picture->diagram, kept, &picture->fold));
-    WEIR_TRY(weir_overlay_init(arena, &picture->fold, &picture->overlay));
+    WEIR_TRY(weir_overlay_init(arena, &picture->fold, task_count, &picture->overlay));
     WEIR_ALLOC(arena, picture->open, picture->fold.items.count);
     weir_fold_open_first(&picture->fold, picture->open);
     return NULL;
@@ -14,7 +15,7 @@ weir_error *weir_picture_create(weir_arena *arena, const weir_trace_graph *graph
     WEIR_ALLOC(arena, picture, 1);
     WEIR_TRY(view == WEIR_VIEW_PLAN ? weir_diagram_of_plan(arena, graph->plan, &picture->diagram)
                                     : weir_diagram_of_job(arena, graph->job, &picture->diagram));
-    WEIR_TRY(fold(arena, picture, NULL));
+    WEIR_TRY(fold(arena, picture, NULL, graph->plan ? graph->plan->tasks.count : 0));
     *out = picture;
     return NULL;
 }
@@ -26,7 +27,7 @@ weir_error *weir_picture_narrow(weir_arena *arena, weir_picture *whole, weir_id 
     WEIR_ALLOC(arena, picture, 1);
     *picture = (weir_picture){.diagram = whole->diagram, .whole = whole, .descendant = node};
     WEIR_TRY(weir_diagram_ancestors(arena, &picture->diagram, node, &kept));
-    WEIR_TRY(fold(arena, picture, kept));
+    WEIR_TRY(fold(arena, picture, kept, whole->overlay.tasks.count));
     weir_fold_reveal(&picture->fold, picture->diagram.nodes.at[node].host, picture->open);
     *out = picture;
     return NULL;

@@ -26,7 +26,7 @@ typedef struct weir_picture {
 WEIR_MUST_USE weir_error *weir_picture_create(weir_arena *arena, const weir_trace_graph *graph,
                                               weir_view view, weir_picture **out);
 // A picture of the node and its ancestors, with all the rest in one group. It shares the diagram of
-// `whole`, of which it reads nothing else.
+// `whole`, of which it reads nothing that changes.
 WEIR_MUST_USE weir_error *weir_picture_narrow(weir_arena *arena, weir_picture *whole, weir_id node,
                                               weir_picture **out);
 

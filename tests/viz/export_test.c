@@ -94,7 +94,7 @@ START_TEST(a_finding_is_marked_in_both_themes_and_nothing_else_is) {
 
 START_TEST(states_and_slots_follow_the_machine) {
     weir_plan *plan = sample_plan("x", 1);
-    weir_picture *tasks = picture_of(plan->job, plan), *ops = picture_of(plan->job, NULL);
+    weir_picture *tasks = picture_of(plan->job, plan), *ops = job_picture_of(plan);
     weir_machine machine;
     OK(weir_machine_init(test_arena(), plan, &machine));
     weir_machine_set_stream(&machine, 0, 5, 5);

@@ -103,11 +103,18 @@ weir_job *random_job(weir_random *random, int32_t ops) {
     return job;
 }
 
-weir_picture *picture_of(const weir_job *job, const weir_plan *plan) {
+static weir_picture *picture_in(weir_trace_graph graph, weir_view view) {
     weir_picture *picture = NULL;
-    OK(weir_picture_create(test_arena(), &(weir_trace_graph){.job = job, .plan = plan},
-                           plan ? WEIR_VIEW_PLAN : WEIR_VIEW_JOB, &picture));
+    OK(weir_picture_create(test_arena(), &graph, view, &picture));
     return picture;
+}
+
+weir_picture *picture_of(const weir_job *job, const weir_plan *plan) {
+    return picture_in((weir_trace_graph){job, plan}, plan ? WEIR_VIEW_PLAN : WEIR_VIEW_JOB);
+}
+
+weir_picture *job_picture_of(const weir_plan *plan) {
+    return picture_in((weir_trace_graph){plan->job, plan}, WEIR_VIEW_JOB);
 }
 
 weir_drawing *draw(const weir_picture *picture, weir_arranger *arranger) {

@@ -19,6 +19,8 @@ weir_job *random_job(weir_random *random, int32_t ops);
 
 // Of the plan if there is one, and otherwise of the job.
 weir_picture *picture_of(const weir_job *job, const weir_plan *plan);
+// Of its job, ready to show its runs.
+weir_picture *job_picture_of(const weir_plan *plan);
 // `arranger` may be NULL.
 weir_drawing *draw(const weir_picture *picture, weir_arranger *arranger);
 // The first item in the tree with this title.
