@@ -98,8 +98,8 @@ static void say_how(weir_text *text, const inquest *self) {
                          weir_signal_label(signal).chars);
     if (self->alone && signal > 0 && self->one->ending.sender)
         weir_text_printf(text, " from pid %" PRId64, self->one->ending.sender);
-    if (self->deaths.by_heartbeat)
-        weir_text_printf(text, ", and by the heartbeats went first");
+    if (self->deaths.inferred)
+        weir_text_printf(text, ", apparently before the others");
     else if (!self->alone && self->deaths.later.count == 0)
         weir_text_printf(text, ", and nothing shows that one went first");
 }

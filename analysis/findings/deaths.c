@@ -114,7 +114,7 @@ weir_error *weir_order_deaths(weir_arena *arena, const weir_trace_contents *cont
     int32_t silent = count_with(&out->first, -1);
     if (!incomplete && silent <= 1 && out->first.count > 2 * silent)
         WEIR_TRY(narrow(arena, out, was_not_told, NULL));
-    out->by_heartbeat = out->later.count > 0 && silent == out->first.count;
+    out->inferred = out->later.count > 0 && silent == out->first.count;
     int32_t interrupted = count_with(&out->first, SIGINT);
     out->by_ctrl_c = interrupted > 0 && interrupted + silent == out->first.count &&
                      (interrupted > 1 || contents->processes.count == 1);

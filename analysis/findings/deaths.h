@@ -10,8 +10,8 @@ typedef WEIR_VEC(const weir_trace_process *) weir_processes;
 typedef struct {
     weir_processes first; // nothing shows that any of these went before another
     weir_processes later;
-    bool by_heartbeat; // the first left no word, and their order comes from when they fell silent
-    bool by_ctrl_c;    // all that left word were interrupted from the keyboard, together
+    bool inferred;  // the first left no word: they fell silent earlier, or alone got no SIGTERM
+    bool by_ctrl_c; // all that left word were interrupted from the keyboard, together
 } weir_deaths;
 
 // Both lists are empty if no process is gone. They are in the arena.
