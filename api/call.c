@@ -25,7 +25,8 @@ static weir_error *check_real(const weir_graph *graph, const weir_tensor *tensor
                                      : "one of another");
 }
 
-static weir_error *reject(weir_graph *graph, const weir_port *port, const weir_tensor *given) {
+static weir_error *reject(weir_graph *graph, weir_source call, const weir_port *port,
+                          const weir_tensor *given) {
     weir_arena arena = {0};
     weir_finding finding;
     int64_t step = weir_runner_steps(graph->runner);
@@ -35,7 +36,7 @@ static weir_error *reject(weir_graph *graph, const weir_port *port, const weir_t
         port->value, 0,         step, given->storage ? given->storage->header : given->meta,
         where.chars, sbp.chars, true};
     weir_error *error =
-        weir_drift_finding(&arena, graph->job, port, graph->context->rank->id, step,
+        weir_drift_finding(&arena, call, graph->job, port, graph->context->rank->id, step,
                            form_of_value(graph->job, port->value), form_of_tensor(given), &finding);
     if (!error)
         error = weir_runner_reject(graph->runner, &finding, &seen);
@@ -43,7 +44,8 @@ static weir_error *reject(weir_graph *graph, const weir_port *port, const weir_t
     return error;
 }
 
-static weir_error *take_input(weir_graph *graph, int32_t index, const weir_tensor *given) {
+static weir_error *take_input(weir_graph *graph, weir_source call, int32_t index,
+                              const weir_tensor *given) {
     const weir_port *port = &graph->job->inputs.at[index];
     weir_tensor_form expected = form_of_value(graph->job, port->value);
     graph->ports[index] = NULL;
@@ -51,7 +53,7 @@ static weir_error *take_input(weir_graph *graph, int32_t index, const weir_tenso
         return NULL;
     WEIR_TRY(check_real(graph, given, "input", port->name));
     if (!weir_same_form(expected, form_of_tensor(given)))
-        return reject(graph, port, given);
+        return reject(graph, call, port, given);
     graph->ports[index] = given->storage;
     return NULL;
 }
@@ -92,7 +94,7 @@ weir_error *weir_graph_call_at(weir_source source, weir_graph *graph, int64_t st
     WEIR_TRY(check_counts(graph, inputs ? input_count : 0, outputs ? output_count : 0));
     const weir_job *job = graph->job;
     for (int32_t i = 0; inputs && i < job->inputs.count; i++)
-        WEIR_TRY(take_input(graph, i, inputs[i]));
+        WEIR_TRY(take_input(graph, source, i, inputs[i]));
     for (int32_t i = 0; outputs && i < job->outputs.count; i++) {
         if (outputs[i])
             WEIR_TRY(check_output(graph, i, outputs[i]));

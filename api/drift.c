@@ -83,9 +83,10 @@ static void compare_places(differences *found, weir_tensor_form expected, weir_t
     }
 }
 
-weir_error *weir_drift_finding(weir_arena *arena, const weir_job *job, const weir_port *input,
-                               int32_t rank, int64_t step, weir_tensor_form expected,
-                               weir_tensor_form actual, weir_finding *out) {
+weir_error *weir_drift_finding(weir_arena *arena, weir_source call, const weir_job *job,
+                               const weir_port *input, int32_t rank, int64_t step,
+                               weir_tensor_form expected, weir_tensor_form actual,
+                               weir_finding *out) {
     *out = WEIR_BLANK_FINDING("input-meta-drift");
     out->step = step;
     out->graph = job->name;
@@ -110,6 +111,8 @@ weir_error *weir_drift_finding(weir_arena *arena, const weir_job *job, const wei
     }
     compare_places(&found, expected, actual);
     weir_text_printf(&found.summary, ".");
+    if (call.file)
+        weir_text_printf(&found.fix, " The call is at %s:%d.", call.file, call.line);
     out->summary = weir_text_finish(&found.summary, arena);
     out->fix = weir_text_finish(&found.fix, arena);
     WEIR_NEED(out->summary && out->fix);

@@ -8,7 +8,9 @@
 #include "core/base/text.h"
 #include "core/comm/comm.h"
 
-// As text, a longer list of waits is cut short; JSON has them all.
+// As text, a list of waits longer than the first shows only where they leave a rank, and one longer
+// than the second is cut short. JSON has them all.
+#define MOST_WAITS_IN_FULL 5
 #define MOST_WAITS_SHOWN 16
 
 // The length of the well-formed UTF-8 character at `text`, or 0.
@@ -141,6 +143,27 @@ static void print_field(const char *label, const char *value) {
         weir_say(stdout, "  %-9s %s\n", label, value);
 }
 
+// Whether the wait only passes from one task of a rank to another.
+static bool stays_in_rank(const weir_finding *finding, int32_t index) {
+    const weir_wait *wait = &finding->waits.at[index];
+    const weir_wait *next = &finding->waits.at[(index + 1) % finding->waits.count];
+    return wait->awaited != WEIR_NONE && next->task == wait->awaited && next->rank == wait->rank;
+}
+
+static void print_waits(const weir_finding *finding) {
+    bool across_ranks = false;
+    WEIR_EACH (const weir_wait, wait, finding->waits)
+        across_ranks |= wait->rank != finding->waits.at[0].rank;
+    bool abridges = across_ranks && finding->waits.count > MOST_WAITS_IN_FULL;
+    int32_t shown = 0;
+    for (int32_t i = 0; i < finding->waits.count && shown < MOST_WAITS_SHOWN; i++)
+        if (!abridges || !stays_in_rank(finding, i))
+            print_field(shown++ ? "" : "waits", finding->waits.at[i].text);
+    if (shown < finding->waits.count)
+        print_field("",
+                    weir_label_printf("--json has %d more.", finding->waits.count - shown).chars);
+}
+
 static void print_finding(const weir_finding *finding) {
     const char *no_colour = getenv("NO_COLOR");
     bool colour = weir_is_terminal(stdout) && !(no_colour && *no_colour);
@@ -152,11 +175,7 @@ static void print_finding(const weir_finding *finding) {
     print_field("actual", finding->actual);
     print_field("op", finding->op);
     print_field("source", finding->source);
-    for (int32_t i = 0; i < finding->waits.count && i < MOST_WAITS_SHOWN; i++)
-        print_field(i ? "" : "waits", finding->waits.at[i].text);
-    if (finding->waits.count > MOST_WAITS_SHOWN)
-        print_field(
-            "", weir_label_printf("and %d more", finding->waits.count - MOST_WAITS_SHOWN).chars);
+    print_waits(finding);
     for (int32_t i = 0; i < finding->consequences.count; i++)
         print_field(i ? "" : "then", finding->consequences.at[i]);
     print_field("fix", finding->fix);

@@ -16,9 +16,10 @@
 
 // The ranks share the first part, and only a process's first rank writes the second.
 typedef struct {
-    const weir_args *args;
+    weir_args *args;
     const weir_model *model;
-    const weir_arrays *inputs;
+    pthread_mutex_t inputs_lock;
+    weir_arrays *inputs;
     weir_run_recording recording;
 
     weir_arena arena;
@@ -44,7 +45,17 @@ typedef struct {
     int32_t loss; // among the outputs, or WEIR_NONE
 } rank_run;
 
+// The first rank to have compiled makes them, so a job that is too large is told so beforehand.
+static weir_error *make_inputs(run *all) {
+    pthread_mutex_lock(&all->inputs_lock);
+    weir_error *error =
+        all->inputs ? NULL : weir_read_inputs(all->args, all->model->job, &all->inputs);
+    pthread_mutex_unlock(&all->inputs_lock);
+    return error;
+}
+
 static weir_error *make_tensors(rank_run *own) {
+    WEIR_TRY(make_inputs(own->all));
     int32_t count = weir_graph_input_count(own->graph);
     WEIR_ALLOC(&own->arena, own->choices, count);
     WEIR_ALLOC(&own->arena, own->inputs, count);
@@ -105,8 +116,9 @@ static weir_error *run_steps(rank_run *own) {
         for (int32_t i = 0; i < input_count; i++)
             own->inputs[i] = own->choices[i][(first + step) % all->inputs[i].count];
         int64_t started = weir_now();
-        WEIR_TRY(weir_graph_call(own->graph, own->inputs, input_count, own->outputs,
-                                 weir_graph_output_count(own->graph)));
+        WEIR_TRY(weir_graph_call_at((weir_source){0}, own->graph, WEIR_UNNUMBERED, own->inputs,
+                                    input_count, own->outputs,
+                                    weir_graph_output_count(own->graph)));
         WEIR_TRY(weir_context_wait(own->context));
         if (own->loss != WEIR_NONE)
             WEIR_TRY(note_loss(own));
@@ -249,14 +261,11 @@ static void print_notes(const weir_args *args, const weir_model *model) {
 
 static weir_error *launch(weir_args *args, run *all) {
     const weir_model *model = all->model;
-    weir_arrays *inputs = NULL;
     WEIR_TRY(weir_job_check_runnable(model->job));
-    WEIR_TRY(weir_read_inputs(args, model->job, &inputs));
     if (args->output_dir)
         WEIR_TRY(weir_make_folder(args->output_dir));
     if (all->reports)
         print_notes(args, model);
-    all->inputs = inputs;
     weir_context_params params = {model->job->placements.at[WEIR_SELF].device, args->trace,
                                   args->shaping.threads, ranks_to_launch(args, model),
                                   args->stall_after};
@@ -304,7 +313,7 @@ weir_error *weir_run_command(weir_args *args, int *status) {
     if (!args->shaping.device && device && *device)
         args->shaping.device = device;
     weir_error *error = weir_model_open(args->path, &args->shaping, WEIR_WITH_WEIGHTS, &model);
-    run all = {args, model, .reports = weir_launcher_rank() == 0,
+    run all = {args, model, PTHREAD_MUTEX_INITIALIZER, .reports = weir_launcher_rank() == 0,
                .progress_at = weir_is_terminal(stderr) ? 0 : -1};
     error = conclude(&all, error ? error : launch(args, &all), status);
     weir_run_recording_end(&all.recording);

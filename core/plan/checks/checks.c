@@ -4,6 +4,8 @@ bool weir_plan_has_own_job(const weir_plan *plan) {
     weir_error *refusal = weir_job_check_runnable(plan->job);
     bool runnable = !refusal;
     weir_error_free(refusal);
+    WEIR_EACH (const weir_value, value, plan->job->values)
+        runnable &= weir_meta_known(&value->meta);
     return runnable && plan->job->nodes.count > 0;
 }
 

@@ -183,6 +183,9 @@ static weir_error *judge_two_sides(weir_judge *work, const crossing *sides) {
                          "; rank %d has yet to call `%s` for that step, so it may instead have "
                          "skipped it or run out of input",
                          call->rank, weir_judged_graph(work, call->graph));
+    else
+        weir_text_printf(&work->summary, "; rank %d has made both calls, the other way round",
+                         call->rank);
     return NULL;
 }
 
