@@ -5,7 +5,7 @@ subdir('perfetto')
 subdir('schedule')
 
 formats_needs = [
-  proto_dep, analysis_dep, oneflow_schema_dep, onnx_schema_dep,
+  proto_dep, reference_dep, analysis_dep, oneflow_schema_dep, onnx_schema_dep,
   dependency('json-c', version: '>=0.15'),
 ]
 

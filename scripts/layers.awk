@@ -11,6 +11,7 @@ BEGIN {
     may["kernels/cuda"] = "cuda"
     may["store"] = "core sqlite"
     may["formats"] = "core store json-c protobuf-c"
+    may["formats/onnx"] = "kernels"
     may["formats/perfetto"] = "analysis"
     may["analysis"] = "core store"
     may["api"] = "core kernels store formats analysis"

@@ -12,7 +12,7 @@ feature_packages=(
     libcairo2-dev libpango1.0-dev graphviz fonts-cantarell fonts-dejavu-core
     libgtk-4-dev libadwaita-1-dev adwaita-icon-theme librsvg2-common
 )
-test_packages=(check jq locales sqlite3 xvfb xauth xdotool)
+test_packages=(check jq libonnx-testdata locales sqlite3 xvfb xauth xdotool)
 ci_packages=(git g++ binutils shellcheck python3-venv iproute2 mount util-linux)
 
 # Other releases format and warn differently. Where the system lacks this one, it comes from PyPI.

@@ -84,7 +84,7 @@ static weir_error *list_opaque_types(weir_arena *arena, const weir_job *job) {
     WEIR_VEC(opaque_type) types = {0};
     weir_map seen = {0};
     WEIR_EACH (const weir_node, node, job->nodes) {
-        if (node->op)
+        if (node->op || (types.count > 0 && weir_same_text(node->refusal, WEIR_REFUSED_UPSTREAM)))
             continue;
         weir_id index = weir_map_get(&seen, node->type);
         if (index < 0 || index >= types.count) {

@@ -123,7 +123,10 @@ weir_id weir_job_find_node(const weir_job *job, const char *name);
 weir_id weir_job_find_value(const weir_job *job, const char *name);
 weir_id weir_ports_find(const weir_ports *ports, const char *name);
 
-// A WEIR_UNSUPPORTED error that lists the opaque nodes by type, if the job has any.
+// The refusal of a node that is opaque only because one before it is.
+#define WEIR_REFUSED_UPSTREAM "an unsupported node before it hides its input's meta"
+
+// A WEIR_UNSUPPORTED error that lists the other opaque nodes by type, if the job has any.
 WEIR_MUST_USE weir_error *weir_job_check_runnable(const weir_job *job);
 
 // "forward", "backward" or "update".

@@ -24,7 +24,6 @@ WEIR_MUST_USE weir_error *weir_backward_add(weir_backward *backward, weir_node_r
                                             weir_id *outputs);
 
 // WEIR_DERIVE(backward, &dx, "relu_grad", WEIR_NO_ATTRS, dy, y) returns any error.
-#define WEIR_NO_ATTRS ((weir_attrs){0})
 #define WEIR_DERIVE(backward, outputs, its_type, its_attrs, ...)                                   \
     WEIR_TRY(weir_backward_add(                                                                    \
         (backward),                                                                                \

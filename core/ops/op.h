@@ -31,6 +31,8 @@ typedef enum {
     WEIR_TAKES_PIECE,    // local: each rank's piece of a global input
 } weir_op_placing;
 
+#define WEIR_NO_ATTRS ((weir_attrs){0})
+
 // What a rule sees of a node.
 typedef struct {
     const weir_meta *inputs;

@@ -10,6 +10,8 @@
 
 // The most elements of a constant that the import computes with.
 #define WEIR_ONNX_SMALL 1024
+// The most bytes of constants that one import makes, such as ranges and tables of indices.
+#define WEIR_ONNX_MADE_BYTES ((int64_t)256 << 20)
 
 // A constant's elements, which several tensors may share.
 typedef struct {
@@ -44,7 +46,9 @@ typedef struct {
 
     WEIR_VEC(weir_onnx_tensor *) tensors;
     weir_map tensor_ids;
-    weir_map read_names; // those that some node or the graph's outputs use
+    weir_map read_counts; // by name: of nodes' inputs and graphs' outputs, in any branch too
+    weir_map makers;      // by name: the index of the graph's node that makes it
+    int64_t made_bytes;
 
     WEIR_VEC(const Onnx__ValueInfo *) declarations;
     weir_map declaration_ids;
@@ -96,6 +100,16 @@ weir_meta weir_onnx_declared_meta(const weir_onnx_importer *im, const char *name
 
 // origin.c: one for each of the graph's nodes.
 WEIR_MUST_USE weir_error *weir_onnx_find_origins(weir_onnx_importer *im, weir_onnx_origin **out);
+
+// trainable.c: tells the weights among the initializers from the constants.
+WEIR_MUST_USE weir_error *weir_onnx_mark_weights(weir_onnx_importer *im);
+
+// patterns.c: exporters spell some operators out in several nodes. This gives, for each of the
+// graph's nodes, the node itself, the one operator that it completes, or NULL if it is part of
+// that.
+WEIR_MUST_USE weir_error *weir_onnx_find_patterns(weir_onnx_importer *im, const Onnx__Node ***out);
+// By its address, this domain marks such an operator, which is read as in the newest opset.
+extern const char weir_onnx_pattern_domain[];
 
 // node.c: converts a node, or adds it as an opaque one.
 WEIR_MUST_USE weir_error *weir_onnx_add_node(weir_onnx_importer *im, const Onnx__Node *proto,

@@ -9,7 +9,7 @@
 #include "formats/onnx/importer.h"
 
 enum {
-    NEWEST_OPSET = 25, // that the converters were written against
+    NEWEST_OPSET = 29, // that the converters were written against
     IR_VERSION_BOUND = 100,
 };
 
@@ -56,13 +56,31 @@ static weir_error *find_opset(weir_onnx_importer *im, const Onnx__Model *model) 
                           im->opset, NEWEST_OPSET);
 }
 
-static weir_error *find_read_names(weir_onnx_importer *im) {
-    const Onnx__Graph *graph = im->graph;
-    for (size_t i = 0; i < graph->n_node; i++)
-        for (size_t k = 0; k < graph->node[i]->n_input; k++)
-            WEIR_TRY(weir_map_put(im->scratch, &im->read_names, graph->node[i]->input[k], 0));
+static weir_error *count_read(weir_onnx_importer *im, const char *name) {
+    weir_id count = weir_map_get(&im->read_counts, name);
+    return weir_map_put(im->scratch, &im->read_counts, name, count == WEIR_NONE ? 1 : count + 1);
+}
+
+static weir_error *count_reads(weir_onnx_importer *im, const Onnx__Graph *graph) {
+    for (size_t i = 0; i < graph->n_node; i++) {
+        const Onnx__Node *node = graph->node[i];
+        for (size_t k = 0; k < node->n_input; k++)
+            WEIR_TRY(count_read(im, node->input[k]));
+        for (size_t k = 0; k < node->n_attribute; k++)
+            if (node->attribute[k]->graph)
+                WEIR_TRY(count_reads(im, node->attribute[k]->graph));
+    }
     for (size_t i = 0; i < graph->n_output; i++)
-        WEIR_TRY(weir_map_put(im->scratch, &im->read_names, graph->output[i]->name, 0));
+        WEIR_TRY(count_read(im, graph->output[i]->name));
+    return NULL;
+}
+
+static weir_error *find_makers(weir_onnx_importer *im) {
+    for (size_t i = 0; i < im->graph->n_node; i++)
+        for (size_t k = 0; k < im->graph->node[i]->n_output; k++)
+            if (im->graph->node[i]->output[k][0])
+                WEIR_TRY(weir_map_put(im->scratch, &im->makers, im->graph->node[i]->output[k],
+                                      (weir_id)i));
     return NULL;
 }
 
@@ -71,8 +89,6 @@ static weir_error *define_initializers(weir_onnx_importer *im) {
     for (size_t i = 0; i < im->graph->n_initializer; i++) {
         const Onnx__Tensor *stored = im->graph->initializer[i];
         WEIR_TRY(weir_onnx_stored(im, stored->name, stored, &tensor));
-        // Exporters also make initializers of the literals in a program, which are scalars.
-        tensor->trainable = weir_dtype_is_float(tensor->meta.dtype) && tensor->meta.ndim > 0;
         WEIR_TRY(weir_onnx_define(im, tensor));
     }
     for (size_t i = 0; i < im->graph->n_sparse_initializer; i++) {
@@ -111,13 +127,19 @@ static weir_error *build_job(weir_onnx_importer *im, const Onnx__Model *model) {
     WEIR_NEED(name);
     WEIR_TRY(weir_job_create(name, "cpu", &im->model->job));
     WEIR_TRY(find_opset(im, model));
-    WEIR_TRY(find_read_names(im));
+    WEIR_TRY(count_reads(im, graph));
+    WEIR_TRY(find_makers(im));
     WEIR_TRY(define_initializers(im));
     WEIR_TRY(weir_onnx_add_inputs(im));
+    WEIR_TRY(weir_onnx_mark_weights(im));
+    const Onnx__Node **nodes = NULL;
+    WEIR_TRY(weir_onnx_find_patterns(im, &nodes));
     weir_onnx_origin *origins = NULL;
     WEIR_TRY(weir_onnx_find_origins(im, &origins));
     for (size_t i = 0; i < graph->n_node; i++) {
-        const Onnx__Node *node = graph->node[i];
+        const Onnx__Node *node = nodes[i];
+        if (!node)
+            continue;
         weir_error *error = weir_onnx_add_node(im, node, &origins[i]);
         if (error && node->name[0])
             return weir_wrap(error, "node `%s`", node->name);

@@ -30,16 +30,26 @@ weir_onnx_tensor *weir_onnx_input(const weir_onnx_node *node, int32_t index) {
     return index >= 0 && index < node->inputs.count ? node->inputs.at[index] : NULL;
 }
 
-weir_error *weir_onnx_meta(const weir_onnx_node *node, int32_t index, weir_meta *out) {
-    *out = node->inputs.at[index]->meta;
-    if (!weir_meta_known(out))
-        return weir_fail(WEIR_UNSUPPORTED, "an unsupported node before it hides its input's meta");
+bool weir_onnx_wants(weir_onnx_node *node, int32_t output) {
+    const char *name = (size_t)output < node->proto->n_output ? node->proto->output[output] : "";
+    if (!name[0] || weir_map_get(&node->im->read_counts, name) == WEIR_NONE)
+        return false;
+    node->output = output;
+    return true;
+}
+
+weir_error *weir_onnx_need_metas(const weir_onnx_node *node) {
+    for (int32_t i = 0; i < node->inputs.count; i++)
+        if (node->inputs.at[i] && !weir_meta_known(&node->inputs.at[i]->meta))
+            return weir_fail(WEIR_UNSUPPORTED, WEIR_REFUSED_UPSTREAM);
     return NULL;
 }
 
 weir_error *weir_onnx_small(const weir_onnx_node *node, int32_t index, const char *role,
                             weir_array *out) {
     const weir_onnx_tensor *tensor = node->inputs.at[index];
+    if (!tensor->storage && !weir_meta_known(&tensor->meta))
+        return weir_fail(WEIR_UNSUPPORTED, WEIR_REFUSED_UPSTREAM);
     if (!tensor->storage)
         return weir_fail(WEIR_UNSUPPORTED, "its input `%s` must be a constant", role);
     if (tensor->refusal)
@@ -91,6 +101,14 @@ weir_error *weir_onnx_axis(int64_t *axis, int32_t ndim) {
     return NULL;
 }
 
+weir_error *weir_onnx_axis_attr(const weir_onnx_node *node, int64_t fallback, int32_t ndim,
+                                int32_t *out) {
+    int64_t axis = weir_onnx_int(node, "axis", fallback);
+    WEIR_TRY(weir_onnx_axis(&axis, ndim));
+    *out = (int32_t)axis;
+    return NULL;
+}
+
 weir_error *weir_onnx_axes(weir_onnx_list *axes, int32_t ndim, unsigned *mask) {
     *mask = 0;
     for (int32_t i = 0; i < axes->count; i++) {
@@ -122,4 +140,10 @@ weir_error *weir_onnx_list_as_shape(const weir_onnx_list *extents, weir_meta *ou
 int64_t weir_onnx_clamp_index(int64_t index, int64_t extent, int64_t low, int64_t high) {
     index += index < 0 ? extent : 0;
     return index < low ? low : index > high ? high : index;
+}
+
+weir_meta weir_onnx_without_axis(weir_meta meta, int32_t axis) {
+    for (meta.ndim--; axis < meta.ndim; axis++)
+        meta.dims[axis] = meta.dims[axis + 1];
+    return meta;
 }

@@ -69,7 +69,10 @@ static weir_error *select_kernel(weir_device *device, weir_kernel_spec *spec,
     for (int32_t i = 0; i < spec->input_count; i++)
         spec->inputs[i].layout = WEIR_LAYOUT_PLAIN;
     choice->supported = true;
-    choice->in_place = kernel->in_place ? 0 : -1;
+    // A broadcast input of a wide dtype can have as many bytes as a result of a narrow one.
+    bool element_for_element = kernel->in_place && weir_meta_elements(&spec->inputs->meta) ==
+                                                       weir_meta_elements(&spec->outputs->meta);
+    choice->in_place = element_for_element ? 0 : -1;
     choice->workspace_bytes = workspace_for(kernel, spec);
     return NULL;
 }

@@ -79,6 +79,7 @@ const kernel_case shape_cases[] = {
 
     {"a piece of the summed axis", {F32(3, 5, 4)}, {FIRST("reduce_mean", 1, WEIR_INTS("axes", 0, 1))},
      .input_share = {F32(7, 5, 4), {4}}},
+    {"as many bytes in as out", {I64(2, 1), I64(8)}, {{"less", 2}}, .integers = {0, 9}},
     {"an index past the axis", {F32(4, 3), I64(5)}, {{"gather", 2}}, .integers = {-5, -5}, .failure = "no index -5 among 4"},
     {"a piece of a micro-batch", {F32(6, 5, 21)}, {FIRST("dropout", 1, WEIR_REAL("rate", 0.5))},
      .input_share = MICRO_PIECE, .output_share = MICRO_PIECE},

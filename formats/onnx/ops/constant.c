@@ -1,5 +1,5 @@
 // Operators whose results are known when the model is read.
-#include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "core/job/element.h"
@@ -15,7 +15,7 @@ static weir_error *convert_constant(weir_onnx_node *node) {
     case ONNX__ATTRIBUTE__KIND__TENSOR:
         if (!attr->tensor)
             return weir_fail(WEIR_INVALID, "its value is missing");
-        return weir_onnx_stored(node->im, name, attr->tensor, &node->result);
+        return weir_onnx_stored(node->im, name, attr->tensor, node->results);
     case ONNX__ATTRIBUTE__KIND__INT:
         value = (weir_array){name, WEIR_SCALAR(WEIR_I64), &attr->integer};
         break;
@@ -28,36 +28,32 @@ static weir_error *convert_constant(weir_onnx_node *node) {
     default: break;
     }
     return weir_onnx_constant(node->im, name, &value.meta, value.data ? value.data : "",
-                              &node->result);
+                              node->results);
 }
 
 static weir_error *convert_constant_of_shape(weir_onnx_node *node) {
-    weir_onnx_list shape;
-    weir_meta meta;
-    WEIR_TRY(weir_onnx_ints(node, "shape", 0, &shape));
-    WEIR_TRY(weir_onnx_list_as_shape(&shape, &meta));
-    meta.dtype = WEIR_F32;
-    const void *element = &(const float){0};
+    weir_onnx_list extents;
+    weir_meta shape;
+    weir_onnx_tensor *value = NULL;
+    WEIR_TRY(weir_onnx_ints(node, "shape", 0, &extents));
+    WEIR_TRY(weir_onnx_list_as_shape(&extents, &shape));
     const Onnx__Attribute *attr = weir_onnx_attr(node, "value");
-    if (attr && attr->tensor) {
-        weir_onnx_tensor *value = NULL;
+    if (attr && attr->tensor)
         WEIR_TRY(weir_onnx_stored(node->im, "value", attr->tensor, &value));
-        if (value->refusal)
-            return weir_fail(WEIR_UNSUPPORTED, "%s", value->refusal);
-        if (weir_meta_elements(&value->meta) != 1)
-            return weir_fail(WEIR_INVALID, "its value must be one number");
-        WEIR_TRY(weir_onnx_load(node->im, value, &element));
-        meta.dtype = value->meta.dtype;
-    }
-    void *data = NULL;
-    WEIR_TRY(weir_onnx_emit_constant(node, &meta, &data, NULL));
-    weir_onnx_copy_strided(&meta, data, element, 0, (const int64_t[WEIR_MAX_AXES]){0});
-    return NULL;
+    else
+        WEIR_TRY(weir_onnx_emit_number(node, WEIR_F32, 0, &value));
+    if (value->refusal)
+        return weir_fail(WEIR_UNSUPPORTED, "%s", value->refusal);
+    if (weir_meta_elements(&value->meta) != 1)
+        return weir_fail(WEIR_INVALID, "its value must be one number");
+    WEIR_NEED(value->name =
+                  weir_arena_printf(node->im->scratch, "%s/value", node->proto->output[0]));
+    value->meta.ndim = 0;
+    return weir_onnx_emit_expand(node, value, &shape, NULL);
 }
 
 static weir_error *convert_shape(weir_onnx_node *node) {
-    weir_meta x;
-    WEIR_TRY(weir_onnx_meta(node, 0, &x));
+    weir_meta x = weir_onnx_meta(node, 0);
     int64_t start = weir_onnx_clamp_index(weir_onnx_int(node, "start", 0), x.ndim, 0, x.ndim);
     int64_t end = weir_onnx_clamp_index(weir_onnx_int(node, "end", x.ndim), x.ndim, start, x.ndim);
     weir_meta meta = WEIR_META(WEIR_I64, end - start);
@@ -67,41 +63,25 @@ static weir_error *convert_shape(weir_onnx_node *node) {
     return NULL;
 }
 
-static weir_error *gathered_meta(const weir_meta *x, const weir_meta *indices, int32_t axis,
-                                 weir_meta *out) {
-    weir_onnx_list shape = {0};
-    for (int32_t i = 0; i < x->ndim; i++)
-        for (int32_t k = 0; k < (i == axis ? indices->ndim : 1); k++)
-            shape.at[shape.count++] = i == axis ? indices->dims[k] : x->dims[i];
-    WEIR_TRY(weir_onnx_list_as_shape(&shape, out));
-    out->dtype = x->dtype;
-    return NULL;
+static weir_error *convert_size(weir_onnx_node *node) {
+    return weir_onnx_emit_range(node, WEIR_SCALAR(WEIR_I64),
+                                weir_meta_elements(&node->inputs.at[0]->meta), 0, NULL);
 }
 
-static weir_error *convert_gather(weir_onnx_node *node) {
-    if (!weir_onnx_foldable(node->inputs))
-        return weir_fail(WEIR_UNSUPPORTED, "it is supported only on shapes and small constants");
-    weir_array x, indices;
-    WEIR_TRY(weir_onnx_small(node, 0, "data", &x));
-    WEIR_TRY(weir_onnx_small(node, 1, "indices", &indices));
-    int64_t axis = weir_onnx_int(node, "axis", 0);
-    WEIR_TRY(weir_onnx_axis(&axis, x.meta.ndim));
-    weir_meta meta;
+static weir_error *convert_range(weir_onnx_node *node) {
+    static const char *const roles[] = {"start", "limit", "delta"};
+    double numbers[3] = {0};
+    for (int32_t i = 0; i < 3; i++)
+        WEIR_TRY(weir_onnx_scalar(node, roles[i], i, &numbers[i]));
+    double start = numbers[0], delta = numbers[2], count = ceil((numbers[1] - start) / delta);
+    // Within this bound a double holds every integer.
+    if (!(fabs(start) < 0x1p52 && fabs(numbers[1]) < 0x1p52 && fabs(count) < 0x1p52))
+        return weir_fail(WEIR_INVALID, "its start, limit or delta is out of range");
+    weir_meta meta = WEIR_META(weir_onnx_meta(node, 0).dtype, count > 0 ? (int64_t)count : 0);
     void *data = NULL;
-    WEIR_TRY(gathered_meta(&x.meta, &indices.meta, (int32_t)axis, &meta));
     WEIR_TRY(weir_onnx_emit_constant(node, &meta, &data, NULL));
-    int64_t extent = x.meta.dims[axis], count = weir_meta_elements(&indices.meta);
-    int64_t row_bytes = weir_meta_span(&x.meta, (int32_t)axis + 1, x.meta.ndim) *
-                        (int64_t)weir_dtype_size(meta.dtype);
-    for (int64_t row = 0; row * row_bytes < (int64_t)weir_meta_bytes(&meta); row++) {
-        int64_t index = weir_load_int(indices.meta.dtype, indices.data, row % count);
-        if (index < -extent || index >= extent)
-            return weir_fail(WEIR_INVALID, "there is no index %" PRId64 " among %" PRId64, index,
-                             extent);
-        int64_t from = row / count * extent + (index < 0 ? index + extent : index);
-        memcpy((char *)data + row * row_bytes, (const char *)x.data + from * row_bytes,
-               (size_t)row_bytes);
-    }
+    for (int64_t i = 0; i < meta.dims[0]; i++)
+        weir_store_real(meta.dtype, data, i, start + (double)i * delta);
     return NULL;
 }
 
@@ -110,6 +90,7 @@ const weir_onnx_converter weir_onnx_constant_ops[] = {
      convert_constant},
     {"ConstantOfShape", 9, 1, 1, "value:t", convert_constant_of_shape},
     {"Shape", 1, 1, 1, "start:i end:i", convert_shape},
-    {"Gather", 1, 2, 2, "axis:i", convert_gather},
+    {"Size", 1, 1, 1, "", convert_size},
+    {"Range", 11, 3, 3, "stash_type:i", convert_range},
     {0},
 };

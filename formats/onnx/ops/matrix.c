@@ -1,4 +1,3 @@
-#include "core/job/element.h"
 #include "formats/onnx/converter.h"
 
 static weir_error *transpose_if(weir_onnx_node *node, bool wanted, weir_onnx_tensor **matrix) {
@@ -8,14 +7,8 @@ static weir_error *transpose_if(weir_onnx_node *node, bool wanted, weir_onnx_ten
 
 static weir_error *scale(weir_onnx_node *node, weir_onnx_tensor *tensor, double factor,
                          weir_onnx_tensor **out) {
-    weir_dtype dtype = node->inputs.at[1]->meta.dtype;
-    if (!weir_dtype_is_float(dtype))
-        return weir_fail(WEIR_UNSUPPORTED, "its alpha and beta are supported only for floats");
-    weir_onnx_tensor *constant = NULL;
-    void *data = NULL;
-    WEIR_TRY(weir_onnx_emit_constant(node, &WEIR_SCALAR(dtype), &data, &constant));
-    weir_store_real(dtype, data, 0, factor);
-    return weir_onnx_emit(node, "mul", WEIR_OPERANDS(tensor, constant), WEIR_NO_ATTRS, out);
+    WEIR_TRY(weir_onnx_need_metas(node));
+    return weir_onnx_emit_by(node, "mul", tensor, factor, out);
 }
 
 // alpha * a * b + beta * c, which for a linear layer is one op.
@@ -23,7 +16,7 @@ static weir_error *convert_gemm(weir_onnx_node *node) {
     weir_onnx_tensor *a = node->inputs.at[0], *b = node->inputs.at[1], *y = NULL;
     double alpha = weir_onnx_real(node, "alpha", 1), beta = weir_onnx_real(node, "beta", 1);
     weir_onnx_tensor *c = beta == 0 ? NULL : weir_onnx_input(node, 2);
-    if ((a->meta.ndim >= 0 && a->meta.ndim != 2) || (b->meta.ndim >= 0 && b->meta.ndim != 2))
+    if (a->meta.ndim == 0 || a->meta.ndim == 1 || (b->meta.ndim >= 0 && b->meta.ndim != 2))
         return weir_fail(WEIR_INVALID, "its first two inputs must be matrices");
     bool linear = weir_onnx_int(node, "transB", 0) != 0;
     WEIR_TRY(transpose_if(node, weir_onnx_int(node, "transA", 0) != 0, &a));
@@ -45,9 +38,8 @@ static weir_error *convert_matmul(weir_onnx_node *node) {
     bool row = a->meta.ndim == 1, column = b->meta.ndim == 1;
     if (!row && !column)
         return weir_onnx_emit(node, "matmul", node->inputs, WEIR_NO_ATTRS, NULL);
-    weir_meta left, right;
-    WEIR_TRY(weir_onnx_meta(node, 0, &left));
-    WEIR_TRY(weir_onnx_meta(node, 1, &right));
+    WEIR_TRY(weir_onnx_need_metas(node));
+    weir_meta left = a->meta, right = b->meta;
     if (row)
         WEIR_TRY(weir_onnx_emit_reshape(node, a, &WEIR_META(left.dtype, 1, left.dims[0]), &a));
     if (column)
@@ -61,7 +53,7 @@ static weir_error *convert_matmul(weir_onnx_node *node) {
 }
 
 const weir_onnx_converter weir_onnx_matrix_ops[] = {
-    {"Gemm", 7, 2, 3, "alpha:f beta:f transA:i transB:i", convert_gemm},
-    {"MatMul", 1, 2, 2, "", convert_matmul},
+    {"Gemm", 7, 2, 3, "alpha:f beta:f transA:i transB:i", convert_gemm, .any_meta = true},
+    {"MatMul", 1, 2, 2, "", convert_matmul, .any_meta = true},
     {0},
 };

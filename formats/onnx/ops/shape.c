@@ -16,8 +16,8 @@ static weir_error *convert_reshape(weir_onnx_node *node) {
     for (int32_t axis = 0; zero_copies && axis < extents.count; axis++) {
         if (extents.at[axis] != 0)
             continue;
-        weir_meta x;
-        WEIR_TRY(weir_onnx_meta(node, 0, &x));
+        WEIR_TRY(weir_onnx_need_metas(node));
+        weir_meta x = weir_onnx_meta(node, 0);
         if (axis >= x.ndim)
             return weir_fail(WEIR_INVALID, "its shape copies axis %d, which its input lacks", axis);
         extents.at[axis] = x.dims[axis];
@@ -26,8 +26,7 @@ static weir_error *convert_reshape(weir_onnx_node *node) {
 }
 
 static weir_error *convert_flatten(weir_onnx_node *node) {
-    weir_meta x;
-    WEIR_TRY(weir_onnx_meta(node, 0, &x));
+    weir_meta x = weir_onnx_meta(node, 0);
     int64_t axis = weir_onnx_int(node, "axis", 1);
     if (axis != x.ndim)
         WEIR_TRY(weir_onnx_axis(&axis, x.ndim));
@@ -37,10 +36,9 @@ static weir_error *convert_flatten(weir_onnx_node *node) {
 }
 
 static weir_error *convert_squeeze(weir_onnx_node *node) {
-    weir_meta x;
+    weir_meta x = weir_onnx_meta(node, 0);
     weir_onnx_list axes, extents = {0};
     unsigned chosen = 0;
-    WEIR_TRY(weir_onnx_meta(node, 0, &x));
     WEIR_TRY(weir_onnx_ints(node, "axes", 1, &axes));
     WEIR_TRY(weir_onnx_axes(&axes, x.ndim, &chosen));
     for (int32_t axis = 0; axis < x.ndim; axis++) {
@@ -55,10 +53,9 @@ static weir_error *convert_squeeze(weir_onnx_node *node) {
 }
 
 static weir_error *convert_unsqueeze(weir_onnx_node *node) {
-    weir_meta x, shape;
+    weir_meta x = weir_onnx_meta(node, 0), shape;
     weir_onnx_list axes;
     unsigned added = 0;
-    WEIR_TRY(weir_onnx_meta(node, 0, &x));
     WEIR_TRY(weir_onnx_ints(node, "axes", 1, &axes));
     WEIR_TRY(weir_onnx_list_as_shape(&(weir_onnx_list){.count = x.ndim + axes.count}, &shape));
     WEIR_TRY(weir_onnx_axes(&axes, shape.ndim, &added));
@@ -68,7 +65,7 @@ static weir_error *convert_unsqueeze(weir_onnx_node *node) {
 }
 
 const weir_onnx_converter weir_onnx_shape_ops[] = {
-    {"Reshape", 5, 2, 2, "allowzero:i", convert_reshape},
+    {"Reshape", 5, 2, 2, "allowzero:i", convert_reshape, .any_meta = true},
     {"Flatten", 1, 1, 1, "axis:i", convert_flatten},
     {"Squeeze", 1, 1, 1, "axes:I", convert_squeeze},
     {"Squeeze", 13, 1, 2, "", convert_squeeze},

@@ -122,7 +122,7 @@ START_TEST(a_model_that_cannot_run_keeps_its_edges_and_shapes) {
         INPUT("x", SYMBOL("n") DIM(4))
         "input " TYPED("q", 3, DIM(2))
         "value_info " TYPED("e", 1, SYMBOL("n") DIM(4))
-        NODE("Erf", "'x'", "e", INT_ATTR("k", 3))
+        NODE("Atan", "'x'", "e", INT_ATTR("k", 3))
         NODE("Flatten", "'e'", "f", INT_ATTR("axis", 0))
         NODE("If", "'q'", "i", "attribute { name: 'then_branch' kind: GRAPH graph { "
                                NODE("Add", "'f', 'f'", "inner", "") OUTPUT("inner") "} }")
@@ -130,7 +130,7 @@ START_TEST(a_model_that_cannot_run_keeps_its_edges_and_shapes) {
         "output " TYPED("y", 1, DIM(7)));
     // clang-format on
     const weir_job *job = model.job;
-    ck_assert_str_eq(types_of(job), "input input Erf reshape If relu output");
+    ck_assert_str_eq(types_of(job), "input input Atan reshape If relu output");
     CONTAINS(maker_of(job, "q")->refusal, "int8");
     ck_assert_int_eq(weir_attrs_int(maker_of(job, "e")->attrs, "k"), 3);
     const weir_node *branch = maker_of(job, "i");
@@ -139,6 +139,15 @@ START_TEST(a_model_that_cannot_run_keeps_its_edges_and_shapes) {
     ck_assert_str_eq(meta_of(job, "f"), "f32 [1,4]");
     ck_assert_str_eq(meta_of(job, "i"), "? ?");
     ck_assert_str_eq(meta_of(job, "y"), "f32 [7]");
+    weir_job_destroy(model.job);
+}
+
+START_TEST(a_refusal_lists_the_causes_and_not_their_consequences) {
+    weir_onnx_model model = import_graph(13, INPUT("x", DIM(4)) NODE("NonZero", "'x'", "a", "")
+                                                 NODE("Flatten", "'a'", "b", "")
+                                                     NODE("Det", "'b'", "y", "") OUTPUT("y"));
+    FAILS(weir_job_check_runnable(model.job), WEIR_UNSUPPORTED,
+          "NonZero (`NonZero`: the operator is not supported), Det (");
     weir_job_destroy(model.job);
 }
 
@@ -242,6 +251,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, only_tensors_become_variables);
     tcase_add_test(tests, given_shapes_fix_symbols_and_nothing_else);
     tcase_add_test(tests, a_model_that_cannot_run_keeps_its_edges_and_shapes);
+    tcase_add_test(tests, a_refusal_lists_the_causes_and_not_their_consequences);
     tcase_add_test(tests, external_data_stays_inside_the_folder_and_the_file);
     tcase_add_test(tests, a_malformed_model_is_an_error);
     tcase_add_test(tests, a_file_that_is_no_model_is_named_for_what_it_is);

@@ -57,28 +57,13 @@ const char *types_of(const weir_job *job) {
     return weir_text_finish(&text, test_arena());
 }
 
-static void compute(const weir_job *job, const weir_node *node, const weir_view *values) {
-    enum {
-        MOST = WEIR_EXAMPLE_INPUTS
-    };
-    REQUIRE(node->inputs.count <= MOST);
-    weir_operand operands[MOST], result = {job->values.at[node->outputs.at[0]].meta};
-    weir_view inputs[MOST];
-    int32_t order[MOST];
-    for (int32_t i = 0; i < node->inputs.count; i++) {
+static void compute(const weir_node *node, const weir_view *values) {
+    weir_view inputs[WEIR_EXAMPLE_INPUTS];
+    REQUIRE(node->inputs.count <= WEIR_EXAMPLE_INPUTS);
+    for (int32_t i = 0; i < node->inputs.count; i++)
         inputs[i] = values[node->inputs.at[i]];
-        operands[i] = (weir_operand){*inputs[i].header};
-        order[i] = i;
-    }
-    weir_stage stage = {node->op, node->attrs, order, node->inputs.count};
-    weir_kernel_spec spec = {&stage, 1, operands, &result, node->inputs.count, 1};
-    weir_kernel *kernel = NULL;
-    size_t workspace = 0;
-    OK(weir_reference_backend.prepare(NULL, &spec, &kernel, &workspace));
-    weir_launch_args args = {inputs, &values[node->outputs.at[0]],
-                             weir_arena_alloc(test_arena(), workspace, 1)};
-    OK(weir_reference_backend.launch(NULL, kernel, &args));
-    weir_reference_backend.discard(NULL, kernel);
+    OK(weir_reference_compute(&(weir_reference_task){
+        node->op, node->attrs, inputs, &values[node->outputs.at[0]], node->inputs.count}));
 }
 
 weir_array evaluate(const weir_onnx_model *model, const void *input) {
@@ -102,9 +87,8 @@ weir_array evaluate(const weir_onnx_model *model, const void *input) {
         memcpy(view->data, weight->data, weir_meta_bytes(&weight->meta));
     }
     WEIR_EACH (const weir_node, node, job->nodes)
-        if (node->inputs.count > 0 && node->outputs.count > 0 &&
-            weir_meta_elements(values[node->outputs.at[0]].header) > 0)
-            compute(job, node, values);
+        if (node->op->infer)
+            compute(node, values);
     const weir_view *output = &values[job->outputs.at[0].value];
     return (weir_array){.meta = *output->header, .data = output->data};
 }

@@ -8,10 +8,14 @@
 #define X4 INPUT("x", DIM(4))
 #define X23 INPUT("x", DIM(2) DIM(3))
 #define IMAGE INPUT("x", DIM(1) DIM(1) DIM(3) DIM(3))
+#define SIGNAL INPUT("x", DIM(1) DIM(1) DIM(3))
+#define BRANCH(side, node)                                                                         \
+    "attribute { name: '" side "_branch' kind: GRAPH graph { " node OUTPUT("r") "} }"
 #define ONES FLOATS("w", "1, 1, 2, 2", "1, 1, 1, 1")
 #define CENTRED X4 FLOATS("c", "", "3") NODE("Sub", "'x', 'c'", "t", "")
 #define KERNEL INTS_ATTR("kernel_shape", "2, 2")
 #define BY_TWO INTS_ATTR("strides", "2, 2")
+#define TRIALS 12
 #define INT64_LEAST "-9223372036854775808"
 
 typedef struct {
@@ -104,6 +108,53 @@ static const operator_case results[] = {
          INTS("k", "1", "2") NODE("Slice", "'x', 's', 'e', 'a', 'k'", "y", ""), "f32 [2,2] 1 3 4 6"},
     {13, X4 INTS("s", "1", "3") INTS("e", "1", "1") NODE("Slice", "'x', 's', 'e'", "y", ""),
      "f32 [0]"},
+    {13, X23 INTS("s", "2", "-1, 1") INTS("e", "2", INT64_LEAST ", 3") INTS("k", "2", "-1, 1")
+         NODE("Slice", "'x', 's', 'e', '', 'k'", "y", ""), "f32 [2,2] 5 6 2 3"},
+    {19, X4 INTS("p", "2", "5, -1") NODE("Pad", "'x', 'p'", "y", TEXT_ATTR("mode", "reflect")),
+     "f32 [8] 2 1 2 3 2 1 2 3"},
+    {19, X4 INTS("p", "2", "1, 2") NODE("Pad", "'x', 'p'", "y", TEXT_ATTR("mode", "wrap")),
+     "f32 [7] 4 1 2 3 4 1 2"},
+    {18, INPUT("x", DIM(5)) NODE("Split", "'x'", "a", "output: 'y'" INT_ATTR("num_outputs", 2)), "f32 [2] 4 5"},
+    {11, X4 NODE("Split", "'x'", "a", "output: 'y'" INTS_ATTR("split", "1, 3")), "f32 [3] 2 3 4"},
+    {13, INPUT("x", DIM(2) DIM(1)) INTS("r", "2", "2, 2") NODE("Tile", "'x', 'r'", "y", ""),
+     "f32 [4,2] 1 1 2 2 1 1 2 2"},
+    {13, INPUT("x", DIM(2) DIM(1)) INTS("s", "1", "2") NODE("Expand", "'x', 's'", "y", ""), "f32 [2,2] 1 1 2 2"},
+    {13, INPUT("x", DIM(1) DIM(4) DIM(1) DIM(2)) NODE("DepthToSpace", "'x'", "y", INT_ATTR("blocksize", 2)),
+     "f32 [1,1,2,4] 1 3 2 4 5 7 6 8"},
+
+    {13, X23 INTS("i", "", "-1") NODE("Gather", "'x', 'i'", "y", INT_ATTR("axis", 1)), "f32 [2] 3 6"},
+    {13, X23 INTS("i", "2, 2", "1, -1, 0, 1") NODE("GatherND", "'x', 'i'", "y", ""), "f32 [2] 6 2"},
+    {13, X23 INTS("i", "1, 2", "-1, 0") FLOATS("u", "1", "9") NODE("ScatterND", "'x', 'i', 'u'", "y", ""),
+     "f32 [2,3] 1 2 3 9 5 6"},
+    {14, X23 INTS("k", "", "1") NODE("Trilu", "'x', 'k'", "y", ""), "f32 [2,3] 0 2 3 0 0 6"},
+    {13, X23 NODE("ArgMax", "'x'", "y", INT_ATTR("axis", 1) INT_ATTR("keepdims", 0)), "i64 [2] 2 2"},
+    {13, X23 NODE("Einsum", "'x', 'x', 'x'", "y", TEXT_ATTR("equation", "ij, kj, kl -> i")), "f32 [2] 564 1347"},
+    {13, X23 INTS("l", "2", "2, 0") NODE("NegativeLogLikelihoodLoss", "'x', 'l'", "y", INT_ATTR("ignore_index", 0)),
+     "f32 [] -3"},
+
+    {11, SIGNAL FLOATS("w", "1, 1, 2", "1, 10") NODE("Conv", "'x', 'w'", "y", INTS_ATTR("pads", "1, 0")),
+     "f32 [1,1,3] 10 21 32"},
+    {11, SIGNAL FLOATS("w", "1, 1, 2", "1, 10") FLOATS("b", "1", "100")
+         NODE("ConvTranspose", "'x', 'w', 'b'", "y", INTS_ATTR("strides", "2") INTS_ATTR("output_padding", "1")),
+     "f32 [1,1,7] 101 110 102 120 103 130 100"},
+    {13, SIGNAL INTS("s", "3", "1, 1, 5") NODE("Resize", "'x', '', '', 's'", "y",
+         TEXT_ATTR("mode", "linear") TEXT_ATTR("coordinate_transformation_mode", "align_corners")),
+     "f32 [1,1,5] 1 1.5 2 2.5 3"},
+    {9, SIGNAL FLOATS("s", "3", "1, 1, 2") NODE("Upsample", "'x', 's'", "y", ""), "f32 [1,1,6] 1 1 2 2 3 3"},
+    {21, INPUT("x", DIM(1) DIM(4)) FLOATS("s", "4", "1, 2, 3, 4")
+         NODE("GroupNormalization", "'x', 's', 's'", "y", INT_ATTR("num_groups", 2) REAL_ATTR("epsilon", 0.75)),
+     "f32 [1,4] 0.5 3 1.5 6"},
+    {23, X4 FLOATS("s", "1", "3") NODE("RMSNormalization", "'x', 's'", "y", REAL_ATTR("epsilon", 1.5)), "f32 [4] 1 2 3 4"},
+    {15, INPUT("x", DIM(1) DIM(2)) NODE("Cast", "'x'", "h", INT_ATTR("to", 10)) INTS("k", "", "400")
+         NODE("CastLike", "'k', 'h'", "c", "") NODE("Mul", "'h', 'c'", "t", "") NODE("ReduceL2", "'t'", "y", ""),
+     "f16 [1,1] 894.5"},
+    {23, INPUT("x", DIM(1) DIM(2) DIM(1)) NODE("Attention", "'x', 'x', 'x'", "y",
+         INT_ATTR("q_num_heads", 1) INT_ATTR("kv_num_heads", 1) INT_ATTR("is_causal", 1)), "f32 [1,2,1] 1 1.881"},
+    {23, INPUT("x", DIM(1) DIM(1) DIM(1) DIM(4)) FLOATS("c", "1, 1, 1", "0") FLOATS("s", "1, 1, 1", "1")
+         NODE("RotaryEmbedding", "'x', 'c', 's'", "y", INT_ATTR("rotary_embedding_dim", 2)), "f32 [1,1,1,4] -2 1 3 4"},
+    {13, X4 NODE("Size", "'x'", "n", "") INTS("k", "", "4") NODE("Equal", "'n', 'k'", "c", "")
+         NODE("If", "'c'", "y", BRANCH("then", NODE("Neg", "'x'", "r", "")) BRANCH("else", NODE("NonZero", "'x'", "r", ""))),
+     "f32 [4] -1 -2 -3 -4"},
 };
 
 // These leave nothing to run.
@@ -126,10 +177,13 @@ static const operator_case folded[] = {
          NODE("Mul", "'t', 'b'", "u", "") NODE("Sub", "'a', 'u'", "y", ""), "i64 [2,2] -1 0 1 0"},
     {13, X23 NODE("Shape", "'x'", "s", "") NODE("Cast", "'s'", "f", INT_ATTR("to", 1))
          FLOATS("h", "", "0.5") NODE("Add", "'f', 'h'", "y", ""), "f32 [2] 2.5 3.5"},
+    {13, INTS("a", "", "7") INTS("b", "", "0") INTS("k", "", "-3") NODE("Range", "'a', 'b', 'k'", "r", "")
+         NODE("Mod", "'r', 'k'", "m", "") NODE("Greater", "'a', 'r'", "g", "") NODE("Where", "'g', 'm', 'r'", "y", ""),
+     "i64 [3] 7 -2 -2"},
 };
 
 static const operator_case refusals[] = {
-    {13, X4 NODE("Erf", "'x'", "y", ""), "the operator is not supported"},
+    {13, X4 NODE("NonZero", "'x'", "y", ""), "the operator is not supported"},
     {13, X4 NODE("Relu", "'x'", "y", "domain: 'com.example'"), "the operator is not supported"},
     {6, X4 NODE("Add", "'x', 'x'", "y", ""), "from opset 7, not in opset 6"},
     {13, X4 NODE("Relu", "'x'", "y", INT_ATTR("mode", 1)), "attribute `mode`"},
@@ -139,27 +193,21 @@ static const operator_case refusals[] = {
     {13, X4 NODE("Sum", "'x', '', 'x'", "y", ""), "input 1 is missing"},
     {13, X4 NODE("Relu", "'x', 'x'", "y", ""), "at most 1"},
     {13, X4 NODE("Cast", "'x'", "y", INT_ATTR("to", 3)), "the dtype int8"},
-    {13, X4 NODE("Clip", "'x', 'x'", "y", ""), "`min` must be a constant"},
+    {13, X4 NODE("Reshape", "'x', 'x'", "y", ""), "`shape` must be a constant"},
     {13, X4 FLOATS("c", "3", "1, 2, 3") NODE("Add", "'x', 'c'", "y", ""), "f32 [4] and f32 [3]"},
-    {13, IMAGE NODE("MaxPool", "'x'", "p", KERNEL "output: 'y'"), "only its first output"},
-    {13, X23 NODE("MaxPool", "'x'", "y", INTS_ATTR("kernel_shape", "2")), "over 2 axes"},
+    {13, IMAGE NODE("MaxPool", "'x'", "p", KERNEL "output: 'y'"), "its output 1 is not"},
+    {13, X23 NODE("MaxPool", "'x'", "y", INTS_ATTR("kernel_shape", "2")), "over 1 or 2 axes"},
     {13, IMAGE NODE("MaxPool", "'x'", "y", KERNEL INTS_ATTR("strides", "0, 1")), "out of range"},
     {13, IMAGE NODE("AveragePool", "'x'", "y", INTS_ATTR("kernel_shape", "1, 1")
                     INTS_ATTR("strides", "3, 3") TEXT_ATTR("auto_pad", "SAME_UPPER")), "crop"},
-    {13, X4 INTS("p", "2", "1, 1") NODE("Pad", "'x', 'p'", "y", TEXT_ATTR("mode", "reflect")),
-     "mode `reflect`"},
-    {13, X4 INTS("s", "1", "-1") INTS("e", "1", "0") NODE("Slice", "'x', 's', 'e', '', 's'", "y", ""),
-     "negative steps"},
-    {13, X4 FLOATS("r", "", "0.5") INTS("t", "", "1") NODE("Dropout", "'x', 'r', 't'", "y", ""),
-     "training mode"},
-    {9, X23 FLOATS("c", "3", "1, 1, 1")
-        NODE("BatchNormalization", "'x', 'c', 'c', 'c', 'c'", "y", "output: 'mean'"), "training mode"},
+    {13, X4 NODE("Split", "'x'", "y", "output: 'z'" INTS_ATTR("split", "1, 3")), "attribute `split`"},
+    {11, X4 NODE("Split", "'x'", "y", "output: 'z'" INTS_ATTR("split", "1, 2")), "do not add up"},
+    {13, X23 NODE("Einsum", "'x'", "y", TEXT_ATTR("equation", "ij->k")), "does not fit"},
+    {13, INTS("z", "", "0") INTS("n", "", "1000000000") INTS("k", "", "1") NODE("Range", "'z', 'n', 'k'", "y", ""),
+     "limited to 256"},
     {11, X4 NODE("Unsqueeze", "'x'", "y", INTS_ATTR("axes", "0, 1, 2, 3, 4, 5, 6, 7")), "limit is 8"},
     {11, X4 NODE("Squeeze", "'x'", "y", INTS_ATTR("axes", "0")), "extent 4, not 1"},
-    {13, X4 INTS("i", "", "0") NODE("Gather", "'x', 'i'", "y", ""), "small constants"},
     {13, INTS("i", "1", "1") NODE("Gather", "'i', 'i'", "y", ""), "no index 1"},
-    {13, INTS("i", "1", "0") NODE("Div", "'i', 'i'", "y", ""), "by zero"},
-    {13, INTS("s", "1", "1000000000") NODE("ConstantOfShape", "'s'", "y", ""), "1024 elements"},
 };
 // clang-format on
 
@@ -224,7 +272,7 @@ START_TEST(extreme_numbers_give_a_sound_job_or_an_error) {
         _i < WEIR_LENGTH(results) ? &results[_i] : &folded[_i - WEIR_LENGTH(results)];
     const char *graph =
         weir_arena_printf(test_arena(), "%s" INPUT("z", DIM(1)) OUTPUT("y"), c->graph);
-    for (int32_t trial = 0; trial < 12; trial++) {
+    for (int32_t trial = 0; trial < TRIALS; trial++) {
         const char *changed = with_extreme_number(graph, &random);
         changed = trial % 2 ? with_extreme_number(changed, &random) : changed;
         weir_onnx_model model;
