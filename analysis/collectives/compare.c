@@ -174,6 +174,24 @@ static int32_t side_end(const comparer *self, int32_t start) {
     return end;
 }
 
+// Among the sides of this size. Returns how many are as steady as the chosen one.
+static int32_t find_steadiest(const comparer *self, int32_t size, int32_t *chosen) {
+    int32_t best = 1, equals = 0;
+    for (int32_t start = 0, end; start < self->column->rows.count; start = end) {
+        weir_id row = self->keyed[start].row;
+        end = side_end(self, start);
+        if (end - start != size || !keeps_habit(self, row, false))
+            continue;
+        int32_t steadiness = weir_has_just_changed(&self->grid->table, row) ? 1 : 2;
+        if (steadiness < best)
+            continue;
+        equals = steadiness > best ? 1 : equals + 1;
+        best = steadiness;
+        *chosen = start;
+    }
+    return equals;
+}
+
 // The largest side is right. Among equals, it is the one side that does as it did before.
 static void take_sides(comparer *self) {
     weir_column *column = self->column;
@@ -194,14 +212,7 @@ static void take_sides(comparer *self) {
         equals += end - start == largest;
     }
     if (equals > 1 && self->first && weir_cannot_work(column->field)) {
-        equals = 0;
-        for (int32_t start = 0, end; start < count; start = end) {
-            end = side_end(self, start);
-            if (end - start == largest && keeps_habit(self, self->keyed[start].row, false)) {
-                chosen = start;
-                equals++;
-            }
-        }
+        equals = find_steadiest(self, largest, &chosen);
         column->by_history = equals == 1;
     }
     column->usual = equals == 1 ? self->keyed[chosen].row : WEIR_NONE;

@@ -82,26 +82,30 @@ static weir_error *blame_minority(finder *self, weir_cause *cause) {
     return NULL;
 }
 
-// Blames those that do not do as they did before, if the others do.
+// Blames those that do not do as they did before, if others do. Failing that, one that skipped a
+// call may have fallen back into step since.
 static weir_error *blame_changes(finder *self, weir_cause *cause) {
     const weir_collectives *table = &self->grid->table;
-    weir_ids changed = {0};
-    bool any_kept = false;
+    weir_ids changed = {0}, just_changed = {0};
+    int32_t kept = 0, steady = 0;
     WEIR_EACH (const int32_t, rank, cause->ranks) {
         weir_id row = self->grid->ranks[*rank].row;
         while (row > table->ranks.at[*rank].first && table->rows.at[row].batched)
             row--;
         weir_id habit = weir_habit(table, *rank, row);
-        if (habit == WEIR_NONE)
-            continue;
-        if (weir_same_step_of_program(&table->rows.at[habit], &table->rows.at[row]))
-            any_kept = true;
-        else
+        bool keeps = habit != WEIR_NONE &&
+                     weir_same_step_of_program(&table->rows.at[habit], &table->rows.at[row]);
+        kept += keeps;
+        if (habit != WEIR_NONE && !keeps)
             WEIR_PUSH(self->arena, changed, *rank);
+        else if (weir_has_just_changed(table, row))
+            WEIR_PUSH(self->arena, just_changed, *rank);
+        else
+            steady += keeps;
     }
-    cause->by_history = any_kept && changed.count > 0;
-    if (cause->by_history)
-        cause->culprits = changed;
+    if (changed.count ? kept > 0 : steady > 0)
+        cause->culprits = changed.count ? changed : just_changed;
+    cause->by_history = cause->culprits.count > 0;
     return NULL;
 }
 

@@ -50,24 +50,11 @@ static bool is_swap(const mismatch *self) {
     return false;
 }
 
-// The same step of the program in the rank's previous round, or WEIR_NONE.
-static weir_id previous_round(const mismatch *self, weir_id id) {
-    const weir_collectives *table = &self->grid->table;
-    const weir_collective *row = row_at(self, id);
-    weir_id at = weir_habit(table, row->rank, id);
-    if (at != WEIR_NONE && weir_same_step_of_program(row_at(self, at), row))
-        return at;
-    for (at = id - 1; at >= table->ranks.at[row->rank].first && id - at <= WEIR_HABIT_ROWS; at--)
-        if (weir_same_step_of_program(row_at(self, at), row))
-            return at;
-    return WEIR_NONE;
-}
-
 // Whether the odd call is one that comes later in the usual rank's round of calls, as its earlier
 // or its later rows show.
 static bool is_skip(const mismatch *self) {
     const weir_collective *later[SWAP_REACH + 1];
-    weir_id habit = previous_round(self, self->usual);
+    weir_id habit = weir_previous_round(&self->grid->table, self->usual);
     if (habit != WEIR_NONE)
         for (weir_id at = habit + 1; at < self->usual; at++)
             if (weir_same_call(row_at(self, at), row_at(self, self->odd)))
@@ -76,35 +63,6 @@ static bool is_skip(const mismatch *self) {
         if (weir_same_call(later[i], row_at(self, self->odd)))
             return true;
     return false;
-}
-
-// Whether `a` is further down the source than `b`, in the function in which they part.
-static bool comes_after(const weir_stack *a, const weir_stack *b) {
-    for (int32_t i = a->frames.count - 1, j = b->frames.count - 1; i >= 0 && j >= 0; i--, j--) {
-        const weir_frame *x = &a->frames.at[i], *y = &b->frames.at[j];
-        if (strcmp(x->function, y->function) != 0 || strcmp(x->file, y->file) != 0)
-            return false;
-        if (x->line != y->line)
-            return x->line > y->line;
-    }
-    return false;
-}
-
-// Whether the one row is past a loop that the other is still in. Without frames, a barrier that is
-// no part of the loop is taken for its end.
-static bool has_left_loop(const mismatch *self, weir_id left, weir_id looping) {
-    const weir_collective *row = row_at(self, left), *other = row_at(self, looping);
-    weir_id habit = previous_round(self, looping);
-    if (habit == WEIR_NONE ||
-        (row->request->elements > 0 && row->request->elements == other->request->elements))
-        return false;
-    for (weir_id at = habit; at < looping; at++) {
-        const weir_collective *earlier = row_at(self, at);
-        if (weir_same_step_of_program(earlier, row) ||
-            (row->stack && earlier->stack && !comes_after(row->stack, earlier->stack)))
-            return false;
-    }
-    return row->stack || strcmp(row->request->type, WEIR_BARRIER) == 0;
 }
 
 // Whether the odd rank goes on to make the usual call next.
@@ -119,8 +77,6 @@ typedef struct {
 } verdict;
 
 static verdict judge_sides(const mismatch *self) {
-    static const char even_out[] =
-        "Give every rank the same number of batches, or let finished ranks join in with zeros.";
     static const char all_or_none[] = "Make the call on every rank of the group, or on none.";
     bool same_place = weir_same_step_of_program(row_at(self, self->odd), row_at(self, self->usual));
     if (is_swap(self))
@@ -132,12 +88,12 @@ static verdict judge_sides(const mismatch *self) {
     if (!same_place && is_extra(self))
         return (verdict){"skipped-collective", "the former is a call that the others never make",
                          all_or_none};
-    if (!same_place && has_left_loop(self, self->odd, self->usual))
+    if (!same_place && weir_has_left_loop(&self->grid->table, self->odd, self->usual))
         return (verdict){"uneven-input", "the former is past the loop, as if the input had run out",
-                         even_out};
-    if (!same_place && has_left_loop(self, self->usual, self->odd))
+                         WEIR_FIX_UNEVEN_BATCHES};
+    if (!same_place && weir_has_left_loop(&self->grid->table, self->usual, self->odd))
         return (verdict){"uneven-input", "the latter is past the loop, as if the input had run out",
-                         even_out};
+                         WEIR_FIX_UNEVEN_BATCHES};
     return (verdict){0};
 }
 

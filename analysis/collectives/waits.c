@@ -6,6 +6,7 @@
 typedef struct {
     int64_t slowest;         // of the members whose history is there
     int64_t slowest_unknown; // of the others
+    int32_t known;           // how many of the former there are
     int64_t finished;        // by any member
 } extremes;
 
@@ -31,11 +32,12 @@ static weir_error *survey(finder *self) {
     WEIR_ALLOC(self->arena, self->groups, table->groups.count);
     for (weir_id id = 0; id < table->groups.count; id++) {
         const weir_group *group = &table->groups.at[id];
-        extremes found = {INT64_MAX, INT64_MAX, -1};
+        extremes found = {INT64_MAX, INT64_MAX, 0, -1};
         for (int32_t i = 0; i < group->members.count; i++) {
             int64_t *slowest = weir_lacks_history(self->grid, group->members.at[i])
                                    ? &found.slowest_unknown
                                    : &found.slowest;
+            found.known += slowest == &found.slowest;
             *slowest = lesser(*slowest, self->grid->groups[id].reached[i]);
             if (group->progress && group->progress[i].finished > found.finished)
                 found.finished = group->progress[i].finished;
@@ -78,6 +80,8 @@ static bool is_settled(const finder *self, const weir_column *column) {
         return false;
     bool completed =
         unfinished + retired < column->rows.count || members->finished >= column->sequence;
+    // A member that has only later rows has finished this one.
+    completed |= members->slowest >= column->sequence && column->rows.count < members->known;
     bool has_root = weir_has_root(grid->table.rows.at[column->rows.at[0]].request);
     if (completed && !has_root)
         return true;

@@ -1,5 +1,6 @@
 #include "analysis/collectives/wording.h"
 
+#include "analysis/collectives/habit.h"
 #include "analysis/collectives/stages.h"
 
 // A longer cycle is left to the list of waits, and further ranks to the grid.
@@ -44,11 +45,20 @@ static weir_error *blame_changed_order(weir_arena *arena, const weir_grid *grid,
         weir_text_printf(summary, "nothing shows which of them is wrong");
         return NULL;
     }
-    weir_text_subject(summary, cause->culprits, cause->by_history ? "left" : "is",
-                      cause->by_history ? "left" : "are");
-    weir_text_printf(summary, cause->by_history ? " the order of earlier steps" : " outnumbered");
     weir_id awaited = grid->columns.at[cause->column].rows.at[0];
-    const weir_collective *row = &grid->table.rows.at[grid->ranks[cause->culprits.at[0]].row];
+    weir_id odd = grid->ranks[cause->culprits.at[0]].row;
+    const weir_collective *row = &grid->table.rows.at[odd];
+    if (weir_has_left_loop(&grid->table, odd, awaited)) {
+        finding->kind = "uneven-input";
+        finding->fix = WEIR_FIX_UNEVEN_BATCHES;
+        weir_text_subject(summary, cause->culprits, "is", "are");
+        weir_text_printf(summary, " past the loop, as if the input had run out");
+    } else if (cause->by_history) {
+        weir_text_ranks(summary, cause->culprits.at, cause->culprits.count);
+        weir_text_printf(summary, " left the order of earlier steps");
+    } else {
+        weir_text_subject(summary, cause->culprits, "is outnumbered", "are outnumbered");
+    }
     const weir_collective *sides[] = {&grid->table.rows.at[awaited], row};
     const char **texts[] = {&finding->expected, &finding->actual};
     for (int i = 0; i < 2; i++) {

@@ -5,6 +5,9 @@
 #include "analysis/collectives/grid.h"
 #include "core/plan/blame.h"
 
+#define WEIR_FIX_UNEVEN_BATCHES                                                                    \
+    "Give every rank the same number of batches, or let finished ranks join in with zeros."
+
 // Each gives the finding its kind and its fix, and appends its summary without the full stop.
 typedef weir_error *weir_wording(weir_arena *arena, const weir_grid *grid, const weir_cause *cause,
                                  weir_text *summary, weir_finding *finding);

@@ -241,6 +241,7 @@ static weir_error *read_collective(dump_reader *self, const entry *first, int32_
         tensors = (weir_data){&tensors.at[tensors.count - 1], 1};
     weir_group_use *use = &self->reader->uses.at[first->use];
     use->last_sequence = first->sequence;
+    use->has_transfers |= number(first->all, "p2p_seq_id") > 0;
     if (first->gloo) {
         self->reader->gloo = true;
         if (number(first->all, "op_id") > first->sequence)
@@ -263,7 +264,7 @@ static bool lost_its_end(const dump_reader *self, const entry *last, int32_t cou
     const weir_dump_status *status = status_of(self, last);
     return (count > 1 && !at_end) ||
            (status && last->p2p_sequence >= 0 && status->completed >= last->p2p_sequence &&
-            status->completed <= status->enqueued);
+            status->completed != last->sequence && status->completed <= status->enqueued);
 }
 
 // "send 0->3" and "recv 0<-3" name the own rank first.
@@ -304,6 +305,7 @@ static weir_error *read_transfers(dump_reader *self, const entry *first, int32_t
     }
     // Early versions count transfers among the collectives, which only a whole history can undo.
     weir_group_use *use = &reader->uses.at[first->use];
+    use->has_transfers = true;
     int64_t sequence = closed ? next.sequence : last.sequence;
     if (self->whole && sequence == use->last_sequence + 1) {
         use->spent++;

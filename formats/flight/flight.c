@@ -113,7 +113,9 @@ static weir_error *warn_of_blind_spots(importer *self) {
         return NULL;
     weir_text text = {0};
     weir_text_printf(&text, "The dumps have no entries, so they can show no fault.");
-    return warn(self, &text, "Set TORCH_FR_BUFFER_SIZE before the process group is made.");
+    return warn(self, &text,
+                "Set TORCH_FR_BUFFER_SIZE before the process group is made, and dump finished "
+                "entries too.");
 }
 
 static weir_error *import(importer *self, const char *path) {

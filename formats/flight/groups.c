@@ -101,15 +101,15 @@ static weir_error *complete_world(weir_flight_reader *reader) {
 typedef struct {
     int64_t pg_id; // that its users agree on; -1 if they do not
     int64_t last;  // sequence number of any row
-    bool used, renumbered;
+    bool used, has_transfers;
 } group_facts;
 
-// The numbers may be those of transfers instead. No member can have completed a collective that
-// none has a row for, while another still has earlier ones unfinished.
+// In a group with transfers the numbers may be theirs. So they may if they are past every row,
+// which no member can be while another has one unfinished.
 static void apply_status(const weir_flight_reader *reader, const weir_dump_status *status,
                          const group_facts *facts, int32_t rank, weir_member_progress *out) {
     const weir_rank_history *history = &reader->table.ranks.at[rank];
-    if (!status || facts->renumbered || status->completed > facts->last ||
+    if (!status || facts->has_transfers || status->completed > facts->last ||
         status->completed > status->enqueued)
         return;
     if (lacks_history(history) && !history->hides_transfers)
@@ -128,7 +128,7 @@ static weir_error *gather_facts(weir_flight_reader *reader, group_facts **out) {
         group_facts *facts = &(*out)[use->group];
         facts->pg_id = !facts->used || facts->pg_id == use->pg_id ? use->pg_id : -1;
         facts->used = true;
-        facts->renumbered |= use->spent > 0;
+        facts->has_transfers |= use->has_transfers;
     }
     for (weir_id id = 0; id < table->rows.count; id++) {
         const weir_collective *row = &table->rows.at[id];

@@ -36,6 +36,7 @@ typedef struct {
     int64_t pg_id;
     int64_t last_sequence; // as recorded
     int64_t spent;         // collective numbers that went to transfers
+    bool has_transfers;
 } weir_group_use;
 
 // What a row needs until its group is known.

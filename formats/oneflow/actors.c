@@ -5,6 +5,7 @@
 #include "formats/oneflow/reader.h"
 
 #define MOST_TOKENS (1 << 20)
+#define MOST_FIRINGS 100000000
 #define LOCK_END "end"
 
 typedef struct {
@@ -187,13 +188,13 @@ weir_error *weir_oneflow_read_actors(weir_oneflow_graph *graph, const Oneflow__P
     }
     WEIR_EACH (weir_oneflow_channel, channel, out->channels) {
         WEIR_TRY(count_tokens(&self, channel));
+        // The plan may add two tasks for an edge.
         WEIR_EACH (const weir_id, id, channel->consumers)
-            if (out->actors.at[*id].task->machine_id !=
-                out->actors.at[channel->producer].task->machine_id)
-                firings += 2 * (int64_t)out->actors.at[*id].firings;
+            firings += 2 * (int64_t)out->actors.at[*id].firings;
     }
-    return firings <= WEIR_MAX_TASKS
+    return firings <= MOST_FIRINGS
                ? NULL
-               : weir_fail(WEIR_LIMIT, "the plan is past the limit of %d firings a step",
-                           WEIR_MAX_TASKS);
+               : weir_fail(WEIR_LIMIT,
+                           "the plan is past the limit of %d firings and transfers a step",
+                           MOST_FIRINGS);
 }

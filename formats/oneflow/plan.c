@@ -192,6 +192,27 @@ static weir_error *connect_remotely(builder *self, const weir_oneflow_channel *c
     return connect(self, consumer, landed, false);
 }
 
+// Tokens cannot say that a repeat must wait until an accumulate has filled a whole buffer, so a
+// task is added that takes the whole and then lets the repeat go.
+static weir_error *add_gate(builder *self, const weir_oneflow_channel *channel, weir_id consumer,
+                            weir_edge edge) {
+    weir_register reg = self->plan->registers.at[edge.reg];
+    weir_oneflow_actor whole = self->actors->actors.at[consumer];
+    whole.firings = channel->items;
+    weir_label name = weir_label_printf("all of %s", reg.name);
+    weir_id gate = self->plan->tasks.count;
+    WEIR_TRY(add_task(
+        self, (weir_task){name.chars, WEIR_TASK_SLICE, reg.rank, .meeting = WEIR_NONE}, &whole));
+    WEIR_TRY(connect(self, gate, (weir_edge){edge.reg, reg.grain}, false));
+    WEIR_TRY(add_register(self,
+                          (weir_register){name.chars, WEIR_REGISTER_CONTROL, reg.rank, reg.slots,
+                                          .grain = reg.grain, .value = WEIR_NONE,
+                                          .meta = WEIR_UNKNOWN_META},
+                          &edge.reg));
+    WEIR_TRY(connect(self, gate, (weir_edge){edge.reg, reg.grain}, true));
+    return connect(self, consumer, edge, false);
+}
+
 static weir_error *add_channel(builder *self, const weir_oneflow_channel *channel) {
     const weir_oneflow_actor *actors = self->actors->actors.at;
     weir_register reg;
@@ -201,9 +222,12 @@ static weir_error *add_channel(builder *self, const weir_oneflow_channel *channe
     WEIR_TRY(connect(self, channel->producer, edge, true));
     WEIR_EACH (const weir_id, consumer, channel->consumers) {
         edge.tokens = channel->tokens / actors[*consumer].firings;
-        WEIR_TRY(self->plan->tasks.at[*consumer].rank == reg.rank
-                     ? connect(self, *consumer, edge, false)
-                     : connect_remotely(self, channel, *consumer, edge));
+        bool local = self->plan->tasks.at[*consumer].rank == reg.rank;
+        WEIR_TRY(local ? connect(self, *consumer, edge, false)
+                       : connect_remotely(self, channel, *consumer, edge));
+        if (local && channel->data && edge.tokens < reg.grain &&
+            actors[channel->producer].firings > channel->items)
+            WEIR_TRY(add_gate(self, channel, *consumer, edge));
     }
     return NULL;
 }
