@@ -22,6 +22,8 @@ static const command commands[] = {
      WEIR_FLAGS_SHAPING | WEIR_FLAGS_STEP | WEIR_FLAGS_JSON, weir_show_command},
     {"diagnose", "PATH", "Say what went wrong in a run, root cause first", WEIR_FLAGS_JSON,
      weir_diagnose_command},
+    {"debug", "PATH", "Step through a trace, or through a job as it runs",
+     WEIR_FLAGS_SHAPING | WEIR_FLAGS_RUN | WEIR_FLAGS_DEBUG, weir_debug_command},
     {"tensor", "TRACE NAME", "Get back any tensor of any step; -o writes it as .npy",
      WEIR_FLAGS_TENSOR | WEIR_FLAGS_STEP | WEIR_FLAGS_JSON, weir_tensor_command},
     {"diff", "A B", "Find the first difference between two jobs or two runs",

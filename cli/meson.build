@@ -1,4 +1,7 @@
+subdir('debug')
+
 weir_cli = executable('weir',
+  debug_sources,
   files(
     'args.c',
     'convert.c',
@@ -16,6 +19,6 @@ weir_cli = executable('weir',
     'tensor.c',
     'tensors.c',
   ),
-  dependencies: [api_dep, viz_dep],
+  dependencies: [api_dep, edit_dep, viz_dep],
   install: true,
 )

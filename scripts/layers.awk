@@ -16,7 +16,7 @@ BEGIN {
     may["analysis"] = "core store"
     may["api"] = "core kernels store formats analysis"
     may["viz"] = "core store analysis graphviz cairo pango glib"
-    may["cli"] = "core kernels store formats analysis api viz json-c glib"
+    may["cli"] = "core kernels store formats analysis api viz json-c glib libedit"
     may["gui"] = "core kernels store formats analysis api viz cairo pango glib gtk"
     may["samples"] = ""
     unrestricted["tests"] = unrestricted["bench"] = 1
@@ -28,6 +28,7 @@ BEGIN {
     headers["cuda"] = "^(cuda|cublas|cudnn|nccl)"
     headers["sqlite"] = "^sqlite3"
     headers["json-c"] = "^json(-c/|[_.])"
+    headers["libedit"] = "^histedit\\.h$"
     headers["graphviz"] = "^(graphviz/|(cgraph|gvc)\\.h$)"
     headers["cairo"] = "^cairo"
     headers["pango"] = "^pango/"

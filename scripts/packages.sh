@@ -3,7 +3,7 @@
 
 core_packages=(
     gcc libc6-dev meson ninja-build pkgconf
-    libprotobuf-c-dev protobuf-c-compiler libsqlite3-dev libjson-c-dev
+    libprotobuf-c-dev protobuf-c-compiler libsqlite3-dev libjson-c-dev libedit-dev
 )
 # Each of these costs only its feature where the system does not offer it.
 feature_packages=(

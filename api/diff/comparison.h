@@ -6,6 +6,14 @@
 #include "api/values.h"
 #include "core/plan/backend.h"
 
+// Whether an op is the first to take the ranks' local pieces in a way that no signature allows, or
+// to declare them other than they are.
+typedef enum {
+    WEIR_FITS,
+    WEIR_MISFITS,
+    WEIR_MISFITS_PARTIAL
+} weir_misfit;
+
 typedef struct {
     weir_trace *trace;
     int32_t graph;
@@ -13,6 +21,7 @@ typedef struct {
     const weir_plan *plan;
     bool shared;            // several ranks run it
     const weir_id *matches; // for each node, its match on the other side or WEIR_NONE
+    weir_misfit *misfits;   // for each node; NULL unless it is shared
     weir_rerun *rerun;      // NULL without recorded values
 } weir_side;
 
@@ -49,6 +58,10 @@ WEIR_MUST_USE weir_error *weir_comparison_warn(weir_comparison *self, const char
 
 // values.c: compares one step's logical tensors, and reports a departure if there is one.
 WEIR_MUST_USE weir_error *weir_compare_values(weir_comparison *self, int64_t step);
+
+// pieces.c: fills an array in the arena.
+WEIR_MUST_USE weir_error *weir_find_misfits(weir_arena *arena, const weir_job *job,
+                                            weir_misfit **out);
 
 // distance.c
 typedef struct {

@@ -40,18 +40,13 @@ static void say_change(weir_text *text, const weir_job_change *change) {
                          change->kind == WEIR_OP_ADDED ? "second" : "first");
 }
 
-static bool is_partial(const weir_job *job, const weir_node *node) {
-    for (int32_t i = 0; i < node->inputs.count; i++) {
-        const weir_value *input = &job->values.at[node->inputs.at[i]];
-        if (weir_sbp_has(node->input_sbps[i], WEIR_PARTIAL) || input->micro == WEIR_PARTIAL)
-            return true;
-        // A local tensor may be a piece of a partial one.
-        const weir_node *source = &job->nodes.at[input->producer];
-        if (source->op && source->op->placing == WEIR_TAKES_PIECE &&
-            weir_sbp_has(source->input_sbps[0], WEIR_PARTIAL))
-            return true;
-    }
-    return false;
+static bool takes_partial(const weir_side *side, weir_id id) {
+    const weir_node *node = &side->job->nodes.at[id];
+    bool partial = side->misfits && side->misfits[id] == WEIR_MISFITS_PARTIAL;
+    for (int32_t i = 0; i < node->inputs.count; i++)
+        partial |= weir_sbp_has(node->input_sbps[i], WEIR_PARTIAL) ||
+                   side->job->values.at[node->inputs.at[i]].micro == WEIR_PARTIAL;
+    return partial;
 }
 
 static const weir_job_change *real_change(const weir_comparison *self,
@@ -87,7 +82,7 @@ static void say_cause(const weir_comparison *self, const weir_departure *found,
                        "the training step, or state of its own.";
     } else {
         finding->kind = "layout-dependent-result";
-        bool partial = is_partial(job, node);
+        bool partial = takes_partial(&self->sides[found->side], found->node);
         weir_text_printf(text, ", though its inputs agree%s",
                          partial ? "; it works on the terms of a partial sum" : "");
         finding->fix = partial
@@ -192,6 +187,8 @@ static weir_error *compare_runs(weir_comparison *self) {
         end = graph->steps_begun < end ? graph->steps_begun : end;
         if (has_values)
             WEIR_TRY(weir_rerun_open(side->trace, &side->rerun));
+        if (has_values && side->shared)
+            WEIR_TRY(weir_find_misfits(self->arena, side->job, &side->misfits));
     }
     if (!has_values && !self->result->same_layout)
         return weir_fail(

@@ -10,7 +10,7 @@
 #include "store/tensors.h"
 
 // Tensors are fetched in batches of about this size on each side, each for the price of one step.
-#define BATCH_BYTES ((size_t)512 << 20)
+#define BATCH_BYTES ((size_t)256 << 20)
 // An op's own rounding may be this many times the effect of its inputs'.
 #define SLACK 32
 
@@ -163,13 +163,19 @@ static weir_error *measure_batch(walk *self, weir_arena *arena, pairs list, int3
 
 // The ops behind a value that were not compared, back to tensors that were.
 typedef struct {
-    weir_id first; // the earliest that computes from something, or else the earliest source
+    weir_id first; // the likeliest to be at fault
     bool drifted;  // some tensor that they start from has
 } blind_spot;
 
-// The lowest is the likeliest.
-static int64_t suspicion(const weir_job *job, weir_id node) {
-    return (int64_t)node + (job->nodes.at[node].inputs.count == 0 ? job->nodes.count : 0);
+// The lowest is the likeliest: a misfit, then an op that computes, then a source; each in job
+// order.
+static int64_t suspicion(const weir_side *side, weir_id id) {
+    const weir_node *node = &side->job->nodes.at[id];
+    if (side->misfits && side->misfits[id])
+        return id;
+    if (weir_node_converts(side->job, node))
+        return INT64_MAX;
+    return id + (int64_t)side->job->nodes.count * (node->inputs.count > 0 ? 1 : 2);
 }
 
 static weir_error *look_behind(walk *self, weir_arena *arena, int32_t side, weir_ids values,
@@ -190,9 +196,8 @@ static weir_error *look_behind(walk *self, weir_arena *arena, int32_t side, weir
         if (self->compared[side][value] || seen[value])
             continue;
         seen[value] = true;
-
-        if (!weir_node_converts(job, &job->nodes.at[id]) &&
-            (out->first == WEIR_NONE || suspicion(job, id) < suspicion(job, out->first)))
+        if (suspicion(&comparison->sides[side], id) <
+            (out->first == WEIR_NONE ? INT64_MAX : suspicion(&comparison->sides[side], out->first)))
             out->first = id;
         WEIR_EACH (const weir_id, input, job->nodes.at[id].inputs)
             WEIR_PUSH(arena, stack, *input);
@@ -208,7 +213,11 @@ static weir_error *blame_unseen(walk *self, weir_arena *arena, pair *each, weir_
                              &spots[side]));
     if (spots[0].drifted || spots[1].drifted)
         return NULL;
-    found->side = spots[1].first == WEIR_NONE && spots[0].first != WEIR_NONE ? 0 : 1;
+    const weir_side *first = &self->comparison->sides[0];
+    bool first_misfits =
+        spots[0].first != WEIR_NONE && first->misfits && first->misfits[spots[0].first];
+    found->side =
+        first_misfits || (spots[1].first == WEIR_NONE && spots[0].first != WEIR_NONE) ? 0 : 1;
     found->node = spots[found->side].first;
     if (found->node == WEIR_NONE)
         found->node = self->comparison->sides[1].job->values.at[each->values[1]].producer;

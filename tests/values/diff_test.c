@@ -42,21 +42,25 @@ static weir_error *add_up(weir_context *context, void *data) {
     OK(weir_graph_create(context, "sums", &graph));
     OK(weir_graph_input(graph, "x", inputs[0], &x));
     OK(weir_graph_input(graph, "valid", inputs[1], &valid));
+    if (run->mean_of_means) {
+        x = apply(graph, NULL, "to_local", x, NULL);
+        valid = apply(graph, NULL, "to_local", valid, NULL);
+    }
     OK(weir_reduce_sum(graph, x, (int64_t[]){0}, 1, &x));
     OK(weir_reduce_sum(graph, valid, (int64_t[]){0}, 1, &valid));
     OK(weir_graph_variable(graph, "ten",
                            tensor_of(context, weir_tensor_meta(x),
                                      spread && !run->early_constant ? SPREAD(B) : NULL, &run->ten),
                            &ten));
-    weir_tensor *total =
-        apply(graph, "add_const", "add",
-              run->early_constant ? apply(graph, NULL, "to_local", x, NULL) : x, ten);
+    weir_tensor *total = x;
+    if (run->mean_of_means)
+        OK(weir_to_global(graph, x, SPREAD(P), &total));
+    if (run->early_constant)
+        total = apply(graph, NULL, "to_local", total, NULL);
+    total = apply(graph, "add_const", "add", total, ten);
     if (run->early_constant)
         OK(weir_to_global(graph, total, SPREAD(P), &total));
-    if (run->mean_of_means) {
-        x = apply(graph, NULL, "to_local", x, NULL);
-        valid = apply(graph, NULL, "to_local", valid, NULL);
-    }
+
     weir_tensor *mean = apply(graph, "mean", "div", x, valid);
     if (run->mean_of_means) {
         OK(weir_to_global(graph, mean, SPREAD(P), &mean));

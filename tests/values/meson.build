@@ -23,3 +23,9 @@ foreach name : ['diff', 'live', 'stats', 'survival']
     },
   }
 endforeach
+
+test('values-commands', files('commands-test')[0],
+  args: meson.project_build_root(),
+  depends: [modules, samples, weir_cli],
+  timeout: 600,
+)
