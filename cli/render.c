@@ -195,11 +195,15 @@ static weir_error *render(rendering *work, int *status) {
         work->view = RANKS;
     if (work->view < 0 && weir_is_schedule(work->trace))
         work->view = TIMELINE;
+    weir_findings all = {diagnosis.findings.at, diagnosis.findings.count};
+    WEIR_EACH (const weir_finding, warning, diagnosis.warnings)
+        WEIR_PUSH(&args->arena, all, *warning);
     if (weir_is_report_path(args->output))
-        WEIR_TRY(weir_report_write(work->trace, &(weir_report_params){args->path, &diagnosis},
-                                   args->output));
+        WEIR_TRY(
+            weir_report_write(work->trace, &(weir_report_params){args->path, all}, args->output));
     else
-        WEIR_TRY((work->view >= TIMELINE ? render_run : render_graph)(work, &diagnosis.findings));
+        WEIR_TRY(work->view >= TIMELINE ? render_run(work, &all)
+                                        : render_graph(work, &diagnosis.findings));
     WEIR_EACH (const weir_finding, finding, diagnosis.findings) {
         weir_say(stderr, "weir: %s: %s\n", finding->kind, finding->summary);
         *status = WEIR_EXIT_FINDING;

@@ -177,7 +177,7 @@ static bool is_best(const WeirState *state) {
     const weir_finding *finding = state->finding;
     return weir_trace_is_imported(state->document->trace) ||
            (finding && state->document->contents->status != WEIR_RUN_NONE &&
-            (finding->group || weir_same_text(finding->kind, "dead-rank") ||
+            (finding->group || !state->graph || weir_same_text(finding->kind, "dead-rank") ||
              weir_same_text(finding->kind, "stuck-rank")));
 }
 

@@ -51,7 +51,7 @@ static weir_bookmark read_bookmark(WeirState *state, GKeyFile *file, const char 
         .step = number(file, group, "step", INT64_MAX - 1),
         .applied = id(file, group, "event")};
     for (weir_page_id each = 0; each < WEIR_PAGE_COUNT; each++)
-        if (weir_pages[each] && g_str_equal(page, weir_pages[each]->name))
+        if (g_str_equal(page, weir_pages[each]->name))
             place.page = each;
     return (weir_bookmark){text(file, group, "title"), text(file, group, "note"), place};
 }

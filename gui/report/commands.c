@@ -28,20 +28,14 @@ static void list(weir_invocation r) {
 }
 
 typedef struct {
-    const char *path, *output;
-    weir_findings findings;
-    weir_exhibits bookmarks;
+    weir_report_params params;
+    const char *output;
 } report_request;
 
-static weir_error *write_report(weir_trace *trace, weir_arena *arena, void *data,
+static weir_error *write_report(weir_trace *trace, G_GNUC_UNUSED weir_arena *arena, void *data,
                                 G_GNUC_UNUSED GCancellable *cancellable) {
     const report_request *request = data;
-    weir_diagnosis diagnosis = {0};
-    WEIR_EACH (const weir_finding, finding, request->findings)
-        WEIR_PUSH(arena, *(finding->warning ? &diagnosis.warnings : &diagnosis.findings), *finding);
-    return weir_report_write(trace,
-                             &(weir_report_params){request->path, &diagnosis, request->bookmarks},
-                             request->output);
+    return weir_report_write(trace, &request->params, request->output);
 }
 
 static void on_written(void *window, void *data, G_GNUC_UNUSED weir_arena *arena,
@@ -74,12 +68,13 @@ static weir_error *add_bookmark(weir_arena *arena, weir_exhibits *exhibits,
 
 static weir_error *prepare(WeirState *state, weir_arena *arena, const char *output,
                            report_request *out) {
-    *out = (report_request){state->document->path, weir_arena_strdup(arena, output)};
+    *out = (report_request){{state->document->path}, weir_arena_strdup(arena, output)};
     WEIR_NEED(out->output);
     g_autoptr(GArray) bookmarks = weir_bookmarks_load(state);
     for (guint i = 0; bookmarks && i < bookmarks->len; i++)
-        WEIR_TRY(add_bookmark(arena, &out->bookmarks, &g_array_index(bookmarks, weir_bookmark, i)));
-    return weir_copy_findings(arena, state->document, &out->findings);
+        WEIR_TRY(add_bookmark(arena, &out->params.bookmarks,
+                              &g_array_index(bookmarks, weir_bookmark, i)));
+    return weir_copy_findings(arena, state->document, &out->params.findings);
 }
 
 // The window's handle on the report that is being written.

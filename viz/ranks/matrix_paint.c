@@ -259,6 +259,10 @@ void weir_matrix_paint(const weir_matrix_painting *painting, const weir_ink *ink
                matrix->graph->standings->failed ? ink->palette->alarm
                                                 : ink->palette->states[WEIR_STATE_BLOCKED]};
     paint_cross(&b);
+    weir_lettering caption = {WEIR_FONT_SMALL, weir_ink_wash(ink, ink->palette->dim_text, 0.75),
+                              WEIR_ALIGN_RIGHT};
+    weir_ink_text(ink, caption, "group", (weir_rect){0, 2, body.x - 8, LINE - 2});
+    weir_ink_text(ink, caption, "its call number", (weir_rect){0, LINE, body.x - 8, LINE});
     weir_ink_clip(ink, (weir_rect){body.x, 0, body.width, body.y});
     paint_headings(&b);
     cairo_restore(ink->cr);

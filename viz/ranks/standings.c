@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <inttypes.h>
 
-#include "core/plan/machine.h"
+#include "analysis/timing.h"
 #include "viz/timeline/probe.h"
 
 static const struct {
@@ -15,6 +15,8 @@ static const struct {
     [WEIR_FATE_SLOW] = {"Slow", "It held the others up, and was still advancing."},
     [WEIR_FATE_ODD] = {"Differs", "It made another call than its peers did."},
     [WEIR_FATE_ABSENT] = {"Absent", "Others wait for a call that it has not made."},
+    [WEIR_FATE_FINISHED] = {"Finished", "It ended normally, while others had more to do with it."},
+    [WEIR_FATE_FAULTY] = {"At fault", "The finding blames it, though it waits for nothing."},
     [WEIR_FATE_DEADLOCKED] = {"Deadlocked", "What it waits for cannot happen until it goes on."},
     [WEIR_FATE_WAITING] = {"Waiting", "It cannot go on until another rank does."},
     [WEIR_FATE_RUNNING] = {"Running", "It was at work when the recording ended."},
@@ -145,17 +147,18 @@ static weir_error *link_wait(weir_arena *arena, weir_standings *all,
          all->grid->ranks[wait->rank].state == WEIR_RANK_WAITING))
         return NULL;
     const weir_plan *plan = contents->graphs.at[graph].plan;
-    if (standing->fate != WEIR_FATE_DEADLOCKED) {
+    int32_t peer = wait->awaited < 0 ? wait->rank : plan->tasks.at[wait->awaited].rank;
+    bool hopeless = wait->reg >= 0 && wait->awaited < 0;
+    if (standing->fate != WEIR_FATE_DEADLOCKED && (hopeless || peer != wait->rank)) {
         standing->fate = WEIR_FATE_DEADLOCKED;
         standing->graph = graph;
         standing->task = wait->task;
         standing->step = wait->step;
         WEIR_TRY(note_task(arena, standing, plan, "at"));
-        if (wait->reg >= 0 && wait->awaited < 0)
+        if (hopeless)
             WEIR_NEED(standing->doing =
                           weir_arena_printf(arena, "on %s", plan->registers.at[wait->reg].name));
     }
-    int32_t peer = wait->awaited < 0 ? wait->rank : plan->tasks.at[wait->awaited].rank;
     if (peer == wait->rank || !standing_of(all, peer))
         return NULL;
     next[wait->rank] = peer;
@@ -188,13 +191,34 @@ static weir_error *find_cycle(weir_arena *arena, weir_standings *all, const int3
     return NULL;
 }
 
-static weir_error *link_findings(weir_arena *arena, weir_standings *all,
-                                 const weir_trace_contents *contents,
+// A finding names only the cycle. Where each rank of a plan would stop is in its estimate.
+static weir_error *link_estimate(weir_arena *arena, weir_standings *all, weir_trace *trace,
+                                 int32_t *next) {
+    const weir_trace_contents *contents = weir_trace_describe(trace);
+    const weir_plan *plan = contents->graphs.at[0].plan;
+    weir_timing timing;
+    WEIR_TRY(weir_time_step(trace, arena, 0, 0, &timing));
+    WEIR_EACH (const weir_timed_wait, stop, timing.waits) {
+        const weir_task *task = &plan->tasks.at[stop->task];
+        if (stop->end_ns >= 0 || (task->overlaps && stop->need.kind == WEIR_NEEDS_PEER))
+            continue;
+        weir_wait wait = {plan->job->name, task->rank, stop->task, stop->need.reg,
+                          weir_awaited_task(plan, &stop->need)};
+        WEIR_TRY(link_wait(arena, all, contents, &wait, next));
+    }
+    return NULL;
+}
+
+static weir_error *link_findings(weir_arena *arena, weir_standings *all, weir_trace *trace,
                                  const weir_findings *findings) {
     int32_t *next, first = all->links.count;
     WEIR_ALLOC(arena, next, all->ranks.count);
     for (int32_t rank = 0; rank < all->ranks.count; rank++)
         next[rank] = WEIR_NONE;
+    const weir_trace_contents *contents = weir_trace_describe(trace);
+    if (!all->was_run && findings->count > 0 && contents->graphs.count > 0 &&
+        contents->graphs.at[0].plan)
+        WEIR_TRY(link_estimate(arena, all, trace, next));
     WEIR_EACH (const weir_finding, finding, *findings)
         for (int32_t i = 0; !finding->warning && i < finding->waits.count; i++)
             WEIR_TRY(link_wait(arena, all, contents, &finding->waits.at[i], next));
@@ -203,40 +227,63 @@ static weir_error *link_findings(weir_arena *arena, weir_standings *all,
     return find_cycle(arena, all, next, all->links.at[first].waiting.at[0]);
 }
 
-static void judge_links(weir_standings *all) {
-    WEIR_EACH (const weir_link, link, all->links) {
-        WEIR_EACH (const int32_t, rank, link->waiting) {
-            weir_standing *standing = &all->ranks.at[*rank];
-            if (link->in_cycle)
-                standing->fate = WEIR_FATE_DEADLOCKED;
-            else if (link->column == WEIR_NONE)
-                standing->fate = WEIR_FATE_WAITING;
-        }
+// One that waits in a cycle's collective is not in the cycle unless the cycle waits for it too.
+static weir_error *judge_links(weir_arena *arena, weir_standings *all) {
+    bool *awaited_in_cycle;
+    WEIR_ALLOC(arena, awaited_in_cycle, all->ranks.count);
+    WEIR_EACH (const weir_link, link, all->links)
         WEIR_EACH (const int32_t, rank, link->awaited) {
             weir_standing *standing = &all->ranks.at[*rank];
+            awaited_in_cycle[*rank] |= link->in_cycle;
             standing->awaited = true;
             standing->fate = standing->fate == WEIR_FATE_IDLE ? WEIR_FATE_ABSENT : standing->fate;
         }
-    }
+    WEIR_EACH (const weir_link, link, all->links)
+        WEIR_EACH (const int32_t, rank, link->waiting)
+            if (link->in_cycle && awaited_in_cycle[*rank])
+                all->ranks.at[*rank].fate = WEIR_FATE_DEADLOCKED;
+            else if (link->column == WEIR_NONE)
+                all->ranks.at[*rank].fate = WEIR_FATE_WAITING;
+    return NULL;
 }
 
-// Dead, slow and stuck are the diagnosis's to tell apart.
-static void judge_finding(weir_standings *all, const weir_finding *finding) {
+// Dead, slow and stuck are the diagnosis's to tell apart, which it cannot do from a dump.
+static weir_fate fate_of_culprit(const weir_standings *all, const weir_finding *finding,
+                                 weir_fate seen) {
+    static const struct {
+        const char *kind;
+        weir_fate fate;
+    } kinds[] = {{"dead-rank", WEIR_FATE_DEAD},
+                 {"stuck-rank", WEIR_FATE_STUCK},
+                 {"uneven-input", WEIR_FATE_FINISHED}};
+    if (weir_same_text(finding->kind, "straggler"))
+        return WEIR_FATE_SLOW;
+    if (finding->warning || all->grid->table.imported)
+        return seen;
+    for (int32_t i = 0; i < WEIR_LENGTH(kinds); i++)
+        if (weir_same_text(finding->kind, kinds[i].kind))
+            return kinds[i].fate;
+    if (seen != WEIR_FATE_IDLE)
+        return seen;
+    return weir_same_text(finding->kind, "bounded-buffer") ? WEIR_FATE_DEADLOCKED
+                                                           : WEIR_FATE_FAULTY;
+}
+
+static weir_error *judge_finding(weir_arena *arena, weir_standings *all,
+                                 const weir_finding *finding) {
     all->failed |= !finding->warning;
     WEIR_EACH (const int32_t, rank, finding->culprit_ranks) {
         weir_standing *standing = standing_of(all, *rank);
         if (!standing)
             continue;
         standing->blamed |= !finding->warning;
-        if (weir_same_text(finding->kind, "straggler"))
-            standing->fate = WEIR_FATE_SLOW;
-        else if (finding->warning || all->grid->table.imported) // a dump has no heartbeat
-            continue;
-        else if (weir_same_text(finding->kind, "stuck-rank"))
-            standing->fate = WEIR_FATE_STUCK;
-        else if (weir_same_text(finding->kind, "dead-rank"))
-            standing->fate = WEIR_FATE_DEAD;
+        standing->fate = fate_of_culprit(all, finding, standing->fate);
+        if (standing->fate == WEIR_FATE_FAULTY)
+            WEIR_NEED(standing->doing = weir_arena_printf(arena, "for %s", finding->kind));
+        if (standing->fate == WEIR_FATE_SLOW && finding->op)
+            WEIR_NEED(standing->doing = weir_arena_printf(arena, "in %s", finding->op));
     }
+    return NULL;
 }
 
 static void note_processes(weir_standings *all, const weir_trace_contents *contents) {
@@ -265,9 +312,9 @@ weir_error *weir_standings_read(weir_arena *arena, weir_trace *trace, const weir
         WEIR_TRY(note_collective(arena, out, rank));
     note_processes(out, contents);
     WEIR_TRY(link_collectives(arena, out));
-    WEIR_TRY(link_findings(arena, out, contents, findings));
-    judge_links(out);
+    WEIR_TRY(link_findings(arena, out, trace, findings));
+    WEIR_TRY(judge_links(arena, out));
     WEIR_EACH (const weir_finding, finding, *findings)
-        judge_finding(out, finding);
+        WEIR_TRY(judge_finding(arena, out, finding));
     return NULL;
 }

@@ -9,8 +9,10 @@ typedef enum {
     WEIR_FATE_UNKNOWN, // it left no record, or one that is cut off
     WEIR_FATE_STUCK,   // alive, outside any collective, and not advancing
     WEIR_FATE_SLOW,
-    WEIR_FATE_ODD,    // it asked for something other than its peers did
-    WEIR_FATE_ABSENT, // awaited, and the evidence cannot tell why
+    WEIR_FATE_ODD,      // it asked for something other than its peers did
+    WEIR_FATE_ABSENT,   // awaited, and the evidence cannot tell why
+    WEIR_FATE_FINISHED, // it ran out of input while others wait for it
+    WEIR_FATE_FAULTY,   // blamed for something that is none of these
     WEIR_FATE_DEADLOCKED,
     WEIR_FATE_WAITING,
     WEIR_FATE_RUNNING,

@@ -16,26 +16,40 @@ typedef struct {
     weir_arena *arena;
     weir_wait_graph *graph;
     const weir_standings *standings;
-    int32_t *layers; // for each rank
+    int32_t *layers;  // for each rank
+    int32_t *leaders; // likewise: a rank of the layer above that it waits for, or WEIR_NONE
     weir_map cards, edges;
     int32_t crowding[BYSTANDERS + 1];
 } folder;
 
-static bool any_in_layer(const folder *f, const weir_ids *ranks, int32_t layer) {
+static int32_t first_in_layer(const folder *f, const weir_ids *ranks, int32_t layer) {
     WEIR_EACH (const int32_t, rank, *ranks)
         if (f->layers[*rank] == layer)
-            return true;
-    return false;
+            return *rank;
+    return WEIR_NONE;
+}
+
+static void hang_below(folder *f, const weir_link *link, int32_t layer) {
+    int32_t leader = first_in_layer(f, &link->awaited, layer);
+    if (leader == WEIR_NONE && link->awaited.count > 0)
+        return;
+    WEIR_EACH (const int32_t, rank, link->waiting)
+        if (f->layers[*rank] > layer + 1) {
+            f->layers[*rank] = layer + 1;
+            f->leaders[*rank] = leader;
+        }
 }
 
 // A rank's layer is how many waits lie between it and the end of its chain.
 static weir_error *choose_layers(folder *f) {
     const weir_standings *all = f->standings;
     WEIR_ALLOC(f->arena, f->layers, all->ranks.count);
+    WEIR_ALLOC(f->arena, f->leaders, all->ranks.count);
     for (int32_t rank = 0; rank < all->ranks.count; rank++) {
         const weir_standing *standing = &all->ranks.at[rank];
         bool matters = standing->awaited || standing->blamed || standing->fate < WEIR_FATE_RUNNING;
         f->layers[rank] = matters ? 0 : BYSTANDERS;
+        f->leaders[rank] = WEIR_NONE;
     }
     WEIR_EACH (const weir_link, link, all->links)
         WEIR_EACH (const int32_t, rank, link->waiting)
@@ -43,9 +57,7 @@ static weir_error *choose_layers(folder *f) {
                 f->layers[*rank] = DEEPEST_LAYER;
     for (int32_t layer = 0; layer + 1 < DEEPEST_LAYER; layer++)
         WEIR_EACH (const weir_link, link, all->links)
-            if (link->awaited.count == 0 || any_in_layer(f, &link->awaited, layer))
-                WEIR_EACH (const int32_t, rank, link->waiting)
-                    f->layers[*rank] = MIN(f->layers[*rank], layer + 1);
+            hang_below(f, link, layer);
     return NULL;
 }
 
@@ -74,7 +86,8 @@ static weir_error *add_rank(folder *f, int32_t rank, bool in_ring) {
     bool alone = in_ring && f->standings->cycle.count <= LONGEST_UNFOLDED_CYCLE;
     weir_label kind = weir_label_printf("%d %d %d %d %d", card.layer, card.fate, card.blamed,
                                         in_ring, alone ? rank : -1);
-    g_autofree char *key = g_strdup_printf("%s %s %s", kind.chars, card.doing, card.note);
+    weir_id above = f->leaders[rank] == WEIR_NONE ? WEIR_NONE : f->graph->card_of[f->leaders[rank]];
+    g_autofree char *key = g_strdup_printf("%s %d %s %s", kind.chars, above, card.doing, card.note);
     bool crowded = !alone && f->crowding[card.layer] >= MOST_CARDS_IN_LAYER &&
                    weir_map_get(&f->cards, key) == WEIR_NONE;
     if (crowded) {
@@ -92,7 +105,9 @@ static weir_error *name_card(folder *f, weir_card *card) {
     if (card->fate == WEIR_FATE_IDLE && !f->standings->failed && f->standings->was_run)
         card->state = "Up to date";
     if (card->fate == WEIR_FATE_UNKNOWN && !*card->doing)
-        card->doing = "may have died";
+        card->doing = "so it may have died";
+    if (card->fate == WEIR_FATE_ABSENT && !*card->doing)
+        card->doing = "with no call on record";
     if (card->fate > WEIR_FATE_SLOW || card->ranks.count > 1 || first->progress_ns < 0 ||
         first->heartbeat_ns < first->progress_ns)
         return NULL;
@@ -134,7 +149,8 @@ static weir_error *add_edge(folder *f, weir_id from, weir_id to, weir_id id) {
     weir_wait_edge *edge = &f->graph->edges.at[known];
     edge->links += edge->last_link != id;
     edge->last_link = id;
-    edge->in_cycle |= link->in_cycle && f->graph->cards.at[to].fate == WEIR_FATE_DEADLOCKED;
+    edge->in_cycle |= link->in_cycle && f->graph->cards.at[from].fate == WEIR_FATE_DEADLOCKED &&
+                      f->graph->cards.at[to].fate == WEIR_FATE_DEADLOCKED;
     return NULL;
 }
 
@@ -187,9 +203,11 @@ weir_error *weir_wait_graph_create(weir_arena *arena, const weir_standings *stan
     memset(out->card_of, 0xff, (size_t)standings->ranks.count * sizeof *out->card_of);
     WEIR_EACH (const int32_t, rank, standings->cycle)
         WEIR_TRY(add_rank(&f, *rank, true));
-    for (int blamed = 1; blamed >= 0; blamed--)
+    // Layer by layer, with those that are blamed first.
+    for (int32_t turn = 0; turn < 2 * (BYSTANDERS + 1); turn++)
         for (int32_t rank = 0; rank < standings->ranks.count; rank++)
-            if (out->card_of[rank] == WEIR_NONE && standings->ranks.at[rank].blamed == blamed)
+            if (out->card_of[rank] == WEIR_NONE &&
+                2 * f.layers[rank] + !standings->ranks.at[rank].blamed == turn)
                 WEIR_TRY(add_rank(&f, rank, false));
     for (int32_t rank = 0; rank < standings->ranks.count; rank++)
         WEIR_PUSH(arena, out->cards.at[out->card_of[rank]].ranks, rank);
@@ -202,17 +220,18 @@ weir_error *weir_wait_graph_create(weir_arena *arena, const weir_standings *stan
 }
 
 weir_label weir_wait_graph_summary(const weir_wait_graph *graph) {
-    int32_t deadlocked = 0, waiting = 0, all = graph->standings->ranks.count;
-    WEIR_EACH (const weir_standing, standing, graph->standings->ranks) {
-        deadlocked += standing->fate == WEIR_FATE_DEADLOCKED;
-        waiting += standing->fate == WEIR_FATE_WAITING || standing->fate == WEIR_FATE_ODD;
-    }
-    if (deadlocked && waiting)
-        return weir_label_printf("%d of %d ranks %s deadlocked, with %d more behind", deadlocked,
-                                 all, deadlocked == 1 ? "is" : "are", waiting);
-    int32_t held = deadlocked + waiting;
-    if (held == 0)
+    int32_t counts[WEIR_FATE_IDLE + 1] = {0}, all = graph->standings->ranks.count;
+    WEIR_EACH (const weir_standing, standing, graph->standings->ranks)
+        counts[standing->fate]++;
+    int32_t waiting = counts[WEIR_FATE_WAITING] + counts[WEIR_FATE_ODD];
+    weir_fate worst = counts[WEIR_FATE_DEAD] ? WEIR_FATE_DEAD : WEIR_FATE_DEADLOCKED;
+    int32_t count = counts[worst] ? counts[worst] : waiting;
+    if (count == 0)
         return weir_label_printf("No rank is waiting for another");
-    return weir_label_printf("%d of %d rank%s %s %s", held, all, weir_plural(all),
-                             held == 1 ? "is" : "are", deadlocked ? "deadlocked" : "held up");
+    return weir_label_printf(
+        "%d of %d rank%s %s %s%s", count, all, weir_plural(all), count == 1 ? "is" : "are",
+        !counts[worst]            ? "held up"
+        : worst == WEIR_FATE_DEAD ? "dead"
+                                  : "deadlocked",
+        counts[worst] && waiting ? weir_label_printf(", with %d more waiting", waiting).chars : "");
 }

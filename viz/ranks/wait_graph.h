@@ -26,6 +26,7 @@ typedef struct {
     bool in_cycle;
     const char *what, *where;
     weir_point start, end;
+    bool leaves_downwards;
     weir_rect label; // has no width if another edge from the card bears the same one
 } weir_wait_edge;
 
@@ -42,7 +43,7 @@ WEIR_MUST_USE weir_error *weir_wait_graph_create(weir_arena *arena, const weir_s
                                                  weir_wait_graph *out);
 // The second half of that.
 WEIR_MUST_USE weir_error *weir_wait_graph_place(weir_arena *arena, weir_wait_graph *graph);
-// "3 ranks wait for each other, and 12 more behind them"
+// "2 of 16 ranks are deadlocked, with 12 more waiting"
 weir_label weir_wait_graph_summary(const weir_wait_graph *graph);
 
 // A card or else an edge; the other is WEIR_NONE.

@@ -110,6 +110,10 @@ static void route_upwards(weir_wait_edge *edge, weir_rect a, weir_rect b, bool l
                              weir_rect_bottom(b) + 2};
     if (b.y >= a.y)
         edge->end = (weir_point){to.x + (from.x > to.x ? 1 : -1) * (b.width / 2 - 6), b.y - 2};
+    edge->leaves_downwards = b.y > a.y;
+    if (edge->leaves_downwards)
+        edge->start = (weir_point){from.x - a.width / 4, weir_rect_bottom(a)};
+    labelled &= !edge->leaves_downwards;
     edge->label = labelled ? label : (weir_rect){0};
 }
 
@@ -118,7 +122,7 @@ static void route(weir_wait_graph *graph, weir_wait_edge *edge) {
     bool two_way = false, first = true;
     WEIR_EACH (const weir_wait_edge, other, graph->edges) {
         two_way |= other->from == edge->to && other->to == edge->from;
-        first &= other >= edge || other->from != edge->from;
+        first &= other >= edge || other->from != edge->from || other->leaves_downwards;
     }
     if (from->in_ring && to->in_ring)
         route_in_ring(edge, from->rect, to->rect, two_way);

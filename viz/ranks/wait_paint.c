@@ -30,6 +30,13 @@ void weir_paint_fate(const weir_ink *ink, weir_point centre, weir_fate fate, wei
         weir_ink_text(ink, (weir_lettering){WEIR_FONT_TITLE, colour, WEIR_ALIGN_CENTRE}, "?",
                       (weir_rect){centre.x - 7, centre.y - 7, 14, 14});
         return;
+    case WEIR_FATE_FINISHED:
+        add_line(cr, centre, -4.5, 0, 8, 0);
+        add_line(cr, centre, 4, -4.5, 0, 9);
+        break;
+    case WEIR_FATE_FAULTY:
+        weir_pen_arrowhead(cr, (weir_point){centre.x, centre.y - 5}, (weir_point){0, -1}, 9);
+        break;
     case WEIR_FATE_STUCK:
         weir_pen_rounded(cr, (weir_rect){centre.x - 4.5, centre.y - 4.5, 9, 9}, 1.5);
         weir_pen_fill(cr, colour);
@@ -113,13 +120,15 @@ static void paint_line(const weir_ink *ink, const weir_wait_edge *edge, bool in_
     if (!in_ring)
         heading = (weir_point){0, to.y < from.y ? -1 : 1};
     weir_point base = {to.x - heading.x * (ARROWHEAD - 1), to.y - heading.y * (ARROWHEAD - 1)};
-    double bend = to.y < from.y ? (from.y - base.y) * 0.75 : 14;
+    // Between cards that are level it is an arch.
+    double bend = fmax(fabs(from.y - base.y) * 0.75, 14),
+           leaving = edge->leaves_downwards ? bend : -bend;
     cairo_move_to(ink->cr, from.x, from.y);
     if (in_ring)
         cairo_line_to(ink->cr, base.x, base.y);
     else
-        cairo_curve_to(ink->cr, from.x, from.y - bend, base.x,
-                       to.y < from.y ? base.y + bend : from.y - bend, base.x, base.y);
+        cairo_curve_to(ink->cr, from.x, from.y + leaving, base.x, base.y - heading.y * bend, base.x,
+                       base.y);
     weir_pen_stroke(ink->cr, colour, edge->in_cycle ? 2.4 : 1.4, WEIR_SOLID);
     weir_pen_arrowhead(ink->cr, to, heading, ARROWHEAD + edge->in_cycle * 2);
     weir_pen_fill(ink->cr, colour);

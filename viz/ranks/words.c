@@ -20,6 +20,10 @@ weir_error *weir_grid_read(weir_arena *arena, weir_trace *trace, int64_t step, w
     WEIR_TRY(weir_trace_collectives(trace, arena,
                                     step < 0 ? WEIR_LAST_STEPS : MAX(step - STEPS_AROUND, 0),
                                     step < 0 ? INT64_MAX : step + STEPS_AROUND + 1, &table));
+    // Two graphs may each have a group of the same ranks.
+    const weir_trace_contents *contents = weir_trace_describe(trace);
+    for (int32_t i = 0; contents->graphs.count > 1 && i < table.groups.count; i++)
+        table.groups.at[i].description = contents->graphs.at[table.groups.at[i].graph].job->name;
     WEIR_ALLOC(arena, *out, 1);
     return weir_grid_build(arena, &table, *out);
 }
@@ -56,6 +60,16 @@ const weir_collective *weir_usual_row(const weir_grid *grid, weir_id column) {
     return &grid->table.rows.at[record->usual == WEIR_NONE ? record->rows.at[0] : record->usual];
 }
 
+weir_id weir_awaited_task(const weir_plan *plan, const weir_need *need) {
+    if (need->kind != WEIR_NEEDS_TOKENS || need->task == WEIR_NONE ||
+        plan->tasks.at[need->task].kind != WEIR_TASK_RECEIVE)
+        return need->task;
+    WEIR_EACH (const weir_id, member, plan->meetings.at[plan->tasks.at[need->task].meeting].members)
+        if (*member != need->task)
+            return *member;
+    return need->task;
+}
+
 weir_label weir_ranks_label(const weir_ids *ranks) {
     weir_text text = {0};
     weir_text_ranks(&text, ranks->at, ranks->count);
@@ -67,12 +81,9 @@ weir_label weir_ranks_label(const weir_ids *ranks) {
 }
 
 weir_label weir_group_label(const weir_group *group) {
-    if (group->transfer)
-        return weir_label_printf("%s", group->name);
-    if (group->graph != WEIR_NONE)
-        return weir_label_printf("ranks %s", group->name);
     bool described = *group->description && strcmp(group->description, "undefined") != 0;
-    return weir_label_printf("group %.12s%s%s", group->name, described ? " · " : "",
+    const char *noun = group->transfer ? "" : group->graph == WEIR_NONE ? "group " : "ranks ";
+    return weir_label_printf("%s%.32s%s%s", noun, group->name, described ? " · " : "",
                              described ? group->description : "");
 }
 

@@ -3,6 +3,7 @@
 #define WEIR_VIZ_RANKS_WORDS_H
 
 #include "analysis/collectives/grid.h"
+#include "core/plan/machine.h"
 
 // Those of the run, or of a plan that has more.
 int32_t weir_ranks_in(const weir_trace_contents *contents);
@@ -16,6 +17,9 @@ const weir_grid_wait *weir_wait_in(const weir_grid *grid, weir_id column);
 weir_id weir_find_column(const weir_grid *grid, const char *group, int64_t sequence, int32_t rank);
 // The row that speaks for a column: the usual one, or else its first.
 const weir_collective *weir_usual_row(const weir_grid *grid, weir_id column);
+
+// The task that is needed, or if that is a receive, its send.
+weir_id weir_awaited_task(const weir_plan *plan, const weir_need *need);
 
 // "ranks 0-5, 7 and 9", or "512 ranks" if that would be long.
 weir_label weir_ranks_label(const weir_ids *ranks);

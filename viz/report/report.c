@@ -67,13 +67,11 @@ static void write_finding(weir_text *html, const weir_finding *finding) {
     weir_text_printf(html, "</ul>\n</section>\n");
 }
 
-static void write_verdict(weir_text *html, const weir_diagnosis *diagnosis) {
-    if (diagnosis->findings.count == 0)
+static void write_verdict(weir_text *html, const weir_findings *findings) {
+    if (findings->count == 0 || findings->at[0].warning)
         weir_text_printf(html, "<section class=\"healthy\"><h3>No findings</h3></section>\n");
-    WEIR_EACH (const weir_finding, finding, diagnosis->findings)
+    WEIR_EACH (const weir_finding, finding, *findings)
         write_finding(html, finding);
-    WEIR_EACH (const weir_finding, warning, diagnosis->warnings)
-        write_finding(html, warning);
 }
 
 // A name that starts with a dash would be taken for a flag.
@@ -130,7 +128,7 @@ static weir_error *write_exhibit(weir_text *html, weir_trace *trace, const weir_
 static weir_error *write_pictures(weir_text *html, weir_trace *trace,
                                   const weir_report_params *params) {
     const weir_trace_contents *contents = weir_trace_describe(trace);
-    const weir_findings *findings = &params->diagnosis->findings;
+    const weir_findings *findings = &params->findings;
     const weir_finding *finding = findings->count > 0 ? &findings->at[0] : NULL;
     int32_t index = finding ? weir_finding_graph(contents, finding) : 0;
     const weir_trace_graph *graph = contents->graphs.count ? &contents->graphs.at[index] : NULL;
@@ -169,7 +167,7 @@ weir_error *weir_report_write(weir_trace *trace, const weir_report_params *param
     weir_html_element(
         &html, "p class=\"dim\"",
         weir_label_printf("%d rank%s · reported by Weir", ranks, weir_plural(ranks)).chars);
-    write_verdict(&html, params->diagnosis);
+    write_verdict(&html, &params->findings);
     write_commands(&html, trace, params->path);
     weir_error *error = write_pictures(&html, trace, params);
     weir_text_printf(&html, "</body>\n</html>\n");

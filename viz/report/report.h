@@ -3,7 +3,7 @@
 #ifndef WEIR_VIZ_REPORT_REPORT_H
 #define WEIR_VIZ_REPORT_REPORT_H
 
-#include "analysis/diagnose.h"
+#include "store/trace.h"
 
 typedef enum {
     WEIR_EXHIBIT_JOB,
@@ -26,8 +26,8 @@ typedef struct {
 typedef WEIR_VEC(weir_exhibit) weir_exhibits;
 
 typedef struct {
-    const char *path; // that the trace was opened from
-    const weir_diagnosis *diagnosis;
+    const char *path;       // that the trace was opened from
+    weir_findings findings; // root causes, and then warnings
     weir_exhibits bookmarks;
 } weir_report_params;
 

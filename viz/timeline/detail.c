@@ -86,17 +86,21 @@ static weir_error *end_band(const step_reading *r, weir_id id, const weir_span *
 static weir_error *add_bands(const step_reading *r, weir_id id) {
     const weir_row *row = &r->scene->timeline->rows.at[id];
     const weir_step *step = &r->timing.step;
+    const weir_plan *plan = r->graph->plan;
+    int32_t update =
+        step->first[row->stream] + weir_final_update(plan, &plan->streams.at[row->stream]);
     weir_span band = {.task = WEIR_NONE};
     for (int32_t i = step->first[row->stream]; i < step->first[row->stream + 1]; i++) {
         const weir_replay_event *firing = &step->firings.at[i];
-        if (firing->inferred || r->graph->plan->tasks.at[firing->task].kind != WEIR_TASK_COMPUTE)
+        if (firing->inferred || plan->tasks.at[firing->task].kind != WEIR_TASK_COMPUTE ||
+            (i < update && weir_task_pass(plan, firing->task) == WEIR_PASS_UPDATE))
             continue;
         weir_span next = weir_span_of_firing(r->index, step->number, firing);
         next.kind = row->kind == WEIR_ROW_PHASES ? WEIR_SPAN_PHASE : WEIR_SPAN_SCOPE;
         if (band.task != WEIR_NONE && continues(r, row, &band, firing)) {
             band.end_ns = next.end_ns;
             // One that fires for each micro-batch stands for the band, if any does.
-            if (r->graph->plan->tasks.at[next.task].firings_per_step > 1)
+            if (weir_task_is_micro(r->graph, next.task))
                 band.task = next.task;
             continue;
         }

@@ -4,6 +4,7 @@
 
 enum {
     FIGURE_WIDTH = 1400,
+    TOP_MARGIN = 12,
     SHORTEST_ROWS = 160,
     TALLEST_ROWS = 6000,
 };
@@ -14,7 +15,8 @@ static void paint(const void *painting, const weir_ink *ink) {
 
 weir_error *weir_timeline_render(const weir_timeline_painting *painting, weir_figure style,
                                  const char *name, weir_text *bytes) {
-    style.bounds = (weir_rect){0, 0, painting->view.width, painting->view.height};
+    style.bounds =
+        (weir_rect){0, -TOP_MARGIN, painting->view.width, painting->view.height + TOP_MARGIN};
     weir_timeline_painting page = *painting;
     page.hovered = WEIR_NO_SPAN;
     page.states_caveat = true;

@@ -27,8 +27,9 @@ static weir_error *add_arrow(weir_scene *scene, weir_id id) {
     int32_t peer = group->members.at[group->members.at[0] == row->rank];
     weir_grid_cell other = weir_grid_cell_at(grid, peer, grid->rows[id].column);
     bool sends = strcmp(row->request->type, WEIR_SEND) == 0;
-    // An end that finished and was not kept is not an unmatched one.
-    if (other.row ? !sends || other.row->entered_ns < 0 : other.state < WEIR_CELL_UNKNOWN)
+    // An end that finished and was not kept is not an unmatched one, nor is one still queued.
+    if (other.row ? !sends || other.row->entered_ns < 0
+                  : other.state < WEIR_CELL_UNKNOWN || grid->rows[id].state == WEIR_CELL_QUEUED)
         return NULL;
     weir_anchor here = {timeline->ranks.at[row->rank].main_row, row->entered_ns};
     weir_anchor there = {timeline->ranks.at[peer].main_row,

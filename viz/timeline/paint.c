@@ -6,7 +6,7 @@ enum {
     // With more in sight than these, only those that matter are drawn.
     MOST_ARROWS = 160,
     MOST_PATH_PIECES = 300,
-    STUB_LENGTH = 30,
+    STUB_LENGTH = 14,
     ARROWHEAD = 6,
 };
 
@@ -25,6 +25,13 @@ static double x_of(const weir_timeline_brush *brush, int64_t time_ns) {
     return weir_clamp(weir_timeline_x(brush->view, (double)time_ns), -30000, 30000);
 }
 
+void weir_paint_loose_end(const weir_ink *ink, weir_point centre) {
+    weir_pen_circle(ink->cr, centre, 3.5);
+    weir_pen_fill(ink->cr, ink->palette->ground);
+    weir_pen_circle(ink->cr, centre, 3.5);
+    weir_pen_stroke(ink->cr, ink->palette->alarm, 1.6, WEIR_SOLID);
+}
+
 static void paint_arrow(const weir_timeline_brush *brush, const weir_arrow *arrow,
                         weir_colour colour) {
     cairo_t *cr = brush->ink->cr;
@@ -36,19 +43,22 @@ static void paint_arrow(const weir_timeline_brush *brush, const weir_arrow *arro
     weir_point *missing = arrow->to.time_ns == WEIR_NEVER     ? &to
                           : arrow->from.time_ns == WEIR_NEVER ? &from
                                                               : NULL;
+    // A stub that ends in a ring, towards the rank that did not come.
     if (missing) {
-        missing->x = (missing == &to ? from.x : to.x) + STUB_LENGTH;
+        weir_point known = missing == &to ? from : to;
+        *missing = (weir_point){known.x + STUB_LENGTH,
+                                known.y + (missing->y > known.y ? 1 : -1) * STUB_LENGTH / 2.0};
         colour = brush->palette->alarm;
     }
     double length = fmax(hypot(to.x - from.x, to.y - from.y), 1);
     cairo_move_to(cr, from.x, from.y);
     cairo_line_to(cr, to.x, to.y);
-    weir_pen_stroke(cr, colour, 1, missing || arrow->uncertain ? WEIR_DASHED : WEIR_SOLID);
+    weir_pen_stroke(cr, colour, 1, !missing && arrow->uncertain ? WEIR_DASHED : WEIR_SOLID);
     weir_pen_arrowhead(cr, to, (weir_point){(to.x - from.x) / length, (to.y - from.y) / length},
                        ARROWHEAD);
     weir_pen_fill(cr, colour);
     if (missing) {
-        weir_ink_badge(brush->ink, *missing, colour, "?");
+        weir_paint_loose_end(brush->ink, *missing);
     } else if (arrow->uncertain && brush->scene->skew_ns > 0) {
         double reach = fmin(x_of(brush, arrow->to.time_ns + brush->scene->skew_ns) - to.x, 2000);
         cairo_rectangle(cr, to.x - reach, round(to.y), 2 * reach, 1);

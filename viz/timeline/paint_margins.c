@@ -52,9 +52,12 @@ static void paint_steps(const weir_timeline_brush *brush) {
         double next = i + 1 < scene->steps.count
                           ? weir_timeline_x(brush->view, (double)mark[1].time_ns)
                           : INFINITY;
-        if (x >= brush->plot.x && x <= brush->view->width)
-            weir_ink_block(brush->ink, (weir_rect){x, 4, 1, weir_rect_bottom(brush->plot) - 4},
-                           weir_ink_wash(brush->ink, brush->palette->wire, 0.55));
+        if (x >= brush->plot.x && x <= brush->view->width) {
+            weir_colour colour = weir_ink_wash(brush->ink, brush->palette->wire, 0.55);
+            weir_ink_block(brush->ink, (weir_rect){x, 4, 1, LINE - 4}, colour);
+            weir_ink_block(brush->ink, (weir_rect){x, brush->plot.y, 1, brush->plot.height},
+                           colour);
+        }
         x = fmax(x, brush->plot.x) + 5;
         const char *name = brush->timeline->graphs.count > 1
                                ? brush->timeline->graphs.at[mark->graph].plan->job->name
@@ -80,19 +83,14 @@ void weir_paint_ruler(const weir_timeline_brush *brush) {
                       (weir_rect){PADDING, LINE, brush->plot.x - PADDING, LINE});
 }
 
-static bool is_culprit(const weir_finding *finding, int32_t rank) {
-    for (int32_t i = 0; finding && i < finding->culprit_ranks.count; i++)
-        if (finding->culprit_ranks.at[i] == rank)
-            return true;
-    return false;
-}
-
 static void paint_rank_name(const weir_timeline_brush *brush, int32_t rank, weir_rect area) {
     const weir_palette *palette = brush->palette;
-    bool blamed = is_culprit(brush->painting->finding, rank);
-    weir_colour colour = blamed                          ? palette->alarm
-                         : rank == brush->painting->rank ? palette->accent
-                                                         : palette->text;
+    const weir_finding *finding = brush->painting->finding;
+    bool blamed = finding && weir_ids_find(&finding->culprit_ranks, rank) != WEIR_NONE;
+    weir_colour colour =
+        blamed ? finding->warning ? palette->states[WEIR_STATE_BLOCKED] : palette->alarm
+        : rank == brush->painting->rank ? palette->accent
+                                        : palette->text;
     weir_label name = weir_label_printf(rank < 1000 ? "Rank %d" : "%d", rank);
     double width = weir_ink_text(brush->ink, (weir_lettering){WEIR_FONT_TITLE, colour}, name.chars,
                                  (weir_rect){PADDING, area.y, RANK_WIDTH, area.height});
@@ -165,6 +163,10 @@ void weir_paint_legend(const weir_timeline_brush *brush) {
     weir_rect sample;
     if (add_entry(&l, "waiting", &sample))
         weir_paint_waiting(ink, sample, palette->wire);
+    if (brush->timeline->unfinished && brush->scene && brush->scene->arrows.count > 0 &&
+        add_entry(&l, "unmatched", &sample))
+        weir_paint_loose_end(ink,
+                             (weir_point){weir_rect_right(sample) - 5, weir_rect_centre(sample).y});
     if (!brush->timeline->grid && !brush->painting->hides_critical_path &&
         add_entry(&l, "critical path", &sample))
         weir_ink_block(ink, (weir_rect){sample.x, sample.y + 6, sample.width, 2}, palette->text);

@@ -4,7 +4,7 @@
 
 enum {
     LABEL_PADDING = 4,
-    NARROWEST_LABEL = 14,
+    NARROWEST_LABEL = 10,
     CORNER = 7,
 };
 
@@ -59,9 +59,17 @@ void weir_paint_waiting(const weir_ink *ink, weir_rect area, weir_colour colour)
         weir_ink_hatch(ink, area, weir_ink_wash(ink, colour, 0.5));
 }
 
-static bool is_failure(const weir_timeline_brush *brush, const weir_span *span) {
+// Of all that never ended, only what the finding is about has its colour.
+static bool is_failure(const weir_timeline_brush *brush, weir_id row, const weir_span *span) {
     const weir_finding *finding = brush->painting->finding;
-    return span->end_ns == WEIR_NEVER && finding && !finding->warning;
+    int32_t rank = brush->timeline->rows.at[row].rank;
+    if (span->end_ns != WEIR_NEVER || !finding || finding->warning)
+        return false;
+    WEIR_EACH (const weir_wait, wait, finding->waits)
+        if (wait->task == span->task && span->task != WEIR_NONE)
+            return true;
+    return weir_ids_find(&finding->culprit_ranks, rank) != WEIR_NONE &&
+           (span->kind == WEIR_SPAN_FIRING || brush->timeline->grid);
 }
 
 static weir_colour colour_of(const weir_timeline_brush *brush, const weir_span *span) {
@@ -72,11 +80,9 @@ static weir_colour colour_of(const weir_timeline_brush *brush, const weir_span *
     if (span->mixed || span->kind == WEIR_SPAN_SCOPE)
         return palette->looks[WEIR_LOOK_MOVEMENT];
     const weir_timeline_graph *graph = &brush->timeline->graphs.at[span->graph];
-    const weir_task *task = &graph->plan->tasks.at[span->task];
     if (graph->micro_batches > 1)
-        return task->firings_per_step > 1 || span->micro_batch > 0
-                   ? weir_ink_hue(brush->ink, span->micro_batch)
-                   : palette->looks[WEIR_LOOK_PORT];
+        return weir_task_is_micro(graph, span->task) ? weir_ink_hue(brush->ink, span->micro_batch)
+                                                     : palette->looks[WEIR_LOOK_PORT];
     if (span->kind == WEIR_SPAN_PHASE)
         return weir_ink_hue(brush->ink, weir_task_pass(graph->plan, span->task));
     return palette->looks[graph->diagram.nodes.at[span->task].look];
@@ -98,6 +104,11 @@ static void paint_label(const weir_timeline_brush *brush, weir_id row, const wei
     double width = weir_ink_width(ink, WEIR_FONT_SMALL, label.chars);
     if (width > room.width) {
         label = weir_span_label(brush->timeline, record, span, true);
+        width = weir_ink_width(ink, WEIR_FONT_SMALL, label.chars);
+    }
+    if (width > room.width && span->kind == WEIR_SPAN_FIRING && span->count == 1 &&
+        brush->timeline->graphs.at[span->graph].unrolled) {
+        label = weir_label_printf("%d", span->micro_batch);
         width = weir_ink_width(ink, WEIR_FONT_SMALL, label.chars);
     }
     if (width > room.width && (span->count > 1 || room.width < 34))
@@ -133,7 +144,7 @@ static void paint_open_end(const weir_timeline_brush *brush, weir_rect area, wei
 static void paint_idle(const weir_timeline_brush *brush, weir_id row, const weir_span *span,
                        weir_rect area) {
     const weir_palette *palette = brush->palette;
-    weir_colour colour = is_failure(brush, span)      ? palette->alarm
+    weir_colour colour = is_failure(brush, row, span) ? palette->alarm
                          : span->end_ns == WEIR_NEVER ? palette->states[WEIR_STATE_BLOCKED]
                                                       : palette->wire;
     if (span->kind == WEIR_SPAN_GAP) {
@@ -172,6 +183,13 @@ static void paint_span(const weir_timeline_brush *brush, weir_id row, const weir
         return;
     }
     weir_colour colour = colour_of(brush, span);
+    // A queued call goes under the wait that holds it up.
+    if (span->kind == WEIR_SPAN_COLLECTIVE &&
+        brush->timeline->grid->rows[span->collective].state == WEIR_CELL_QUEUED) {
+        weir_ink_block(brush->ink,
+                       (weir_rect){area.x, weir_rect_bottom(area), fmax(area.width, 2), 4}, colour);
+        return;
+    }
     if (span->count > 1)
         weir_paint_crowd(brush->ink, area, colour);
     else if (span->kind == WEIR_SPAN_COLLECTIVE)
@@ -186,7 +204,7 @@ static void paint_span(const weir_timeline_brush *brush, weir_id row, const weir
                 ? WEIR_PASS_FORWARD
                 : weir_task_pass(brush->timeline->graphs.at[span->graph].plan, span->task));
     if (span->end_ns == WEIR_NEVER)
-        paint_open_end(brush, area, is_failure(brush, span) ? brush->palette->alarm : colour);
+        paint_open_end(brush, area, is_failure(brush, row, span) ? brush->palette->alarm : colour);
     paint_label(brush, row, span, area, brush->palette->text, false);
     const weir_timeline_painting *painting = brush->painting;
     if (span->kind == WEIR_SPAN_FIRING && span->count == 1 && span->task == painting->task &&

@@ -24,6 +24,7 @@ void weir_paint_legend(const weir_timeline_brush *brush);
 // These serve the legend too.
 void weir_paint_work(const weir_ink *ink, weir_rect area, weir_colour colour, weir_pass pass);
 void weir_paint_meeting(const weir_ink *ink, weir_rect area, weir_colour colour);
+void weir_paint_loose_end(const weir_ink *ink, weir_point centre);
 void weir_paint_crowd(const weir_ink *ink, weir_rect area, weir_colour colour);
 void weir_paint_waiting(const weir_ink *ink, weir_rect area, weir_colour colour);
 

@@ -26,6 +26,22 @@ weir_pass weir_task_pass(const weir_plan *plan, weir_id task) {
     return nodes->count > 0 ? plan->job->nodes.at[nodes->at[0]].pass : WEIR_PASS_FORWARD;
 }
 
+bool weir_task_is_micro(const weir_timeline_graph *graph, weir_id task) {
+    return graph->unrolled ? weir_task_pass(graph->plan, task) != WEIR_PASS_UPDATE
+                           : graph->plan->tasks.at[task].firings_per_step > 1;
+}
+
+int32_t weir_final_update(const weir_plan *plan, const weir_stream *stream) {
+    int32_t position = stream->firings.count;
+    for (; position > 0; position--) {
+        weir_id task = stream->firings.at[position - 1].task;
+        if (plan->tasks.at[task].kind == WEIR_TASK_COMPUTE &&
+            weir_task_pass(plan, task) != WEIR_PASS_UPDATE)
+            break;
+    }
+    return position;
+}
+
 size_t weir_scope_prefix(const char *scope, int32_t depth) {
     for (size_t length = 0;; length++) {
         length += strcspn(scope + length, "/");
@@ -65,15 +81,17 @@ typedef struct {
 static stream_makeup makeup_of(const weir_timeline_graph *graph, const weir_stream *stream) {
     stream_makeup makeup = {0};
     int64_t last_phase = -1;
+    int32_t update = weir_final_update(graph->plan, stream);
     WEIR_EACH (const weir_firing, firing, stream->firings) {
         const weir_task *task = &graph->plan->tasks.at[firing->task];
         makeup.calls |= task->kind == WEIR_TASK_CALL;
         *(task->overlaps ? &makeup.posts : &makeup.holds) = true;
-        if (task->kind != WEIR_TASK_COMPUTE)
+        weir_pass pass = weir_task_pass(graph->plan, firing->task);
+        makeup.computes += task->kind == WEIR_TASK_COMPUTE;
+        if (task->kind != WEIR_TASK_COMPUTE ||
+            (pass == WEIR_PASS_UPDATE && firing - stream->firings.at < update))
             continue;
-        int64_t phase = (int64_t)firing->micro_batch * WEIR_PASS_COUNT +
-                        weir_task_pass(graph->plan, firing->task);
-        makeup.computes++;
+        int64_t phase = (int64_t)firing->micro_batch * WEIR_PASS_COUNT + pass;
         makeup.phases += phase != last_phase;
         last_phase = phase;
         while (
@@ -195,6 +213,7 @@ static weir_error *add_graph(weir_arena *arena, weir_timeline *timeline, weir_tr
             graph->trains |= weir_task_pass(plan, firing->task) != WEIR_PASS_FORWARD;
         }
     }
+    graph->unrolled = graph->micro_batches > 1 && graph->firings_per_step == plan->tasks.count;
     return timeline->estimated ? measure_estimate(timeline, graph)
                                : measure_run(timeline, trace, index);
 }

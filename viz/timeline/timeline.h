@@ -39,6 +39,7 @@ typedef struct {
     int32_t micro_batches;
     int64_t firings_per_step;
     bool trains;
+    bool unrolled; // each micro-batch has tasks of its own, as in a schedule
 } weir_timeline_graph;
 
 typedef struct {
@@ -83,6 +84,11 @@ WEIR_MUST_USE weir_error *weir_timeline_step(const weir_timeline *timeline, weir
 // Whether it is a pipeline schedule, which is best seen as a timeline.
 bool weir_is_schedule(const weir_trace *trace);
 weir_pass weir_task_pass(const weir_plan *plan, weir_id task);
+// Whether the task's firings belong to single micro-batches.
+bool weir_task_is_micro(const weir_timeline_graph *graph, weir_id task);
+// The position from which all that a stream computes is the update. Earlier updates are strewn
+// among other work, and are not phases of their own.
+int32_t weir_final_update(const weir_plan *plan, const weir_stream *stream);
 // How many bytes of the scope name its first `depth` levels; 0 if it has fewer.
 size_t weir_scope_prefix(const char *scope, int32_t depth);
 

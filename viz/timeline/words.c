@@ -1,5 +1,6 @@
 // What the timeline says of its spans.
 #include <inttypes.h>
+#include <string.h>
 
 #include "viz/ranks/words.h"
 #include "viz/timeline/scene.h"
@@ -10,31 +11,26 @@ static const char *const nouns[] = {
     [WEIR_SPAN_BUBBLE] = "bubbles", [WEIR_SPAN_COLLECTIVE] = "collectives",
 };
 
-static weir_label wait_label(const weir_plan *plan, const weir_need *need, bool brief) {
+static weir_label wait_label(const weir_plan *plan, const weir_span *span, bool brief) {
     const char *verb = brief ? "" : "waits for ";
-    if (need->kind == WEIR_NEEDS_PEER)
-        return weir_label_printf("%srank %d", verb, plan->tasks.at[need->task].rank);
+    const weir_need *need = &span->need;
+    weir_id awaited = weir_awaited_task(plan, need);
+    if (awaited != WEIR_NONE && plan->tasks.at[awaited].rank != plan->tasks.at[span->task].rank)
+        return weir_label_printf("%srank %d", verb, plan->tasks.at[awaited].rank);
     if (need->reg == WEIR_NONE)
         return weir_label_printf("%sits turn", verb);
     const weir_register *reg = &plan->registers.at[need->reg];
     if (need->kind == WEIR_NEEDS_SLOTS)
         return weir_label_printf("%sa slot in %s", verb, reg->name);
-    if (reg->kind == WEIR_REGISTER_CALL_QUEUE)
-        return weir_label_printf("%sa call", verb);
-    // A receive only stands for its sender.
-    const weir_task *awaited = need->task == WEIR_NONE ? NULL : &plan->tasks.at[need->task];
-    if (awaited && awaited->kind == WEIR_TASK_RECEIVE)
-        WEIR_EACH (const weir_id, member, plan->meetings.at[awaited->meeting].members)
-            if (*member != need->task)
-                return weir_label_printf("%srank %d", verb, plan->tasks.at[*member].rank);
-    return weir_label_printf("%s%s", verb, awaited ? awaited->name : reg->name);
+    return weir_label_printf("%s%s", verb,
+                             reg->kind == WEIR_REGISTER_CALL_QUEUE ? "a call" : reg->name);
 }
 
 static weir_label phase_label(const weir_timeline_graph *graph, const weir_span *span, bool brief) {
     weir_pass pass = weir_task_pass(graph->plan, span->task);
     weir_label name = brief ? weir_label_printf("%c", "FBU"[pass])
                             : weir_label_printf("%s", weir_pass_name(pass));
-    if (graph->micro_batches == 1 || graph->plan->tasks.at[span->task].firings_per_step == 1)
+    if (!weir_task_is_micro(graph, span->task))
         return name;
     return weir_label_printf("%s%s%d", name.chars, brief ? "" : " ", span->micro_batch);
 }
@@ -43,6 +39,9 @@ static weir_label firing_label(const weir_timeline *timeline, const weir_span *s
     const weir_timeline_graph *graph = &timeline->graphs.at[span->graph];
     const weir_diagram_node *node = &graph->diagram.nodes.at[span->task];
     const weir_task *task = &graph->plan->tasks.at[span->task];
+    // A schedule's cell starts with its stage: "2F0".
+    if (graph->unrolled)
+        return weir_label_printf("%s", task->name + (brief ? strspn(task->name, "0123456789") : 0));
     if (task->meeting != WEIR_NONE && task->kind != WEIR_TASK_COLLECTIVE && !brief)
         return weir_label_printf("%s %s", node->title, node->caption);
     return weir_label_printf("%s", node->title);
@@ -85,7 +84,7 @@ weir_label weir_span_label(const weir_timeline *timeline, const weir_row *row,
     case WEIR_SPAN_FIRING: return firing_label(timeline, span, brief);
     case WEIR_SPAN_PHASE: return phase_label(graph, span, brief);
     case WEIR_SPAN_SCOPE: return scope_label(graph, row, span);
-    case WEIR_SPAN_WAIT: return wait_label(graph->plan, &span->need, brief);
+    case WEIR_SPAN_WAIT: return wait_label(graph->plan, span, brief);
     default: return weir_label_printf("bubble");
     }
 }
@@ -106,7 +105,7 @@ static void explain_one(weir_text *text, const weir_timeline *timeline, const we
     weir_text_printf(text, "\nStep %" PRId64, span->step);
     if (span->kind == WEIR_SPAN_FIRING && graph->plan->tasks.at[span->task].nodes.count > 0)
         weir_text_printf(text, ", %s", weir_pass_name(weir_task_pass(graph->plan, span->task)));
-    if (span->task != WEIR_NONE && graph->plan->tasks.at[span->task].firings_per_step > 1)
+    if (span->task != WEIR_NONE && weir_task_is_micro(graph, span->task))
         weir_text_printf(text, ", micro-batch %d", span->micro_batch);
 }
 
