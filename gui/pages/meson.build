@@ -1,5 +1,8 @@
 page_sources = [
   files(
+    '../compare/calls.c',
+    '../compare/graphs.c',
+    '../compare/page.c',
     '../ranks/describe.c',
     '../ranks/grid_pane.c',
     '../ranks/page.c',
