@@ -11,7 +11,7 @@
 typedef struct weir_live weir_live;
 
 typedef struct {
-    // The path and the flags, as `weir run` takes them, up to a NULL.
+    // The path and the flags, as `weir run` takes them, up to a NULL; but for `--trace`.
     const char *const *arguments;
     const char *trace;   // NULL: a temporary file, which weir_live_close removes
     const char *program; // NULL: the `weir` that belongs with this program

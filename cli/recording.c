@@ -45,6 +45,6 @@ weir_error *weir_run_recording_diagnose(const weir_run_recording *recording, wei
 }
 
 void weir_run_recording_end(weir_run_recording *recording) {
-    weir_live_server_close(recording->server);
-    weir_scratch_trace_remove(recording->scratch ? recording->trace : NULL);
+    bool unwanted = weir_live_server_close(recording->server);
+    weir_scratch_trace_remove(recording->scratch || unwanted ? recording->trace : NULL);
 }

@@ -166,8 +166,9 @@ static weir_error *compare_step(weir_comparison *self, weir_arena *arena, int64_
     const weir_task *task = &self->sides[1].plan->tasks.at[rows[1]->task];
     weir_departure found = {step,
                             1,
-                            rows[1]->read ? self->sides[1].job->values.at[rows[1]->value].producer
-                                          : task->nodes.at[0],
+                            rows[1]->read || task->nodes.count == 0
+                                ? self->sides[1].job->values.at[rows[1]->value].producer
+                                : task->nodes.at[0],
                             rows[1]->value,
                             rows[1]->rank,
                             "the checksums differ"};

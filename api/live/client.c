@@ -65,6 +65,20 @@ static int spawn(weir_live *live, char *const *argv, int childs_end) {
     return problem;
 }
 
+// A child that has died is found out by weir_live_await.
+static void tell(const weir_live *live, weir_live_order order, weir_breakpoints list) {
+    int32_t header[] = {WEIR_LIVE_PROTOCOL, order};
+    _Static_assert(sizeof header == offsetof(weir_live_command, breakpoints), "a command's header");
+    int32_t count = list.count < WEIR_MOST_BREAKPOINTS ? list.count : WEIR_MOST_BREAKPOINTS;
+    struct iovec parts[] = {{header, sizeof header}, {list.at, (size_t)count * sizeof *list.at}};
+    int earlier = errno;
+    while (sendmsg(live->socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2},
+                   MSG_NOSIGNAL) < 0 &&
+           errno == EINTR) {
+    }
+    errno = earlier;
+}
+
 static weir_error *start(weir_live *live, const weir_live_params *params) {
     const char *program = params->program;
     if (!program)
@@ -85,6 +99,8 @@ static weir_error *start(weir_live *live, const weir_live_params *params) {
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return weir_fail_errno("cannot connect to a child process");
     live->socket = ends[0];
+    if (live->scratch)
+        tell(live, WEIR_LIVE_SCRATCH, (weir_breakpoints){0});
     int problem = spawn(live, (char *const *)argv.at, ends[1]);
     close(ends[1]);
     errno = problem;
@@ -102,20 +118,6 @@ weir_error *weir_live_start(const weir_live_params *params, weir_live **out) {
     else
         *out = live;
     return error;
-}
-
-// A child that has died is found out by weir_live_await.
-static void tell(const weir_live *live, weir_live_order order, weir_breakpoints list) {
-    int32_t header[] = {WEIR_LIVE_PROTOCOL, order};
-    _Static_assert(sizeof header == offsetof(weir_live_command, breakpoints), "a command's header");
-    int32_t count = list.count < WEIR_MOST_BREAKPOINTS ? list.count : WEIR_MOST_BREAKPOINTS;
-    struct iovec parts[] = {{header, sizeof header}, {list.at, (size_t)count * sizeof *list.at}};
-    int earlier = errno;
-    while (sendmsg(live->socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2},
-                   MSG_NOSIGNAL) < 0 &&
-           errno == EINTR) {
-    }
-    errno = earlier;
 }
 
 static void resume(weir_live *live, weir_live_order order, weir_breakpoints list) {

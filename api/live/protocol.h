@@ -11,7 +11,8 @@
 typedef enum {
     WEIR_LIVE_STEP,
     WEIR_LIVE_CONTINUE,
-    WEIR_LIVE_INTERRUPT
+    WEIR_LIVE_INTERRUPT,
+    WEIR_LIVE_SCRATCH, // the trace is temporary, so the child removes it if it outlives its parent
 } weir_live_order;
 
 // The packet ends after the breakpoints that are in use.

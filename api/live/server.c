@@ -1,6 +1,7 @@
 #include "api/live/server.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -12,6 +13,7 @@ struct weir_live_server {
     weir_gate *gate;
     pthread_t thread;
     weir_live_command command;
+    bool scratch;
 };
 
 // If the parent has gone, the thread that reads will find out.
@@ -35,6 +37,7 @@ static bool obey(weir_live_server *server) {
     switch (command->order) {
     case WEIR_LIVE_STEP: weir_gate_step(server->gate); break;
     case WEIR_LIVE_CONTINUE: error = weir_gate_continue(server->gate, list); break;
+    case WEIR_LIVE_SCRATCH: server->scratch = true; break;
     default: weir_gate_interrupt(server->gate);
     }
     bool failed = error != NULL;
@@ -79,11 +82,15 @@ void weir_live_server_attach(weir_live_server *server, weir_context *context) {
         sink->note(sink, "paused", "yes");
 }
 
-void weir_live_server_close(weir_live_server *server) {
+bool weir_live_server_close(weir_live_server *server) {
     if (!server)
-        return;
+        return false;
+    struct pollfd parent = {server->descriptor};
+    bool orphaned = poll(&parent, 1, 0) > 0 && parent.revents & POLLHUP;
     shutdown(server->descriptor, SHUT_RD);
     pthread_join(server->thread, NULL);
+    bool unwanted = orphaned && server->scratch;
     weir_gate_destroy(server->gate);
     free(server);
+    return unwanted;
 }

@@ -50,8 +50,11 @@ static weir_error *probe_task(fetch *self, weir_id value, piece *part) {
     const weir_plan *plan = &self->graph->plan;
     const weir_task *task = &plan->tasks.at[part->task];
     int32_t inputs = weir_count_operands(plan, task->inputs);
+    const weir_ids *results =
+        part->reg == WEIR_NONE ? &plan->job->nodes.at[task->nodes.at[task->nodes.count - 1]].outputs
+                               : NULL;
     for (weir_id reg, i = inputs; (reg = weir_task_operand(plan, task, i)) != WEIR_NONE; i++)
-        if (part->reg == WEIR_NONE ? plan->registers.at[reg].value == value : reg == part->reg) {
+        if (results ? results->at[i - inputs] == value : reg == part->reg) {
             part->reg = reg;
             return add_probe(self, part, i, &part->output);
         }

@@ -113,21 +113,31 @@ static weir_error *open_device(weir_rerun *rerun, weir_rerun_graph *graph, int32
     return NULL;
 }
 
-// Of the rank's piece, if it has one.
-static weir_error *make_storage(const weir_rerun_graph *graph, int32_t rank, weir_id id,
-                                weir_storage **out) {
-    const weir_value *value = &graph->job->values.at[id];
-    const weir_placement *placement = &graph->job->placements.at[value->placement];
+// False if the rank has no piece.
+static bool piece_on(const weir_job *job, weir_id id, int32_t rank, weir_meta *out) {
+    const weir_value *value = &job->values.at[id];
+    const weir_placement *placement = &job->placements.at[value->placement];
     int32_t index = weir_placement_index(placement, rank);
-    if (index == WEIR_NONE)
-        return NULL;
-    weir_region piece = weir_piece(&value->meta, placement, value->sbp, index);
-    return weir_storage_create(graph->seats[rank].device->device, &piece.meta, out);
+    if (index != WEIR_NONE)
+        *out = weir_piece(&value->meta, placement, value->sbp, index).meta;
+    return index != WEIR_NONE;
+}
+
+static weir_error *make_storage(const weir_rerun_graph *graph, int32_t rank, weir_id value,
+                                weir_storage **out) {
+    weir_meta piece;
+    return piece_on(graph->job, value, rank, &piece)
+               ? weir_storage_create(graph->seats[rank].device->device, &piece, out)
+               : NULL;
 }
 
 static weir_error *bind_variable(weir_rerun *rerun, weir_rerun_graph *graph, int32_t id,
                                  int32_t index, int64_t serial) {
     weir_rerun_rank *rank = &rerun->ranks[id];
+    weir_device *device = graph->seats[id].device->device;
+    weir_meta piece;
+    if (!piece_on(graph->job, graph->job->variables.at[index].value, id, &piece))
+        return NULL;
     const char *key = weir_arena_printf(&rerun->arena, "%" PRId64, serial);
     WEIR_NEED(key);
     weir_id known = serial ? weir_map_get(&rank->serials, key) : WEIR_NONE;
@@ -137,12 +147,12 @@ static weir_error *bind_variable(weir_rerun *rerun, weir_rerun_graph *graph, int
         *held = (weir_held){.name = {.item = serial, .kind = WEIR_KEPT_VARIABLE}, .loaded = -1};
         WEIR_TRY(weir_map_put(&rerun->arena, &rank->serials, key, rank->variables.count));
         WEIR_PUSH(&rerun->arena, rank->variables, held);
-        WEIR_TRY(make_storage(graph, id, graph->job->variables.at[index].value, &held->storage));
+        WEIR_TRY(weir_storage_create(device, &piece, &held->storage));
     }
-    if (held->storage && held->storage->device != graph->seats[id].device->device)
+    if (held->storage->device != device || !weir_same_meta(&held->storage->header, &piece))
         return weir_fail(WEIR_BAD_FILE,
-                         "the trace is damaged: graphs on two devices share a variable");
-    graph->seats[id].variables[index] = held->storage ? held : NULL;
+                         "the trace is damaged: two unlike variables are one tensor");
+    graph->seats[id].variables[index] = held;
     return NULL;
 }
 
