@@ -2,6 +2,8 @@
 #include "kernels/cpu/simd/vector.h"
 
 #define LINE 16 // floats in a cache line
+// How far ahead the right operand is brought from the second-level cache to the first.
+#define STEPS_AHEAD 8
 // The most stretches of a panel's width that are fetched during one tile.
 #define MOST_FETCHES 128
 
@@ -36,10 +38,14 @@ CPU_INLINE void compute_tile(const cpu_block *block, const tile *at, int rows, i
         UNROLLED(int64_t line = 0; line < PANEL; line += LINE) {
             __builtin_prefetch(*fetch + line, 0, 2);
         }
+#pragma GCC unroll 4
         do {
             EACH_SUM(row, i) {
                 sums[row][i] += left[row * left_row] * load(right + i * LANES);
             }
+            // A wider panel would need several, which cost as much as they save.
+            if (PANEL == LINE)
+                __builtin_prefetch(right + STEPS_AHEAD * right_step);
             left += left_step;
             right += right_step;
         } while (--steps);
