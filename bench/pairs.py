@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 Outcome = TypeVar("Outcome")
+PATIENCE_SECONDS = 600
 
 
 def output_of(command: Sequence[object], environment: Mapping[str, str] | None = None) -> str:
@@ -22,9 +23,11 @@ def outputs_of(jobs: Sequence[tuple[Sequence[object], Mapping[str, str] | None]]
     outputs = []
     try:
         for process, (command, _) in zip(started, jobs, strict=True):
-            outputs.append(process.communicate()[0])
+            outputs.append(process.communicate(timeout=PATIENCE_SECONDS)[0])
             if process.returncode != 0:
                 raise RuntimeError(f"{' '.join(map(str, command))} failed\n{outputs[-1]}")
+    except subprocess.TimeoutExpired as late:
+        raise RuntimeError(f"{late}\n{late.output!r}") from late
     finally:
         for process in started:
             process.kill()

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import json
+import os
 import time
 from pathlib import Path
 
@@ -68,9 +69,11 @@ def train(args: argparse.Namespace) -> None:
         if args.ranks > 1:
             distributed.all_reduce(loss)
         so_far = {"cpu_ms": time.process_time() * 1000, "peak_kib": status_kib("VmHWM")}
-        print(json.dumps({"ms": ms, "loss": loss.item(), **so_far}))
+        print(json.dumps({"ms": ms, "loss": loss.item(), **so_far}), flush=True)
     if args.ranks > 1:
-        distributed.destroy_process_group()
+        # Skips gloo's teardown, in which a hang would lose the run.
+        distributed.barrier()
+        os._exit(0)
 
 
 def profile_chain(args: argparse.Namespace) -> None:
