@@ -1,6 +1,7 @@
 // The commands for files, panes and pages, and those that go to the page on show.
 #include "gui/actions.h"
 #include "gui/page.h"
+#include "gui/search_box.h"
 
 #define ZOOM_STEP 1.25
 
@@ -23,8 +24,38 @@ static void open_folder(weir_request r) {
 }
 
 static void reload(weir_request r) {
-    if (weir_window_path(r.window))
-        weir_window_open(r.window, weir_window_path(r.window));
+    weir_state_reopen(r.state, NULL);
+}
+
+static void show_welcome(weir_request r) {
+    weir_state_close(r.state);
+}
+
+static void cancel(weir_request r) {
+    if (weir_state_activity(r.state))
+        weir_state_cancel_activity(r.state);
+    else if (r.state->document && weir_page_is_graph(r.state->page))
+        weir_canvas_cancel_layout(weir_window_canvas(r.window));
+}
+
+static void search(weir_request r) {
+    weir_search_box_show(weir_window_search_box(r.window), r.x ? ">" : NULL);
+}
+
+static void next_match(weir_request r) {
+    weir_search_box_go_on(weir_window_search_box(r.window), r.x > 0);
+}
+
+static bool has_been_elsewhere(const WeirState *state) {
+    return state->past->len > 0;
+}
+
+static bool has_gone_back(const WeirState *state) {
+    return state->future->len > 0;
+}
+
+static void retrace(weir_request r) {
+    weir_state_retrace(r.state, r.x > 0);
 }
 
 static bool can_export(const WeirState *state) {
@@ -133,7 +164,12 @@ static void toggle(weir_request r) {
 }
 
 static void deselect(weir_request r) {
-    weir_state_select(r.state, WEIR_NO_PICK);
+    if (weir_state_activity(r.state) ||
+        (weir_page_is_graph(r.state->page) && weir_window_is_busy(r.window)))
+        cancel(r);
+    else
+        weir_state_select(r.state, WEIR_NO_PICK);
+    weir_window_focus_page(r.window);
 }
 
 bool weir_has_document(const WeirState *state) {
@@ -144,17 +180,32 @@ bool weir_has_graph(const WeirState *state) {
     return state->graph != NULL;
 }
 
+bool weir_has_plan(const WeirState *state) {
+    return state->graph && state->graph->plan;
+}
+
 static const weir_command general[] = {
     {.title = "General"},
     {"open", "Open a File", "<Control>o", open_file},
     {"open-folder", "Open a Folder", "<Control><Shift>o", open_folder},
     {"reload", "Reload", "<Control>r", reload},
+    {"welcome", "Samples and Recent Files", "<Alt>Home", show_welcome},
+    {"cancel", "Cancel What Is Under Way", "<Control>period", cancel},
     {"export", "Export This View", "<Control>e", export_view, can_export},
     {"sidebar", "Findings and Scopes", "F9", toggle_pane, weir_has_document, false},
     {"inspector", "Inspector", "<Shift>F9", toggle_pane, weir_has_document, true},
     {"show-help-overlay", "Keyboard Shortcuts", "question <Control>question", show_shortcuts},
     {"about", "About Weir", "<Shift>F1", show_about},
     {"close", "Close", "<Control>w <Control>q", close_window},
+
+    {.title = "Finding Your Way"},
+    {"search", "Search", "<Control>f slash", search, weir_has_document},
+    {"commands", "All Commands", "<Control><Shift>p <Control>p", search, NULL, true},
+    {"next-match", "Next Match", "F3 <Control>g", next_match, weir_has_graph, 1},
+    {"previous-match", "Previous Match", "<Shift>F3 <Control><Shift>g", next_match, weir_has_graph,
+     -1},
+    {"history-back", "Go Back", "<Alt>Left", retrace, has_been_elsewhere, -1},
+    {"history-forward", "Go Forward", "<Alt>Right", retrace, has_gone_back, 1},
 
     {.title = "Views"},
     {"job", "Job", "1", set_page, weir_has_graph, WEIR_PAGE_JOB},
@@ -183,7 +234,7 @@ static const weir_command general[] = {
     {"walk-left", "Select to the Left", "Left", walk, can_walk, -1, 0, .of_picture = true},
     {"walk-right", "Select to the Right", "Right", walk, can_walk, 1, 0, .of_picture = true},
     {"toggle", "Open or Close the Selection", "Return", toggle, can_toggle, .of_picture = true},
-    {"deselect", "Select Nothing", "Escape", deselect, weir_has_document},
+    {"deselect", "Cancel, or Select Nothing", "Escape", deselect},
     {0},
 };
 

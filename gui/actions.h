@@ -8,5 +8,6 @@ extern const weir_command weir_graph_commands[], weir_time_commands[];
 
 bool weir_has_document(const WeirState *state);
 bool weir_has_graph(const WeirState *state);
+bool weir_has_plan(const WeirState *state);
 
 #endif

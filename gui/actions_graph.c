@@ -1,5 +1,6 @@
 // The commands of the job's page and the plan's.
 #include "gui/actions.h"
+#include "gui/panes.h"
 
 static bool shows_picture(const WeirState *state) {
     return weir_page_is_graph(state->page) && weir_state_picture(state);
@@ -45,6 +46,48 @@ static void open_level(weir_request r) {
     weir_state_open_level(r.state, r.x > 0);
 }
 
+static void change_lens(weir_request r) {
+    weir_state_set_lens(r.state, (r.state->lens + WEIR_LENS_COUNT + r.x) % WEIR_LENS_COUNT,
+                        r.state->shows_critical_path);
+}
+
+static void toggle_critical_path(weir_request r) {
+    weir_state_set_lens(r.state, r.state->lens, !r.state->shows_critical_path);
+}
+
+static void toggle_ancestors(weir_request r) {
+    weir_state_toggle_ancestors(r.state);
+}
+
+// The file that built the selected op, or the op that made the selected tensor.
+static const char *selected_source(const WeirState *state) {
+    const weir_job *job = state->graph ? state->graph->job : NULL;
+    weir_pick pick = state->selection[WEIR_VIEW_JOB];
+    if (job && pick.wire != WEIR_NONE)
+        pick.item = job->values.at[pick.wire].producer;
+    return job && pick.item != WEIR_NONE && pick.item < job->nodes.count
+               ? job->nodes.at[pick.item].source.file
+               : NULL;
+}
+
+static bool has_source(const WeirState *state) {
+    return selected_source(state) != NULL;
+}
+
+static void show_source(weir_request r) {
+    weir_sources_allow_file(weir_inspector_sources(weir_window_inspector(r.window)),
+                            selected_source(r.state));
+}
+
+static void allow_folder(WeirWindow *window, const char *path) {
+    weir_sources_allow_folder(weir_inspector_sources(weir_window_inspector(window)), path);
+}
+
+static void choose_source_folder(weir_request r) {
+    weir_window_choose(r.window, GTK_FILE_CHOOSER_ACTION_SELECT_FOLDER,
+                       "Choose the Folder With the Program's Source", NULL, allow_folder);
+}
+
 const weir_command weir_graph_commands[] = {
     {.title = "Graphs"},
     {"go-to", .run = go_to, .when = weir_has_graph, .parameter = "(iii)"},
@@ -53,5 +96,11 @@ const weir_command weir_graph_commands[] = {
     {"leave", "Close the Enclosing Group", "BackSpace", leave, shows_picture},
     {"expand", "Open One Level", "e", open_level, shows_picture, 1},
     {"collapse", "Close One Level", "c", open_level, shows_picture, -1},
+    {"lens", "Next Colouring", "l", change_lens, shows_picture, 1},
+    {"previous-lens", "Previous Colouring", "<Shift>l", change_lens, shows_picture, -1},
+    {"critical-path", "Critical Path", "k", toggle_critical_path, weir_has_plan},
+    {"ancestors", "Only the Selection's Ancestors", "u", toggle_ancestors, shows_picture},
+    {"show-source", "Show the Source File", "v", show_source, has_source},
+    {"source-folder", "Find Sources in a Folder", "<Shift>v", choose_source_folder, weir_has_graph},
     {0},
 };

@@ -14,6 +14,7 @@ struct _WeirCanvas { // NOLINT(bugprone-reserved-identifier): GObject's macros c
     WeirState *state;
     weir_view view;
     weir_typesetter *typesetter;
+    const weir_picture *picture; // that the drawing is, or will be, of
     weir_drawing *drawing;
     GCancellable *layout; // while one is under way
     bool stale;           // the folds have changed since the drawing was asked for
@@ -259,9 +260,22 @@ static void on_laid_out(G_GNUC_UNUSED GObject *source, GAsyncResult *result, gpo
     redraw(self);
 }
 
+void weir_canvas_cancel_layout(WeirCanvas *canvas) {
+    const weir_drawing *drawing = canvas->drawing;
+    weir_picture *picture = picture_of(canvas);
+    if (!canvas->layout)
+        return;
+    weir_fold_open_to(&picture->fold, 0, picture->open);
+    for (int32_t i = 0; drawing && i < drawing->boxes.count; i++)
+        picture->open[drawing->boxes.at[i].item] = drawing->boxes.at[i].open;
+    weir_state_announce(canvas->state, WEIR_CHANGED_FOLDS);
+}
+
 static void on_state_changed(WeirCanvas *self, guint changes) {
     bool on_show = self->state->page == (weir_page_id)self->view && picture_of(self);
-    if (changes & WEIR_CHANGED_GRAPH) {
+    if ((changes & WEIR_CHANGED_GRAPH) ||
+        ((changes & WEIR_CHANGED_PICTURE) && picture_of(self) != self->picture)) {
+        self->picture = picture_of(self);
         weir_cancel(&self->layout);
         stop_gliding(self);
         g_clear_pointer(&self->drawing, weir_drawing_destroy);
@@ -269,7 +283,7 @@ static void on_state_changed(WeirCanvas *self, guint changes) {
         self->unmoved = self->stale = true;
     }
     // A finding opens groups in every view.
-    if ((changes & WEIR_CHANGED_FINDING) ||
+    if (((changes & WEIR_CHANGED_FINDING) && (changes & WEIR_CHANGED_FOLDS)) ||
         (self->state->view == self->view && (changes & WEIR_CHANGED_FOLDS)))
         self->stale = true;
     if (on_show && self->stale) {

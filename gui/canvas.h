@@ -17,6 +17,8 @@ WeirCanvas *weir_canvas_new(WeirState *state, weir_view view);
 // NULL until the first layout is ready.
 const weir_drawing *weir_canvas_drawing(WeirCanvas *canvas);
 bool weir_canvas_is_busy(WeirCanvas *canvas);
+// Goes back to the groups that are open in the drawing, or with none closes them all.
+void weir_canvas_cancel_layout(WeirCanvas *canvas);
 weir_camera weir_canvas_camera(WeirCanvas *canvas);
 // The item of the box that stands for the selection in the picture, or WEIR_NONE.
 weir_id weir_canvas_selected_box(WeirCanvas *canvas);

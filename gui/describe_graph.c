@@ -4,7 +4,7 @@
 #include "gui/sheet.h"
 
 enum {
-    COSTLIEST_LISTED = 5,
+    MOST_LISTED = 6,
 };
 
 static const char *const look_names[WEIR_LOOK_COUNT] = {
@@ -52,39 +52,84 @@ static bool is_inside(const weir_fold *fold, weir_id item, weir_id group) {
     return item == group;
 }
 
-// Calls and pulls are left out: their time is the caller's, waiting.
-static bool counts_towards(const weir_sheet *sheet, const weir_picture *picture, weir_id id,
-                           weir_id group) {
-    const weir_task *task = &sheet->plan->tasks.at[id];
-    return task->nodes.count > 0 && sheet->state->graph->times[id].firings > 0 &&
-           is_inside(&picture->fold, picture->diagram.plan ? id : task->nodes.at[0], group);
-}
+// The few with the largest amounts, the largest first, and the earliest among equals.
+typedef struct {
+    int32_t count;
+    weir_id ids[MOST_LISTED + 1];
+    double amounts[MOST_LISTED + 1];
+} ranking;
 
-static int by_time(gconstpointer left, gconstpointer right, gpointer data) {
-    const weir_task_time *times = data;
-    int64_t a = times[*(const weir_id *)left].total_ns, b = times[*(const weir_id *)right].total_ns;
-    return (a < b) - (a > b);
+static void rank_in(ranking *top, weir_id id, double amount) {
+    int32_t place = top->count;
+    for (; place > 0 && top->amounts[place - 1] < amount; place--) {
+        top->ids[place] = top->ids[place - 1];
+        top->amounts[place] = top->amounts[place - 1];
+    }
+    top->ids[place] = id;
+    top->amounts[place] = amount;
+    top->count += top->count < MOST_LISTED;
 }
 
 static void add_costliest(weir_sheet *sheet, const weir_picture *picture, weir_id group) {
-    weir_task_time *times = sheet->state->graph->times;
-    g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(weir_id));
+    const weir_task_time *times = sheet->state->graph->times;
+    ranking top = {0};
     double total = 1;
     for (weir_id id = 0; times && id < sheet->plan->tasks.count; id++) {
-        total += sheet->plan->tasks.at[id].nodes.count > 0 ? (double)times[id].total_ns : 0;
-        if (counts_towards(sheet, picture, id, group))
-            g_array_append_val(tasks, id);
+        const weir_task *task = &sheet->plan->tasks.at[id];
+        // Calls, pulls and meetings are left out: their time is mostly spent waiting.
+        if (task->nodes.count == 0 || task->meeting != WEIR_NONE || times[id].firings == 0)
+            continue;
+        total += (double)times[id].total_ns;
+        if (group == picture->fold.root ||
+            is_inside(&picture->fold, picture->diagram.plan ? id : task->nodes.at[0], group))
+            rank_in(&top, id, (double)times[id].total_ns);
     }
-    g_array_sort_with_data(tasks, by_time, times);
     weir_sheet_section(sheet, "Costliest Tasks");
-    for (guint i = 0; times && i < MIN(tasks->len, COSTLIEST_LISTED); i++) {
-        weir_id id = g_array_index(tasks, weir_id, i);
+    for (int32_t i = 0; times && i < top.count; i++) {
+        const weir_task_time *time = &times[top.ids[i]];
         weir_sheet_task_link(
-            sheet, id,
-            weir_label_printf("%s a firing · %.1f%% of all task time",
-                              weir_duration_label(times[id].total_ns / times[id].firings).chars,
-                              100 * (double)times[id].total_ns / total)
+            sheet, top.ids[i],
+            weir_label_printf("%s a firing · %.1f%% of all work",
+                              weir_duration_label(time->total_ns / time->firings).chars,
+                              100 * top.amounts[i] / total)
                 .chars);
+    }
+}
+
+// What the lens finds most of. Non-finite tensors stay in the plan's order, the earliest first.
+static void add_measured(weir_sheet *sheet) {
+    const weir_measures *measures = &sheet->state->measures;
+    const double *amounts = measures->registers ? measures->registers : measures->tasks;
+    if (!amounts || measures->kind == WEIR_LENS_TIME)
+        return;
+    ranking top = {0};
+    int32_t count = measures->registers ? sheet->plan->registers.count : sheet->plan->tasks.count;
+    for (weir_id id = 0; id < count; id++)
+        if (amounts[id] > 0)
+            rank_in(&top, id, measures->kind == WEIR_LENS_NON_FINITE ? 1 : amounts[id]);
+    weir_sheet_section(sheet, measures->kind == WEIR_LENS_MEMORY ? "Largest at the Peak"
+                              : measures->kind == WEIR_LENS_WAIT ? "Longest Waits"
+                                                                 : "Non-Finite Tensors");
+    for (int32_t i = 0; i < top.count; i++) {
+        if (measures->registers)
+            weir_sheet_register_link(sheet, top.ids[i]);
+        else
+            weir_sheet_task_link(sheet, top.ids[i],
+                                 weir_amount_label(measures->kind, top.amounts[i]).chars);
+    }
+}
+
+static void add_breakpoints(weir_sheet *sheet) {
+    const GArray *breakpoints = sheet->state->breakpoints;
+    weir_sheet_section(sheet, "Breakpoints");
+    for (guint i = 0; i < breakpoints->len; i++) {
+        const weir_breakpoint *breakpoint = &g_array_index(breakpoints, weir_breakpoint, i);
+        if (breakpoint->node != WEIR_NONE)
+            weir_sheet_op_link(sheet, breakpoint->node);
+        else if (breakpoint->task != WEIR_NONE)
+            weir_sheet_task_link(sheet, breakpoint->task, NULL);
+        else
+            weir_sheet_add(sheet, weir_line_new("After any NaN or +inf", "detail fact"));
     }
 }
 
@@ -114,6 +159,8 @@ void weir_sheet_of_graph(weir_sheet *sheet) {
     const WeirState *state = sheet->state;
     weir_sheet_heading(sheet, NULL, sheet->job->name, NULL,
                        "Select something in the graph to inspect it");
+    add_breakpoints(sheet);
+    add_measured(sheet);
     weir_sheet_section(sheet, "Summary");
     add_sizes(sheet);
     if (sheet->replay) {
@@ -138,7 +185,17 @@ void weir_sheet_of_group(weir_sheet *sheet, weir_id item) {
     const weir_picture *picture = weir_state_picture(sheet->state);
     const weir_item *group = &picture->fold.items.at[item];
     weir_sheet_heading(sheet, NULL, group->title, *group->scope ? group->scope : NULL,
-                       weir_label_printf("A group of %s", group->caption).chars);
+                       weir_label_printf("A group of %d %s%s", group->node_count,
+                                         weir_diagram_noun(&picture->diagram),
+                                         weir_plural(group->node_count))
+                           .chars);
+    if (sheet->state->view == WEIR_VIEW_PLAN && group->kind == WEIR_ITEM_RANK) {
+        weir_sheet_section(sheet, "Streams");
+        WEIR_EACH (const weir_stream, stream, sheet->plan->streams)
+            if (stream->rank == group->rank)
+                weir_sheet_fact(sheet, stream->name, "%d firing%s a step", stream->firings.count,
+                                weir_plural(stream->firings.count));
+    }
     add_contents(sheet, picture, item);
     add_costliest(sheet, picture, item);
 }

@@ -5,7 +5,7 @@
 #include "gui/sheet.h"
 
 enum {
-    MOST_TABLES = 4,
+    MOST_TABLES = 2,
 };
 
 typedef enum {
@@ -95,13 +95,10 @@ static void add_table(weir_sheet *sheet, weir_id id, const weir_recorded_meta *s
 }
 
 void weir_sheet_metas(weir_sheet *sheet, weir_id value, int32_t rank) {
-    weir_recorded_metas metas = {0};
     if (!weir_sheet_has_room(sheet))
         return;
-    weir_error *error =
-        sheet->replay ? weir_trace_metas(sheet->state->document->trace, &sheet->arena,
-                                         sheet->state->graph_index, value, sheet->step, &metas)
-                      : NULL;
+    const weir_tensor_facts *facts = weir_evidence_of(sheet->evidence, value);
+    weir_recorded_metas metas = facts ? facts->metas : (weir_recorded_metas){0};
     int32_t count = 0;
     // The refused come first, whatever their rank.
     for (int rejected = 1; rejected >= 0; rejected--)
@@ -111,14 +108,8 @@ void weir_sheet_metas(weir_sheet *sheet, weir_id value, int32_t rank) {
                 add_table(sheet, value, seen);
     if (count == 0)
         add_table(sheet, value, NULL);
-    weir_label note = {{0}};
-    if (error)
-        note = weir_label_printf("%s", weir_error_message(error));
-    else if (count > MOST_TABLES)
-        note = weir_label_printf("and %d more", count - MOST_TABLES);
-    else if (count == 0 && sheet->replay)
-        note = weir_label_printf("Not seen at step %" PRId64, sheet->step);
-    if (*note.chars)
-        weir_sheet_add(sheet, weir_paragraph_new(note.chars, "caption dim-label fact"));
-    weir_error_free(error);
+    if (count > MOST_TABLES)
+        weir_sheet_note(sheet, weir_label_printf("and %d more", count - MOST_TABLES).chars);
+    else if (count == 0 && facts)
+        weir_sheet_note(sheet, weir_label_printf("not seen at step %" PRId64, sheet->step).chars);
 }

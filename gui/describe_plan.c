@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "gui/sheet.h"
+#include "viz/why.h"
 
 static const weir_diagram *diagram_of(const weir_sheet *sheet) {
     return &sheet->state->graph->pictures[WEIR_VIEW_PLAN]->diagram;
@@ -19,20 +20,12 @@ void weir_sheet_task_link(weir_sheet *sheet, weir_id id, const char *detail) {
     weir_sheet_link(sheet, WEIR_VIEW_PLAN, (weir_pick){id, WEIR_NONE}, title, what.chars);
 }
 
-static weir_task_state state_of(const weir_sheet *sheet, weir_id id, weir_need *need) {
-    *need = (weir_need){.task = WEIR_NONE, .reg = WEIR_NONE};
-    return weir_machine_task_state(weir_replay_machine(sheet->replay), id, sheet->step, need);
-}
-
-static bool waits(weir_task_state state) {
-    return state == WEIR_STATE_PENDING || state == WEIR_STATE_BLOCKED;
-}
-
 void weir_sheet_task_state(weir_sheet *sheet, weir_id id) {
-    weir_need need;
-    weir_task_state state = state_of(sheet, id, &need);
+    weir_need need = {.task = WEIR_NONE, .reg = WEIR_NONE};
+    weir_task_state state =
+        weir_machine_task_state(weir_replay_machine(sheet->replay), id, sheet->step, &need);
     weir_text why = {0};
-    if (waits(state))
+    if (weir_state_waits(state))
         weir_need_explain(&why, weir_replay_machine(sheet->replay), id, &need);
     weir_label title =
         weir_label_printf("%s at step %" PRId64, weir_state_name(state), sheet->step);
@@ -68,7 +61,7 @@ static weir_label slots_label(const weir_sheet *sheet, weir_id id) {
                              slots, weir_plural(slots));
 }
 
-static void add_register_link(weir_sheet *sheet, weir_id id) {
+void weir_sheet_register_link(weir_sheet *sheet, weir_id id) {
     const weir_register *reg = &sheet->plan->registers.at[id];
     const char *what = reg->kind == WEIR_REGISTER_CALL_QUEUE
                            ? "call queue"
@@ -76,6 +69,12 @@ static void add_register_link(weir_sheet *sheet, weir_id id) {
     weir_label detail = weir_label_printf(
         "%s · %s", what,
         reg->kind == WEIR_REGISTER_VARIABLE ? "variable" : slots_label(sheet, id).chars);
+    const weir_measures *measures = &sheet->state->measures;
+    if (measures->registers && measures->registers[id] > 0)
+        detail = weir_label_printf(
+            "%s · %s", weir_amount_label(measures->kind, measures->registers[id]).chars, what);
+    if (sheet->plan->rank_count > 1)
+        detail = weir_label_printf("rank %d · %s", reg->rank, detail.chars);
     weir_sheet_link(sheet, WEIR_VIEW_PLAN, (weir_pick){WEIR_NONE, id}, reg->name, detail.chars);
 }
 
@@ -83,14 +82,7 @@ static void add_state(weir_sheet *sheet, weir_id id) {
     weir_sheet_section(sheet, "State");
     weir_sheet_task_state(sheet, id);
     weir_sheet_task_times(sheet, id);
-    weir_need need;
-    if (!waits(state_of(sheet, id, &need)))
-        return;
-    weir_sheet_section(sheet, "Waits For");
-    if (need.reg != WEIR_NONE)
-        add_register_link(sheet, need.reg);
-    if (need.task != WEIR_NONE)
-        weir_sheet_task_link(sheet, need.task, NULL);
+    weir_sheet_why(sheet, id);
 }
 
 void weir_sheet_of_task(weir_sheet *sheet, weir_id id) {
@@ -103,6 +95,7 @@ void weir_sheet_of_task(weir_sheet *sheet, weir_id id) {
     weir_sheet_heading(sheet, weir_swatch_new(shown->look), shown->title, task->name, about.chars);
     if (sheet->replay)
         add_state(sheet, id);
+    weir_sheet_values(sheet);
     weir_sheet_section(sheet, "Meets");
     if (task->meeting != WEIR_NONE)
         WEIR_EACH (const weir_id, member, plan->meetings.at[task->meeting].members)
@@ -113,10 +106,12 @@ void weir_sheet_of_task(weir_sheet *sheet, weir_id id) {
         weir_sheet_op_link(sheet, *node);
     weir_sheet_section(sheet, "Takes From");
     WEIR_EACH (const weir_edge, edge, task->inputs)
-        add_register_link(sheet, edge->reg);
+        weir_sheet_register_link(sheet, edge->reg);
     weir_sheet_section(sheet, "Puts Into");
     WEIR_EACH (const weir_edge, edge, task->outputs)
-        add_register_link(sheet, edge->reg);
+        weir_sheet_register_link(sheet, edge->reg);
+    if (task->nodes.count > 0)
+        weir_sheet_source(sheet, task->nodes.at[0]);
 }
 
 void weir_sheet_of_register(weir_sheet *sheet, weir_id id) {
@@ -156,5 +151,6 @@ void weir_sheet_of_register(weir_sheet *sheet, weir_id id) {
     if (reg->value != WEIR_NONE) {
         weir_sheet_value_link(sheet, reg->value, NULL);
         weir_sheet_metas(sheet, reg->value, reg->rank);
+        weir_sheet_values(sheet);
     }
 }

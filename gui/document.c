@@ -1,17 +1,30 @@
 #include "gui/document.h"
 
-#include "analysis/diagnose.h"
 #include "api/inspect.h"
+#include "store/tensors.h"
 
 static void clear_document(gpointer data) {
     weir_document *document = data;
-    for (int32_t i = 0; document->graphs && i < document->contents->graphs.count; i++)
-        g_clear_pointer(&document->graphs[i].replay, weir_replay_close);
-    g_clear_pointer(&document->trace, weir_trace_close);
+    weir_rerun_close(document->rerun);
+    g_clear_pointer(&document->rerun_trace, weir_trace_close);
+    weir_recording_close(&document->shown);
+    weir_recording_close(&document->spare);
     g_async_queue_unref(document->readers);
+    g_array_unref(document->arenas);
     weir_arranger_free(&document->arranger);
     weir_arena_free(&document->arena);
     g_mutex_clear(&document->arranging);
+    g_mutex_clear(&document->rerunning);
+}
+
+static weir_document *document_new(void) {
+    weir_document *document = g_atomic_rc_box_new0(weir_document);
+    g_mutex_init(&document->arranging);
+    g_mutex_init(&document->rerunning);
+    document->readers = g_async_queue_new_full(weir_reader_close);
+    document->arenas = g_array_new(FALSE, FALSE, sizeof(weir_arena));
+    g_array_set_clear_func(document->arenas, (GDestroyNotify)weir_arena_free);
+    return document;
 }
 
 weir_document *weir_document_ref(weir_document *document) {
@@ -22,35 +35,126 @@ void weir_document_unref(weir_document *document) {
     g_atomic_rc_box_release_full(document, clear_document);
 }
 
-static weir_error *load_graph(weir_document *document, int32_t index) {
-    const weir_trace_graph *recorded = &document->contents->graphs.at[index];
-    weir_document_graph *graph = &document->graphs[index];
-    graph->job = recorded->job;
-    graph->plan = recorded->plan;
-    for (weir_view view = WEIR_VIEW_JOB; view < WEIR_VIEW_COUNT; view++)
-        if (view == WEIR_VIEW_JOB || graph->plan)
-            WEIR_TRY(weir_picture_create(&document->arena, recorded, view, &graph->pictures[view]));
-    if (!weir_graph_was_run(document->contents, index))
-        return NULL;
-    WEIR_TRY(weir_trace_task_times(document->trace, &document->arena, index, &graph->times));
-    WEIR_TRY(weir_replay_open(document->trace, index, &graph->replay));
-    return weir_replay_seek(graph->replay, INT64_MAX, INT32_MAX);
+void weir_document_adopt(weir_document *document, weir_arena *arena) {
+    g_array_append_val(document->arenas, *arena);
+    *arena = (weir_arena){0};
 }
 
-static weir_error *load(weir_document *document, const char *path) {
-    weir_arena *arena = &document->arena;
-    WEIR_NEED(document->path = weir_arena_strdup(arena, path));
-    WEIR_TRY(weir_inspect(path, NULL, &document->trace));
+static void show_recording(weir_document *document) {
+    document->trace = document->shown.trace;
     document->contents = weir_trace_describe(document->trace);
-    weir_diagnosis diagnosis = {0};
-    WEIR_TRY(weir_diagnose(document->trace, arena, &diagnosis));
-    WEIR_EACH (const weir_finding, finding, diagnosis.findings)
-        WEIR_PUSH(arena, document->findings, *finding);
-    WEIR_EACH (const weir_finding, warning, diagnosis.warnings)
-        WEIR_PUSH(arena, document->findings, *warning);
-    WEIR_ALLOC(arena, document->graphs, document->contents->graphs.count);
-    for (int32_t i = 0; i < document->contents->graphs.count; i++)
-        WEIR_TRY(load_graph(document, i));
+    document->findings = document->shown.findings;
+    document->has_stats = weir_trace_has_stats(document->trace);
+    document->has_values = weir_trace_has_values(document->trace);
+    for (int32_t i = 0; i < document->shown.runs.count; i++) {
+        document->graphs[i].replay = document->shown.runs.at[i].replay;
+        document->graphs[i].times = document->shown.runs.at[i].times;
+    }
+}
+
+weir_error *weir_document_catch_up(weir_document *document, bool *changed) {
+    weir_recording *spare = &document->spare;
+    *changed = true;
+    WEIR_TRY(spare->trace ? weir_trace_refresh(spare->trace, changed)
+                          : weir_trace_open(document->path, &spare->trace));
+    return *changed ? weir_recording_read(spare) : NULL;
+}
+
+bool weir_graph_matches(const weir_document_graph *graph, const weir_trace_graph *read) {
+    return graph->job->nodes.count == read->job->nodes.count &&
+           graph->job->values.count == read->job->values.count && !graph->plan == !read->plan &&
+           (!read->plan || (graph->plan->tasks.count == read->plan->tasks.count &&
+                            graph->plan->registers.count == read->plan->registers.count &&
+                            graph->plan->streams.count == read->plan->streams.count &&
+                            graph->plan->rank_count == read->plan->rank_count));
+}
+
+bool weir_document_matches(const weir_document *document, const weir_trace *trace) {
+    const weir_trace_contents *contents = weir_trace_describe(trace);
+    for (int32_t i = 0; i < document->graph_count; i++)
+        if (i >= contents->graphs.count ||
+            !weir_graph_matches(&document->graphs[i], &contents->graphs.at[i]))
+            return false;
+    return true;
+}
+
+bool weir_document_turn_over(weir_document *document) {
+    weir_recording newer = document->spare;
+    if (newer.runs.count != document->graph_count || !weir_document_matches(document, newer.trace))
+        return false;
+    document->spare = document->shown;
+    document->shown = newer;
+    g_atomic_int_inc(&document->generation);
+    show_recording(document);
+    return true;
+}
+
+typedef struct {
+    weir_document *document; // with its path and its shaping, unless memory ran out
+    weir_error *error;
+    const char **progress;
+} load_request;
+
+static void free_load_request(gpointer data) {
+    load_request *request = data;
+    if (request->progress)
+        g_atomic_rc_box_release(request->progress);
+    g_clear_pointer(&request->document, weir_document_unref);
+    weir_error_free(request->error);
+    g_free(request);
+}
+
+static weir_error *take_choices(weir_document *document, const char *path,
+                                const weir_shaping *shaping) {
+    WEIR_NEED(document->path = weir_arena_strdup(&document->arena, path));
+    if (!shaping)
+        return NULL;
+    document->shaping = *shaping;
+    document->shaping.slots = (weir_slot_overrides){0};
+    document->shaping.shapes = (weir_arrays){0};
+    WEIR_EACH (const weir_array, shape, shaping->shapes) {
+        weir_array copy = {weir_arena_strdup(&document->arena, shape->name), shape->meta};
+        WEIR_NEED(copy.name);
+        WEIR_PUSH(&document->arena, document->shaping.shapes, copy);
+    }
+    return NULL;
+}
+
+static weir_error *go_on(const load_request *request, GCancellable *cancellable, const char *to) {
+    if (request->progress)
+        g_atomic_pointer_set(request->progress, to);
+    return g_cancellable_is_cancelled(cancellable) ? weir_fail(WEIR_CANCELLED, "cancelled") : NULL;
+}
+
+static weir_error *keep_note(weir_document *document, const char *key, const char **out) {
+    const char *note = weir_trace_note(document->trace, key);
+    if (note)
+        WEIR_NEED(*out = weir_arena_strdup(&document->arena, note));
+    return NULL;
+}
+
+static weir_error *load(weir_document *document, const load_request *request,
+                        GCancellable *cancellable) {
+    weir_arena *arena = &document->arena;
+    WEIR_TRY(go_on(request, cancellable, "Reading and compiling"));
+    WEIR_TRY(weir_inspect(document->path, &document->shaping, &document->shown.trace));
+    WEIR_TRY(go_on(request, cancellable, "Looking for what went wrong"));
+    WEIR_TRY(weir_recording_read(&document->shown));
+    document->graph_count = document->shown.runs.count;
+    WEIR_ALLOC(arena, document->graphs, document->graph_count);
+    show_recording(document);
+    WEIR_TRY(keep_note(document, "no_plan", &document->no_plan));
+    WEIR_TRY(keep_note(document, "format", &document->format));
+    for (int32_t i = 0; i < document->graph_count; i++) {
+        const weir_trace_graph *recorded = &document->contents->graphs.at[i];
+        weir_document_graph *graph = &document->graphs[i];
+        graph->job = recorded->job;
+        graph->plan = recorded->plan;
+        WEIR_TRY(go_on(request, cancellable, "Folding the graphs"));
+        for (weir_view view = WEIR_VIEW_JOB; view < WEIR_VIEW_COUNT; view++)
+            if (view == WEIR_VIEW_JOB || graph->plan)
+                WEIR_TRY(weir_picture_create(arena, recorded, view, &graph->pictures[view]));
+    }
     return NULL;
 }
 
@@ -59,12 +163,12 @@ static void return_error(GTask *task, weir_error *error) {
     weir_error_free(error);
 }
 
-static void load_in_thread(GTask *task, G_GNUC_UNUSED gpointer source, gpointer path,
-                           G_GNUC_UNUSED GCancellable *cancellable) {
-    weir_document *document = g_atomic_rc_box_new0(weir_document);
-    g_mutex_init(&document->arranging);
-    document->readers = g_async_queue_new_full((GDestroyNotify)weir_trace_close);
-    weir_error *error = load(document, path);
+static void load_in_thread(GTask *task, G_GNUC_UNUSED gpointer source, gpointer data,
+                           GCancellable *cancellable) {
+    load_request *request = data;
+    weir_document *document = g_steal_pointer(&request->document);
+    weir_error *error =
+        request->error ? g_steal_pointer(&request->error) : load(document, request, cancellable);
     if (error) {
         weir_document_unref(document);
         return_error(task, error);
@@ -73,11 +177,20 @@ static void load_in_thread(GTask *task, G_GNUC_UNUSED gpointer source, gpointer 
     }
 }
 
+void weir_document_load_shaped(const char *path, const weir_shaping *shaping, const char **progress,
+                               GCancellable *cancellable, GAsyncReadyCallback done, gpointer data) {
+    load_request *request = g_new(load_request, 1);
+    weir_document *document = document_new();
+    *request = (load_request){document, take_choices(document, path, shaping),
+                              progress ? g_atomic_rc_box_acquire(progress) : NULL};
+    g_autoptr(GTask) task = g_task_new(NULL, cancellable, done, data);
+    g_task_set_task_data(task, request, free_load_request);
+    g_task_run_in_thread(task, load_in_thread);
+}
+
 void weir_document_load(const char *path, GCancellable *cancellable, GAsyncReadyCallback done,
                         gpointer data) {
-    g_autoptr(GTask) task = g_task_new(NULL, cancellable, done, data);
-    g_task_set_task_data(task, g_strdup(path), g_free);
-    g_task_run_in_thread(task, load_in_thread);
+    weir_document_load_shaped(path, NULL, NULL, cancellable, done, data);
 }
 
 weir_document *weir_document_load_finish(GAsyncResult *result, GError **error) {

@@ -130,25 +130,88 @@ GtkWidget *weir_findings_pane_new(WeirState *state) {
     return pane;
 }
 
-static void refill_bar(GtkWidget *bar, guint changes, WeirState *state) {
-    if (!(changes & WEIR_CHANGED_FINDING))
-        return;
-    gtk_widget_set_visible(bar, state->finding != NULL);
-    if (!state->finding)
-        return;
-    GtkWidget *row = weir_box_new(GTK_ORIENTATION_HORIZONTAL, 12,
-                                  state->finding->warning ? "verdict doubt" : "verdict");
-    weir_append(row, severity_icon(state->finding));
-    GtkWidget *sentence = weir_append(row, weir_sentence_new(state->finding->summary, ""));
-    g_object_set(sentence, "hexpand", TRUE, "valign", GTK_ALIGN_CENTER, "selectable", TRUE,
-                 "focusable", FALSE, "lines", 5, "ellipsize", PANGO_ELLIPSIZE_END, NULL);
+static GtkWidget *verdict_new(GtkWidget *icon, const char *text, const char *classes) {
+    GtkWidget *row = weir_box_new(GTK_ORIENTATION_HORIZONTAL, 12, classes);
+    weir_append(row, icon);
+    g_object_set(weir_append(row, weir_selectable(weir_sentence_new(text, ""))), "hexpand", TRUE,
+                 "valign", GTK_ALIGN_CENTER, "lines", 5, "ellipsize", PANGO_ELLIPSIZE_END, NULL);
+    return row;
+}
+
+static GtkWidget *finding_verdict_new(const WeirState *state) {
+    GtkWidget *row = verdict_new(severity_icon(state->finding), state->finding->summary,
+                                 state->finding->warning ? "verdict doubt" : "verdict");
     GtkWidget *show =
         g_object_new(GTK_TYPE_BUTTON, "label", "Show", "valign", GTK_ALIGN_CENTER, "focus-on-click",
                      FALSE, "tooltip-text", "Go to the Moment and the Place of This Finding", NULL);
     gtk_actionable_set_action_target(GTK_ACTIONABLE(show), "i",
                                      (int)(state->finding - state->document->findings.at));
     gtk_actionable_set_action_name(GTK_ACTIONABLE(weir_append(row, show)), "win.finding");
+    return row;
+}
+
+static GtkWidget *icon_new(const char *name, const char *classes) {
+    return weir_styled(gtk_image_new_from_icon_name(name), classes);
+}
+
+static GtkWidget *live_verdict_new(const WeirState *state) {
+    const weir_live_state *live = &state->live_state;
+    const weir_plan *plan = state->graph->plan;
+    if (live->phase == WEIR_LIVE_ENDED && !live->succeeded) {
+        g_autofree char *text =
+            g_strdup_printf("The run failed: %s", live->report ? live->report : "");
+        return verdict_new(icon_new("weir-finding-symbolic", "error"), text, "verdict");
+    }
+    weir_label text =
+        weir_label_printf(live->phase == WEIR_LIVE_ENDED ? "The run has finished." : "Running…");
+    bool after = live->stop.breakpoint != WEIR_NONE && live->stop.task != live->task;
+    weir_id task = after ? live->stop.task : live->task;
+    if (live->phase == WEIR_LIVE_PAUSED && task >= 0 && task < plan->tasks.count)
+        text = weir_label_printf(
+            "Paused %s%s `%.100s`%s, in step %" PRId64 ".",
+            live->stop.breakpoint == WEIR_NONE ? "" : "at a breakpoint ",
+            after ? "after" : "before", plan->tasks.at[task].name,
+            plan->rank_count > 1 ? weir_label_printf(" on rank %d", plan->tasks.at[task].rank).chars
+                                 : "",
+            after ? live->stop.step : live->step);
+    return verdict_new(icon_new(live->phase == WEIR_LIVE_PAUSED    ? "media-playback-pause-symbolic"
+                                : live->phase == WEIR_LIVE_RUNNING ? "media-playback-start-symbolic"
+                                                                   : "emblem-ok-symbolic",
+                                "accent"),
+                       text.chars, "verdict news");
+}
+
+// What the check says of a plan that has not been run.
+static GtkWidget *check_verdict_new(const WeirState *state) {
+    const weir_document *document = state->document;
+    const weir_plan *plan = state->graph->plan;
+    if (document->no_plan) {
+        g_autofree char *text = g_strdup_printf("It cannot be compiled: %s", document->no_plan);
+        return verdict_new(icon_new("dialog-warning-symbolic", "warning"), text, "verdict doubt");
+    }
+    if (!plan || (document->findings.count > 0 && !document->findings.at[0].warning))
+        return NULL;
+    return verdict_new(
+        icon_new("emblem-ok-symbolic", "success"),
+        weir_label_printf("The check finds no deadlock in this plan of %d task%s on %d rank%s.",
+                          plan->tasks.count, weir_plural(plan->tasks.count), plan->rank_count,
+                          weir_plural(plan->rank_count))
+            .chars,
+        "verdict good");
+}
+
+static void refill_bar(GtkWidget *bar, guint changes, WeirState *state) {
+    if (!(changes & (WEIR_CHANGED_FINDING | WEIR_CHANGED_STATUS)))
+        return;
+    GtkWidget *row = NULL;
+    if (state->finding)
+        row = finding_verdict_new(state);
+    else if (state->live && weir_state_replay(state))
+        row = live_verdict_new(state);
+    else if (weir_state_can_shape(state))
+        row = check_verdict_new(state);
     adw_bin_set_child(ADW_BIN(bar), row);
+    gtk_widget_set_visible(bar, row != NULL);
 }
 
 GtkWidget *weir_verdict_bar_new(WeirState *state) {

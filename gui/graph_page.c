@@ -8,7 +8,7 @@ typedef struct {
     WeirState *state;
     weir_view view;
     WeirCanvas *canvas;
-    GtkWidget *zoom, *spinner, *reason;
+    GtkWidget *zoom, *busy, *minimap, *reason;
     guint updater;
 } graph_page;
 
@@ -22,7 +22,8 @@ static gboolean update_controls(gpointer data) {
     gtk_button_set_label(
         GTK_BUTTON(page->zoom),
         weir_label_printf("%.0f%%", 100 * weir_canvas_camera(page->canvas).zoom).chars);
-    gtk_spinner_set_spinning(GTK_SPINNER(page->spinner), weir_canvas_is_busy(page->canvas));
+    weir_minimap_resize(page->minimap);
+    weir_busy_show(page->busy, weir_canvas_is_busy(page->canvas) ? "Laying out" : NULL);
     return G_SOURCE_REMOVE;
 }
 
@@ -43,7 +44,7 @@ static void on_state_changed(GtkWidget *stack, guint changes) {
     if (!(changes & WEIR_CHANGED_GRAPH) || !state->document)
         return;
     const weir_picture *picture = state->graph ? state->graph->pictures[page->view] : NULL;
-    const char *reason = weir_trace_note(state->document->trace, "no_plan");
+    const char *reason = state->document->no_plan;
     if (!state->graph)
         reason = "the run ended before it compiled a graph";
     else if (picture)
@@ -82,14 +83,17 @@ static GtkWidget *page_new(WeirState *state, weir_view view) {
     *page = (graph_page){.state = state, .view = view, .canvas = canvas};
     g_object_set_data_full(G_OBJECT(stack), "weir-page", page, g_free);
 
-    page->spinner = weir_styled(g_object_new(GTK_TYPE_SPINNER, "halign", GTK_ALIGN_START, "valign",
-                                             GTK_ALIGN_START, "can-target", FALSE, NULL),
-                                "floating");
+    page->busy = weir_busy_new();
+    gtk_widget_set_valign(page->busy, GTK_ALIGN_START);
     gtk_overlay_set_child(GTK_OVERLAY(overlay), GTK_WIDGET(canvas));
     gtk_overlay_add_overlay(GTK_OVERLAY(overlay), tools_new(page));
-    gtk_overlay_add_overlay(GTK_OVERLAY(overlay), page->spinner);
-    gtk_overlay_add_overlay(GTK_OVERLAY(overlay), weir_minimap_new(state, canvas));
-    gtk_stack_add_named(GTK_STACK(stack), overlay, "graph");
+    gtk_overlay_add_overlay(GTK_OVERLAY(overlay), page->busy);
+    page->minimap = weir_minimap_new(state, canvas);
+    gtk_overlay_add_overlay(GTK_OVERLAY(overlay), page->minimap);
+    GtkWidget *graph = weir_box_new(GTK_ORIENTATION_VERTICAL, 0, "");
+    weir_append(graph, weir_lens_bar_new(state, view));
+    weir_append(graph, overlay);
+    gtk_stack_add_named(GTK_STACK(stack), graph, "graph");
 
     page->reason = weir_paragraph_new("", "");
     g_object_set(page->reason, "xalign", 0.5, "justify", GTK_JUSTIFY_CENTER, NULL);

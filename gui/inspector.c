@@ -1,10 +1,11 @@
 #include "gui/page.h"
 #include "gui/panes.h"
-#include "gui/sheet.h"
 
 enum {
-    // Rebuilding is put off this long while the cursor moves, so that stepping stays quick.
-    CURSOR_DELAY_MS = 80,
+    // Rebuilding waits until the cursor has rested this long, so that stepping stays quick; and as
+    // long for a new selection's facts, so that they seldom come after the rest.
+    DELAY_MS = 80,
+    PLAYING_DELAY_MS = 500,
 };
 
 typedef struct {
@@ -12,7 +13,13 @@ typedef struct {
     GtkWidget *const *pages;
     GtkWidget *scroller, *holder;
     guint builder;
+    weir_evidence evidence;
+    weir_sources sources;
 } inspector;
+
+static inspector *inspector_of(GtkWidget *widget) {
+    return g_object_get_data(G_OBJECT(widget), "weir-inspector");
+}
 
 static void describe_selection(weir_sheet *sheet) {
     const WeirState *state = sheet->state;
@@ -39,6 +46,8 @@ static gboolean build(gpointer data) {
                         .plan = graph ? graph->plan : NULL,
                         .replay = replay,
                         .step = replay ? weir_replay_where(replay).step : 0,
+                        .evidence = &self->evidence,
+                        .sources = &self->sources,
                         .page = weir_box_new(GTK_ORIENTATION_VERTICAL, 0, "sheet"),
                         .keys = gtk_size_group_new(GTK_SIZE_GROUP_HORIZONTAL)};
     const weir_page_class *page = weir_pages[self->state->page];
@@ -55,32 +64,52 @@ static gboolean build(gpointer data) {
     return G_SOURCE_REMOVE;
 }
 
+static void build_soon(void *data) {
+    inspector *self = data;
+    g_clear_handle_id(&self->builder, g_source_remove);
+    self->builder = g_idle_add_full(G_PRIORITY_HIGH_IDLE, build, self, NULL);
+}
+
 static void on_state_changed(GtkWidget *scroller, guint changes) {
-    inspector *self = g_object_get_data(G_OBJECT(scroller), "weir-inspector");
-    if (changes & WEIR_CHANGED_SELECTION) {
+    inspector *self = inspector_of(scroller);
+    weir_evidence_update(&self->evidence, changes);
+    bool selected = changes & WEIR_CHANGED_SELECTION;
+    if (selected)
         gtk_adjustment_set_value(gtk_scrolled_window_get_vadjustment(GTK_SCROLLED_WINDOW(scroller)),
                                  0);
+    guint reasons =
+        WEIR_CHANGED_SELECTION | WEIR_CHANGED_CURSOR | WEIR_CHANGED_LENS | WEIR_CHANGED_STATUS;
+    if ((changes & WEIR_CHANGED_GRAPH) || (selected && !self->evidence.reading)) {
+        build_soon(self);
+    } else if ((changes & reasons) && !(self->builder && self->state->player)) {
         g_clear_handle_id(&self->builder, g_source_remove);
-        self->builder = g_idle_add_full(G_PRIORITY_HIGH_IDLE, build, self, NULL);
-    } else if ((changes & WEIR_CHANGED_CURSOR) && !self->builder) {
-        self->builder = g_timeout_add(CURSOR_DELAY_MS, build, self);
+        self->builder =
+            g_timeout_add(self->state->player ? PLAYING_DELAY_MS : DELAY_MS, build, self);
     }
 }
 
-static void free_inspector(gpointer data) {
-    inspector *self = data;
+static void on_destroy(GtkWidget *scroller) {
+    inspector *self = inspector_of(scroller);
+    g_signal_handlers_disconnect_by_data(self->state, scroller);
     g_clear_handle_id(&self->builder, g_source_remove);
-    g_free(self);
+    weir_evidence_clear(&self->evidence);
+    weir_sources_free(&self->sources);
+}
+
+weir_sources *weir_inspector_sources(GtkWidget *widget) {
+    return &inspector_of(widget)->sources;
 }
 
 GtkWidget *weir_inspector_new(WeirState *state, GtkWidget *const *pages) {
-    inspector *self = g_new0(inspector, 1);
-    self->state = state;
-    self->pages = pages;
+    inspector *self = g_new(inspector, 1);
+    *self = (inspector){state, pages, .evidence = {state, build_soon, self},
+                        .sources = {state, build_soon, self}};
     self->holder = adw_bin_new();
     self->scroller = g_object_new(GTK_TYPE_SCROLLED_WINDOW, "hscrollbar-policy", GTK_POLICY_NEVER,
                                   "child", self->holder, "hexpand", FALSE, NULL);
-    g_object_set_data_full(G_OBJECT(self->scroller), "weir-inspector", self, free_inspector);
+    weir_name(self->scroller, "Inspector");
+    g_object_set_data_full(G_OBJECT(self->scroller), "weir-inspector", self, g_free);
+    g_signal_connect(self->scroller, "destroy", G_CALLBACK(on_destroy), NULL);
     weir_follow_state(self->scroller, state, G_CALLBACK(on_state_changed));
     return self->scroller;
 }

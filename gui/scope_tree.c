@@ -134,7 +134,7 @@ static void show_picture(scope_tree *tree, const weir_picture *picture) {
 
 static void on_state_changed(GtkWidget *stack, guint changes) {
     scope_tree *tree = g_object_get_data(G_OBJECT(stack), "weir-tree");
-    if (changes & (WEIR_CHANGED_GRAPH | WEIR_CHANGED_VIEW)) {
+    if (changes & (WEIR_CHANGED_PICTURE | WEIR_CHANGED_VIEW)) {
         show_picture(tree, weir_state_picture(tree->state));
         gtk_stack_set_visible_child_name(GTK_STACK(stack), tree->rows ? "tree" : "none");
     }

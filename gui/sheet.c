@@ -4,11 +4,6 @@ enum {
     MOST_ROWS = 32,
 };
 
-static GtkWidget *selectable(GtkWidget *label) {
-    g_object_set(label, "selectable", TRUE, "focusable", FALSE, NULL);
-    return label;
-}
-
 void weir_sheet_heading(weir_sheet *sheet, GtkWidget *swatch, const char *title,
                         const char *subtitle, const char *about) {
     GtkWidget *box = weir_append(sheet->page, weir_box_new(GTK_ORIENTATION_VERTICAL, 3, "lead"));
@@ -17,7 +12,7 @@ void weir_sheet_heading(weir_sheet *sheet, GtkWidget *swatch, const char *title,
         weir_append(row, swatch);
     weir_append(row, weir_paragraph_new(title, "title-4"));
     if (subtitle && !weir_same_text(subtitle, title))
-        weir_append(box, selectable(weir_paragraph_new(subtitle, "detail")));
+        weir_append(box, weir_selectable(weir_paragraph_new(subtitle, "detail")));
     if (about) {
         g_autofree char *sentence = weir_capitalized(about);
         weir_append(box, weir_paragraph_new(sentence, "detail dim-label"));
@@ -65,8 +60,13 @@ void weir_sheet_fact(weir_sheet *sheet, const char *key, const char *format, ...
     g_object_set(name, "valign", GTK_ALIGN_START, "width-chars", 10, "max-width-chars", 14, NULL);
     gtk_size_group_add_widget(sheet->keys, name);
     gtk_widget_set_hexpand(
-        weir_append(row, selectable(weir_paragraph_new(value, "detail numeric"))), TRUE);
+        weir_append(row, weir_selectable(weir_paragraph_new(value, "detail numeric"))), TRUE);
     weir_sheet_add(sheet, row);
+}
+
+void weir_sheet_note(weir_sheet *sheet, const char *text) {
+    g_autofree char *sentence = weir_capitalized(text);
+    weir_sheet_add(sheet, weir_sentence_new(sentence, "caption dim-label fact"));
 }
 
 void weir_sheet_link(weir_sheet *sheet, weir_view view, weir_pick pick, const char *title,
@@ -92,6 +92,6 @@ void weir_sheet_state(weir_sheet *sheet, weir_task_state state, const char *titl
     weir_append(row, weir_state_icon_new(state));
     weir_append(row, weir_line_new(shown, detail ? "detail heading" : "detail"));
     if (detail && *detail)
-        weir_append(box, selectable(weir_sentence_new(detail, "detail")));
+        weir_append(box, weir_selectable(weir_sentence_new(detail, "detail")));
     weir_sheet_add(sheet, box);
 }

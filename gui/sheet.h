@@ -2,6 +2,8 @@
 #ifndef WEIR_GUI_SHEET_H
 #define WEIR_GUI_SHEET_H
 
+#include "gui/evidence.h"
+#include "gui/sources.h"
 #include "gui/widgets.h"
 
 typedef struct weir_sheet {
@@ -10,7 +12,9 @@ typedef struct weir_sheet {
     const weir_plan *plan; // or NULL
     weir_replay *replay;   // or NULL
     int64_t step;          // the cursor's
-    weir_arena arena;      // until the page is built
+    weir_evidence *evidence;
+    weir_sources *sources;
+    weir_arena arena; // until the page is built
 
     GtkWidget *page;
     const char *next_title; // of a section that has no row yet
@@ -28,6 +32,8 @@ void weir_sheet_section(weir_sheet *sheet, const char *title);
 bool weir_sheet_has_room(weir_sheet *sheet);
 void weir_sheet_add(weir_sheet *sheet, GtkWidget *row);
 WEIR_PRINTF(3, 4) void weir_sheet_fact(weir_sheet *sheet, const char *key, const char *format, ...);
+// Small print, with a capital first letter.
+void weir_sheet_note(weir_sheet *sheet, const char *text);
 // A row that goes to the pick.
 void weir_sheet_link(weir_sheet *sheet, weir_view view, weir_pick pick, const char *title,
                      const char *detail);
@@ -46,6 +52,7 @@ void weir_sheet_of_register(weir_sheet *sheet, weir_id id);
 // Rows that several of those share.
 void weir_sheet_op_link(weir_sheet *sheet, weir_id id);
 void weir_sheet_value_link(weir_sheet *sheet, weir_id id, const char *name);
+void weir_sheet_register_link(weir_sheet *sheet, weir_id id);
 // `detail` may be NULL.
 void weir_sheet_task_link(weir_sheet *sheet, weir_id id, const char *detail);
 // The task's state at the cursor, and what it waits for.
@@ -53,5 +60,12 @@ void weir_sheet_task_state(weir_sheet *sheet, weir_id id);
 void weir_sheet_task_times(weir_sheet *sheet, weir_id id);
 // The value's meta as compiled, beside each that was recorded at this step; -1 is every rank.
 void weir_sheet_metas(weir_sheet *sheet, weir_id value, int32_t rank);
+
+// Whole sections that they share.
+// Of the tensor that the selection is, makes or holds.
+void weir_sheet_values(weir_sheet *sheet);
+// Nothing unless the task waits. It may be WEIR_NONE.
+void weir_sheet_why(weir_sheet *sheet, weir_id task);
+void weir_sheet_source(weir_sheet *sheet, weir_id node);
 
 #endif

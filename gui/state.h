@@ -7,8 +7,10 @@
 #ifndef WEIR_GUI_STATE_H
 #define WEIR_GUI_STATE_H
 
+#include "api/live.h"
 #include "gui/document.h"
 #include "gui/pages.h"
+#include "gui/samples.h"
 
 enum {
     WEIR_CHANGED_DOCUMENT = 1 << 0,
@@ -23,10 +25,13 @@ enum {
     // A trace that is being followed has grown. The document's trace, contents and findings, and
     // each graph's replay, are new objects; jobs, plans and pictures stay.
     WEIR_CHANGED_RECORDING = 1 << 9,
-    WEIR_CHANGED_LENS = 1 << 12, // what the pictures are coloured by, or the critical path
+    WEIR_CHANGED_LENS = 1 << 10,    // what the pictures are coloured by, or the critical path
+    WEIR_CHANGED_PICTURE = 1 << 11, // a view has another; this comes with every change of graph
+    // Opening, following, the live run, its breakpoints, or work in the background.
+    WEIR_CHANGED_STATUS = 1 << 12,
     // Asks for something to be brought into sight.
-    WEIR_SHOW_SELECTION = 1 << 10,
-    WEIR_SHOW_EVENT = 1 << 11,
+    WEIR_SHOW_SELECTION = 1 << 13,
+    WEIR_SHOW_EVENT = 1 << 14,
 };
 
 // What is selected beyond an op, a task or a wire. Members that do not apply are -1 or NULL.
@@ -68,11 +73,86 @@ struct _WeirState { // NOLINT(bugprone-reserved-identifier): GObject's macros ch
     weir_focus focus;
     weir_id toggled;             // the group last opened or closed, or WEIR_NONE
     const weir_finding *finding; // or NULL; it is marked while the cursor is at it
-    bool shows_critical_path;
-    guint player;                // a timer, while playing
     GStringChunk *strings;
+
+    guint player;      // a timer, while playing
+    bool plays_back;   // in reverse
+    int32_t only_rank; // whose events alone stepping stops at, or -1
+
+    weir_lens_kind lens;
+    bool shows_critical_path;
+    weir_measures measures; // the latest for those two, perhaps still of another step
+    weir_arena measures_arena;
+
+    GArray *past, *future; // of weir_place, the nearest last
+    weir_place here;       // as of the last change
+    bool retracing;
+
+    char *path;            // the file last asked for, or NULL
+    char *failure;         // why it could not be opened, or NULL
+    const char **progress; // of the opening: see weir_document_load_shaped
+    bool follows;          // the trace is read again as it grows
+    guint follower;        // a timer
+    bool catch_up_again;
+
+    GArray *breakpoints; // of weir_breakpoint, in the graph on show
+    weir_live *live;     // a run in a child process, or NULL
+    weir_live_state live_state;
+    guint live_watch;
+    bool live_trace_is_open;
+    weir_document *job; // that it was started from
+
+    // Work on other threads, while it is under way:
+    GCancellable *loading, *catching_up, *measuring, *narrowing, *seeking;
 };
 
+// state_open.c. These return at once.
+void weir_state_open(WeirState *state, const char *path);
+// Runs it, and opens its trace.
+void weir_state_open_sample(WeirState *state, const weir_sample *sample);
+// Opens the same file again and returns to the same place. What is on show stays until then, and
+// if it fails. `shaping` is NULL to keep the one there is.
+void weir_state_reopen(WeirState *state, const weir_shaping *shaping);
+// Ends the live run, cancels all work and shows nothing.
+void weir_state_close(WeirState *state);
+void weir_state_set_following(WeirState *state, bool follows);
+// Reads what has been added to the trace.
+void weir_state_catch_up(WeirState *state);
+// What is being done in the background that the user may wish to cancel, or NULL.
+const char *weir_state_activity(const WeirState *state);
+void weir_state_cancel_activity(WeirState *state);
+// For state_live.c: opens a file and keeps the live run.
+void weir_state_load(WeirState *state, const char *path, const weir_shaping *shaping);
+
+// state_live.c
+// Whether the document is a job or a model of Weir's own to compile, rather than a run.
+bool weir_state_can_shape(const WeirState *state);
+// Runs it in a child process, paused before its first firing.
+void weir_state_start_live(WeirState *state, int64_t steps);
+// Ends the child; with `reopen` it goes back to the job.
+void weir_state_end_live(WeirState *state, bool reopen);
+// Whether the live run is paused and the cursor is where it stands, so that going on runs it.
+bool weir_state_leads_live(const WeirState *state);
+void weir_state_step_live(WeirState *state);
+// To the nearest breakpoint, or else the end. Beyond the recording a live run goes on.
+void weir_state_continue(WeirState *state, bool forwards);
+// To the first firing that wrote a NaN or +inf.
+void weir_state_go_to_first_nan(WeirState *state);
+void weir_state_toggle_breakpoint(WeirState *state, weir_breakpoint breakpoint);
+bool weir_state_has_breakpoint(const WeirState *state, weir_breakpoint breakpoint);
+// The one for the selected op or task. False if neither is selected.
+bool weir_state_breakpoint_here(const WeirState *state, weir_breakpoint *out);
+// Marks the breakpoints in the pictures.
+void weir_state_mark_breakpoints(WeirState *state);
+
+// state_lens.c
+void weir_state_set_lens(WeirState *state, weir_lens_kind lens, bool critical_path);
+// Keeps the measures in step with the changes.
+void weir_state_update_lens(WeirState *state, guint changes);
+// Narrows the view to the ancestors of the selection, or of the finding; or widens it again.
+void weir_state_toggle_ancestors(WeirState *state);
+
+// state.c and state_selection.c
 // Goes to its first finding, if it has one. Takes a reference of its own; NULL closes.
 void weir_state_set_document(WeirState *state, weir_document *document);
 void weir_state_set_graph(WeirState *state, int32_t index);
@@ -82,6 +162,8 @@ void weir_state_show_finding(WeirState *state, int32_t index);
 weir_place weir_state_place(const WeirState *state);
 // The place may come from a file: what the document does not have is ignored.
 void weir_state_return_to(WeirState *state, const weir_place *place);
+// Through the places that were selected, as a browser does.
+void weir_state_retrace(WeirState *state, bool forwards);
 
 // Of the view on show; NULL if there is none.
 weir_picture *weir_state_picture(const WeirState *state);
@@ -93,7 +175,11 @@ const weir_replay_event *weir_state_event(const WeirState *state);
 void weir_state_select(WeirState *state, weir_pick pick);
 // Also changes the view, opens what hides the pick and scrolls to it.
 void weir_state_go_to(WeirState *state, weir_view view, weir_pick pick);
-// The same, but it stays on a page that is not a graph.
+// Selects the task, or in the job its op, and returns the changes without announcing them.
+guint weir_state_pick_task(WeirState *state, weir_id task);
+// The task that the selection stands for: of an op's, the one that is most held up. Or WEIR_NONE.
+weir_id weir_state_task(const WeirState *state);
+// The same as weir_state_go_to, but it stays on a page that is not a graph.
 void weir_state_point_at(WeirState *state, weir_view view, weir_pick pick);
 // Selects a rank, a firing or a collective, and stays on the page. The group's name is copied.
 void weir_state_set_focus(WeirState *state, weir_focus focus);
@@ -104,6 +190,7 @@ void weir_state_set_open(WeirState *state, weir_id group, bool open);
 // Opens the shallowest groups that are closed, or closes the deepest that are open.
 void weir_state_open_level(WeirState *state, bool open);
 
+// state_cursor.c
 void weir_state_seek(WeirState *state, int64_t step, int32_t applied);
 // Goes past the step's events until one is later than this time from the start of the run.
 void weir_state_seek_time(WeirState *state, int64_t step, int64_t time_ns);
@@ -112,10 +199,18 @@ int64_t weir_state_time(const WeirState *state);
 void weir_state_move_by_event(WeirState *state, bool forwards);
 void weir_state_move_by_step(WeirState *state, bool forwards);
 bool weir_state_can_move(const WeirState *state, bool forwards);
+bool weir_state_is_at_end(const WeirState *state);
+// In the direction that `plays_back` gives.
 void weir_state_set_playing(WeirState *state, bool playing);
+// From the selected task to what it waits for, or if it does not wait to what it last waited for.
+void weir_state_ask_why(WeirState *state);
+// To the event that made the selection's last one possible, or to the first that needed it.
+void weir_state_move_by_cause(WeirState *state, bool forwards);
 
 // Emits "failed" and frees the error. Returns whether there was none.
 bool weir_state_report(WeirState *state, weir_error *error);
+// Emits "failed" with a remark that is not an error.
+WEIR_PRINTF(2, 3) void weir_state_remark(WeirState *state, const char *format, ...);
 // A copy that lives as long as the state.
 const char *weir_state_keep(WeirState *state, const char *text);
 // For those who have changed a member: brings the overlays up to date and emits "changed".

@@ -1,6 +1,10 @@
 // The time cursor.
 #include "gui/state.h"
 
+#include <inttypes.h>
+
+#include "viz/why.h"
+
 enum {
     // Playing takes about PLAY_STEP_MS for a step, within these limits for one event.
     PLAY_STEP_MS = 8000,
@@ -21,7 +25,11 @@ bool weir_state_can_move(const WeirState *state, bool forwards) {
         return false;
     weir_replay_position at = weir_replay_where(replay);
     return forwards ? at.applied < at.event_count || at.step + 1 < weir_replay_steps(replay)
-                    : at.applied > 0 || at.step > 0;
+                    : at.applied > 0 || at.step > weir_replay_first_step(replay);
+}
+
+bool weir_state_is_at_end(const WeirState *state) {
+    return !weir_state_can_move(state, true);
 }
 
 void weir_state_seek(WeirState *state, int64_t step, int32_t applied) {
@@ -52,13 +60,68 @@ void weir_state_seek_time(WeirState *state, int64_t step, int64_t time_ns) {
     weir_state_seek(state, step, at.applied);
 }
 
+// On one rank it gives up after a whole step without it, as after that rank has died.
+static weir_error *move(WeirState *state, bool forwards) {
+    weir_replay *replay = state->graph->replay;
+    int64_t from = weir_replay_where(replay).step;
+    for (bool moved = true; moved;) {
+        WEIR_TRY((forwards ? weir_replay_forward : weir_replay_backward)(replay, &moved));
+        const weir_replay_event *event = weir_state_event(state);
+        if (state->only_rank < 0 || llabs(weir_replay_where(replay).step - from) > 1 ||
+            (event && state->graph->plan->tasks.at[event->task].rank == state->only_rank))
+            break;
+    }
+    return NULL;
+}
+
 void weir_state_move_by_event(WeirState *state, bool forwards) {
-    bool moved = false;
     if (!weir_state_replay(state))
         return;
-    weir_state_report(state, (forwards ? weir_replay_forward
-                                       : weir_replay_backward)(state->graph->replay, &moved));
+    weir_state_report(state, move(state, forwards));
     weir_state_announce(state, WEIR_CHANGED_CURSOR | WEIR_CHANGED_PLAYING | WEIR_SHOW_EVENT);
+}
+
+void weir_state_move_by_cause(WeirState *state, bool forwards) {
+    weir_replay *replay = weir_state_replay(state);
+    const weir_replay_event *event = weir_state_event(state);
+    weir_id task = weir_state_task(state);
+    task = task == WEIR_NONE && event ? event->task : task;
+    int32_t applied = WEIR_NONE;
+    if (!replay || (task != WEIR_NONE &&
+                    !weir_state_report(state, weir_follow_cause(replay, task, forwards, &applied))))
+        return;
+    int64_t step = weir_replay_where(replay).step;
+    if (applied == WEIR_NONE) {
+        weir_state_remark(state, "%s in step %" PRId64,
+                          forwards ? "nothing waited for it" : "nothing led to it", step);
+        return;
+    }
+    weir_state_report(state, weir_replay_seek(replay, step, applied));
+    weir_state_announce(state, weir_state_pick_task(state, weir_state_event(state)->task) |
+                                   WEIR_CHANGED_CURSOR | WEIR_CHANGED_PLAYING);
+}
+
+void weir_state_ask_why(WeirState *state) {
+    weir_replay *replay = weir_state_replay(state);
+    weir_id task = weir_state_task(state);
+    if (!replay || task == WEIR_NONE) {
+        weir_state_remark(state, "select an op or a task to ask about");
+        return;
+    }
+    const weir_machine *machine = weir_replay_machine(replay);
+    weir_need need;
+    weir_task_state now =
+        weir_machine_task_state(machine, task, weir_replay_where(replay).step, &need);
+    if (now == WEIR_STATE_DONE) {
+        weir_state_move_by_cause(state, false);
+    } else if (!weir_state_waits(now)) {
+        weir_state_remark(state, "the waits end here: it is %s", weir_state_name(now));
+    } else if (need.task != WEIR_NONE) {
+        weir_state_announce(state, weir_state_pick_task(state, need.task));
+    } else {
+        weir_state_go_to(state, WEIR_VIEW_PLAN, (weir_pick){WEIR_NONE, need.reg});
+        weir_state_remark(state, "the waits end here: no task pops this queue");
+    }
 }
 
 // Like a player's skip buttons: back to the start of this step, and only then to the one before.
@@ -76,8 +139,8 @@ void weir_state_move_by_step(WeirState *state, bool forwards) {
 
 static gboolean play_on(gpointer data) {
     WeirState *state = data;
-    weir_state_move_by_event(state, true);
-    if (!weir_state_can_move(state, true))
+    weir_state_move_by_event(state, !state->plays_back);
+    if (!weir_state_can_move(state, !state->plays_back))
         weir_state_set_playing(state, false);
     return G_SOURCE_CONTINUE;
 }
@@ -85,8 +148,9 @@ static gboolean play_on(gpointer data) {
 void weir_state_set_playing(WeirState *state, bool playing) {
     g_clear_handle_id(&state->player, g_source_remove);
     if (playing && weir_state_replay(state)) {
-        if (!weir_state_can_move(state, true))
-            weir_state_seek(state, 0, 0);
+        if (!weir_state_can_move(state, !state->plays_back))
+            weir_state_seek(state, state->plays_back ? INT64_MAX : 0,
+                            state->plays_back ? INT32_MAX : 0);
         int32_t tick = PLAY_STEP_MS / (2 * state->graph->plan->tasks.count + 1);
         // Below redrawing, so that a slow display is never starved.
         state->player = g_timeout_add_full(G_PRIORITY_DEFAULT_IDLE,

@@ -115,6 +115,44 @@ void weir_state_set_focus(WeirState *state, weir_focus focus) {
     weir_state_announce(state, changes);
 }
 
+guint weir_state_pick_task(WeirState *state, weir_id task) {
+    pick_in(state, WEIR_VIEW_PLAN, (weir_pick){task, WEIR_NONE});
+    if (!weir_page_is_graph(state->page))
+        return enter_view(state, WEIR_VIEW_PLAN);
+    // The job has no ranks, and nothing that stands for boxing or for a call.
+    const weir_plan *plan = state->graph->plan;
+    bool needs_plan = plan->rank_count > 1 || !weir_task_carries_out(&plan->tasks.at[task]);
+    return enter_page(state, needs_plan ? WEIR_PAGE_PLAN : state->page);
+}
+
+static int urgency_of(const weir_replay *replay, weir_id task) {
+    static const int urgencies[WEIR_STATE_COUNT] = {[WEIR_STATE_BLOCKED] = 4,
+                                                    [WEIR_STATE_RUNNING] = 3,
+                                                    [WEIR_STATE_READY] = 2,
+                                                    [WEIR_STATE_PENDING] = 1};
+    return urgencies[weir_machine_task_state(weir_replay_machine(replay), task,
+                                             weir_replay_where(replay).step, NULL)];
+}
+
+weir_id weir_state_task(const WeirState *state) {
+    const weir_plan *plan = state->graph ? state->graph->plan : NULL;
+    weir_pick pick = state->selection[WEIR_VIEW_PLAN];
+    if (!plan || pick.item >= plan->tasks.count)
+        return WEIR_NONE;
+    if (pick.wire != WEIR_NONE)
+        return plan->registers.at[pick.wire].producer.task;
+    const weir_replay *replay = state->graph->replay;
+    weir_id op = state->selection[WEIR_VIEW_JOB].item, best = pick.item;
+    if (state->view == WEIR_VIEW_PLAN || !replay || best == WEIR_NONE || state->focus.task == best)
+        return best;
+    for (weir_id id = best + 1; id < plan->tasks.count; id++)
+        WEIR_EACH (const weir_id, node, plan->tasks.at[id].nodes)
+            if (*node == op && weir_task_carries_out(&plan->tasks.at[id]) &&
+                urgency_of(replay, id) > urgency_of(replay, best))
+                best = id;
+    return best;
+}
+
 weir_place weir_state_place(const WeirState *state) {
     weir_replay *replay = weir_state_replay(state);
     weir_replay_position at = replay ? weir_replay_where(replay) : (weir_replay_position){0};

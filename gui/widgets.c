@@ -7,6 +7,7 @@
 enum {
     LONGEST_TEXT = 2000,
     ICON_SIZE = 14,
+    BUSY_DELAY_MS = 300,
 };
 
 GtkWidget *weir_styled(GtkWidget *widget, const char *classes) {
@@ -59,6 +60,16 @@ GtkWidget *weir_sentence_new(const char *text, const char *classes) {
     return label;
 }
 
+GtkWidget *weir_selectable(GtkWidget *label) {
+    g_object_set(label, "selectable", TRUE, "focusable", FALSE, NULL);
+    return label;
+}
+
+GtkWidget *weir_name(GtkWidget *widget, const char *name) {
+    gtk_accessible_update_property(GTK_ACCESSIBLE(widget), GTK_ACCESSIBLE_PROPERTY_LABEL, name, -1);
+    return widget;
+}
+
 GtkWidget *weir_box_new(GtkOrientation orientation, int spacing, const char *classes) {
     return weir_styled(gtk_box_new(orientation, spacing), classes);
 }
@@ -73,6 +84,46 @@ GtkWidget *weir_icon_button_new(const char *icon, const char *action) {
                                      "valign", GTK_ALIGN_CENTER, NULL);
     weir_command_attach(button, action);
     return weir_styled(button, "flat");
+}
+
+void weir_button_set_on(GtkWidget *button, bool on) {
+    (on ? gtk_widget_add_css_class : gtk_widget_remove_css_class)(button, "on");
+    gtk_accessible_update_state(GTK_ACCESSIBLE(button), GTK_ACCESSIBLE_STATE_PRESSED,
+                                on ? GTK_ACCESSIBLE_TRISTATE_TRUE : GTK_ACCESSIBLE_TRISTATE_FALSE,
+                                -1);
+}
+
+GtkWidget *weir_busy_new(void) {
+    GtkWidget *busy = weir_box_new(GTK_ORIENTATION_HORIZONTAL, 10, "graph-tools busy floating");
+    g_object_set(busy, "halign", GTK_ALIGN_CENTER, "valign", GTK_ALIGN_END, "visible", FALSE, NULL);
+    weir_name(weir_append(busy, g_object_new(GTK_TYPE_SPINNER, "spinning", TRUE, NULL)), "Working");
+    weir_append(busy, gtk_label_new(NULL));
+    weir_append(busy, weir_icon_button_new("window-close-symbolic", "win.cancel"));
+    return busy;
+}
+
+static gboolean reveal(gpointer busy) {
+    g_object_steal_data(busy, "weir-timer");
+    gtk_widget_set_visible(busy, TRUE);
+    return G_SOURCE_REMOVE;
+}
+
+static void remove_timer(gpointer timer) {
+    g_source_remove(GPOINTER_TO_UINT(timer));
+}
+
+void weir_busy_show(GtkWidget *busy, const char *text) {
+    if (!text) {
+        g_object_set_data(G_OBJECT(busy), "weir-timer", NULL);
+        gtk_widget_set_visible(busy, FALSE);
+        return;
+    }
+    weir_label_show(gtk_widget_get_next_sibling(gtk_widget_get_first_child(busy)),
+                    weir_label_printf("%s…", text).chars);
+    if (!g_object_get_data(G_OBJECT(busy), "weir-timer"))
+        g_object_set_data_full(G_OBJECT(busy), "weir-timer",
+                               GUINT_TO_POINTER(g_timeout_add(BUSY_DELAY_MS, reveal, busy)),
+                               remove_timer);
 }
 
 GtkWidget *weir_link_new(GtkWidget *child, weir_view view, weir_pick pick) {
@@ -98,13 +149,19 @@ static void draw_state(G_GNUC_UNUSED GtkDrawingArea *area, cairo_t *cr, int widt
                    weir_palette_of(weir_is_dark())->states[state]);
 }
 
-static GtkWidget *icon_new(GtkDrawingAreaDrawFunc draw, int which) {
+GtkWidget *weir_drawing_area_new(const char *name) {
     GtkWidget *area =
-        g_object_new(GTK_TYPE_DRAWING_AREA, "content-width", ICON_SIZE, "content-height", ICON_SIZE,
-                     "accessible-role", GTK_ACCESSIBLE_ROLE_PRESENTATION, NULL);
-    gtk_drawing_area_set_draw_func(GTK_DRAWING_AREA(area), draw, GINT_TO_POINTER(which), NULL);
+        g_object_new(GTK_TYPE_DRAWING_AREA, "accessible-role",
+                     name ? GTK_ACCESSIBLE_ROLE_IMG : GTK_ACCESSIBLE_ROLE_PRESENTATION, NULL);
     g_signal_connect_object(adw_style_manager_get_default(), "notify::dark",
                             G_CALLBACK(gtk_widget_queue_draw), area, G_CONNECT_SWAPPED);
+    return name ? weir_name(area, name) : area;
+}
+
+static GtkWidget *icon_new(GtkDrawingAreaDrawFunc draw, int which) {
+    GtkWidget *area = weir_drawing_area_new(NULL);
+    g_object_set(area, "content-width", ICON_SIZE, "content-height", ICON_SIZE, NULL);
+    gtk_drawing_area_set_draw_func(GTK_DRAWING_AREA(area), draw, GINT_TO_POINTER(which), NULL);
     return area;
 }
 

@@ -15,12 +15,22 @@ GtkWidget *weir_line_new(const char *text, const char *classes);
 GtkWidget *weir_paragraph_new(const char *text, const char *classes);
 // The same for one of Weir's sentences, with the names that it has in `backquotes` in bold.
 GtkWidget *weir_sentence_new(const char *text, const char *classes);
+GtkWidget *weir_selectable(GtkWidget *label);
 void weir_label_show(GtkWidget *label, const char *text);
 
 GtkWidget *weir_box_new(GtkOrientation orientation, int spacing, const char *classes);
 // Returns the child.
 GtkWidget *weir_append(GtkWidget *box, GtkWidget *child);
 GtkWidget *weir_icon_button_new(const char *icon, const char *action);
+// Shows a button whose command is a switch as pressed or not.
+void weir_button_set_on(GtkWidget *button, bool on);
+// Gives it a name for screen readers.
+GtkWidget *weir_name(GtkWidget *widget, const char *name);
+// One that is painted again when the theme changes. With no name it is decoration.
+GtkWidget *weir_drawing_area_new(const char *name);
+// A spinner, a text and a button that cancels. It shows only once a text has stayed for a moment.
+GtkWidget *weir_busy_new(void);
+void weir_busy_show(GtkWidget *busy, const char *text); // NULL hides it
 // A flat button that goes to the pick.
 GtkWidget *weir_link_new(GtkWidget *child, weir_view view, weir_pick pick);
 // A small shape in a look's colour.

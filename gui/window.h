@@ -21,6 +21,10 @@ GtkWidget *weir_window_page(WeirWindow *window, weir_page_id page);
 // Whether the page on show is still working on what it will show.
 bool weir_window_is_busy(WeirWindow *window);
 void weir_window_toggle_pane(WeirWindow *window, bool inspector);
+void weir_window_focus_page(WeirWindow *window);
+GtkWidget *weir_window_search_box(WeirWindow *window);
+GtkWidget *weir_window_setup_bar(WeirWindow *window);
+GtkWidget *weir_window_inspector(WeirWindow *window);
 // A short message that fades.
 void weir_window_tell(WeirWindow *window, const char *message);
 

@@ -115,12 +115,16 @@ void press(const char *keys) {
     xdotool("key %s", keys);
 }
 
+void type(const char *text) {
+    g_autofree char *quoted = g_shell_quote(text);
+    xdotool("type --delay 0 %s", quoted);
+}
+
 void choose(const char *action, const char *path) {
     act(action);
     SHOWS("Cancel");
     xdotool("mousemove 300 20 key ctrl+l ctrl+a");
-    g_autofree char *quoted = g_shell_quote(path);
-    xdotool("type --delay 0 %s", quoted);
+    type(path);
     press("Return");
     EVENTUALLY(!strstr(shown(), "Cancel"));
 }
@@ -177,6 +181,17 @@ weir_point place_of_label(const char *text) {
         if (g_str_equal(gtk_label_get_text(labels->pdata[i]), text))
             return in_window(labels->pdata[i], (weir_point){8, 8});
     fail_at(__FILE__, __LINE__, "no label says %s", text);
+}
+
+void set_choice(const char *label, guint index) {
+    g_autoptr(GPtrArray) labels = labels_on_show();
+    for (guint i = 0; i < labels->len; i++)
+        if (g_str_equal(gtk_label_get_label(labels->pdata[i]), label)) {
+            gtk_drop_down_set_selected(
+                GTK_DROP_DOWN(gtk_label_get_mnemonic_widget(labels->pdata[i])), index);
+            return;
+        }
+    fail_at(__FILE__, __LINE__, "no label says %s", label);
 }
 
 const char *shown(void) {

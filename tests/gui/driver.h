@@ -22,6 +22,9 @@ void act(const char *action);
 
 // These go through the X server. The keys are as xdotool names them, with spaces between.
 void press(const char *keys);
+void type(const char *text);
+// Sets the drop-down list whose label is this.
+void set_choice(const char *label, guint index);
 // Activates an action that opens a file chooser, and types the path into that.
 void choose(const char *action, const char *path);
 // In the window's coordinates. `options` are for xdotool's click.

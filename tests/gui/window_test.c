@@ -37,7 +37,7 @@ START_TEST(it_welcomes_and_names_the_cause_for_a_bad_file) {
     SHOWS("Cannot Open This File");
     SHOWS("/<i>notes");
     open_file(saved(residual_job(1, 1)));
-    SHOWS("Nothing was run");
+    SHOWS("The check finds no deadlock");
     act("win.show-help-overlay");
     SHOWS("Forward One Event");
 }
