@@ -5,3 +5,6 @@ case_dep = declare_dependency(sources: files('case.c'), dependencies: [sample_mo
 parity = executable('parity', 'parity.c', dependencies: case_dep)
 executable('train', 'train.c', dependencies: case_dep)
 executable('trace', 'trace.c', dependencies: api_dep)
+if gui_dep.found()
+  executable('window', 'window.c', dependencies: gui_dep)
+endif
