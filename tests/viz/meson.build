@@ -26,3 +26,5 @@ test_programs += {
     'depends': weir_cli,
   },
 }
+
+subdir('views')

@@ -22,25 +22,21 @@ typedef struct {
     int32_t crowding[BYSTANDERS + 1];
 } folder;
 
-static int32_t first_in_layer(const folder *f, const weir_ids *ranks, int32_t layer) {
-    WEIR_EACH (const int32_t, rank, *ranks)
-        if (f->layers[*rank] == layer)
-            return *rank;
-    return WEIR_NONE;
-}
-
-static void hang_below(folder *f, const weir_link *link, int32_t layer) {
-    int32_t leader = first_in_layer(f, &link->awaited, layer);
-    if (leader == WEIR_NONE && link->awaited.count > 0)
-        return;
+static void hang_below(folder *f, const weir_link *link) {
+    int32_t leader = WEIR_NONE;
+    WEIR_EACH (const int32_t, rank, link->awaited)
+        if (leader == WEIR_NONE || f->layers[*rank] > f->layers[leader])
+            leader = *rank;
+    int32_t layer = MIN(leader == WEIR_NONE ? 1 : f->layers[leader] + 1, DEEPEST_LAYER);
     WEIR_EACH (const int32_t, rank, link->waiting)
-        if (f->layers[*rank] > layer + 1) {
-            f->layers[*rank] = layer + 1;
-            f->leaders[*rank] = leader;
+        if (layer > f->layers[*rank] &&
+            f->standings->ranks.at[*rank].fate != WEIR_FATE_DEADLOCKED) {
+            f->layers[*rank] = layer;
+            f->leaders[*rank] = layer < DEEPEST_LAYER ? leader : WEIR_NONE;
         }
 }
 
-// A rank's layer is how many waits lie between it and the end of its chain.
+// A rank's layer is the length of its longest chain of waits.
 static weir_error *choose_layers(folder *f) {
     const weir_standings *all = f->standings;
     WEIR_ALLOC(f->arena, f->layers, all->ranks.count);
@@ -51,13 +47,9 @@ static weir_error *choose_layers(folder *f) {
         f->layers[rank] = matters ? 0 : BYSTANDERS;
         f->leaders[rank] = WEIR_NONE;
     }
-    WEIR_EACH (const weir_link, link, all->links)
-        WEIR_EACH (const int32_t, rank, link->waiting)
-            if (all->ranks.at[*rank].fate != WEIR_FATE_DEADLOCKED)
-                f->layers[*rank] = DEEPEST_LAYER;
-    for (int32_t layer = 0; layer + 1 < DEEPEST_LAYER; layer++)
+    for (int32_t turn = 0; turn < DEEPEST_LAYER; turn++)
         WEIR_EACH (const weir_link, link, all->links)
-            hang_below(f, link, layer);
+            hang_below(f, link);
     return NULL;
 }
 

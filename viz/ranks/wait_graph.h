@@ -25,8 +25,7 @@ typedef struct {
     weir_id last_link;
     bool in_cycle;
     const char *what, *where;
-    weir_point start, end;
-    bool leaves_downwards;
+    weir_point start, bends[2], end; // a cubic curve
     weir_rect label; // has no width if another edge from the card bears the same one
 } weir_wait_edge;
 

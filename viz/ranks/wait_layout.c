@@ -15,6 +15,7 @@ enum {
     RING_GAP = LABEL_WIDTH + 30,
     SIDE_BY_SIDE = 3, // cards that no edge touches
     TWO_WAY_OFFSET = 20,
+    DETOUR = 48,
 };
 
 static double place_ring(weir_wait_graph *graph, double y) {
@@ -97,24 +98,32 @@ static void route_in_ring(weir_wait_edge *edge, weir_rect a, weir_rect b, bool t
         edge->start = (weir_point){from.x + (a.y > b.y ? inset : 0), from.y + way * a.height / 2};
         edge->end = (weir_point){to.x - (b.y > a.y ? inset : 0), to.y - way * (b.height / 2 + 2)};
     }
-    edge->label = label_at(
-        (weir_point){(edge->start.x + edge->end.x) / 2, (edge->start.y + edge->end.y) / 2});
+    edge->bends[0] = edge->bends[1] =
+        (weir_point){(edge->start.x + edge->end.x) / 2, (edge->start.y + edge->end.y) / 2};
+    edge->label = label_at(edge->bends[0]);
 }
 
-// The label sits on the card, and all its edges leave from there.
-static void route_upwards(weir_wait_edge *edge, weir_rect a, weir_rect b, bool labelled) {
+// It leaves from above the card, where its label is.
+static void route_upwards(weir_wait_edge *edge, weir_rect a, weir_rect b) {
     weir_point from = weir_rect_centre(a), to = weir_rect_centre(b);
-    weir_rect label = label_at((weir_point){from.x, a.y - LABEL_HEIGHT / 2.0 - 3});
-    edge->start = (weir_point){from.x, label.y};
+    edge->start = (weir_point){from.x, a.y - LABEL_HEIGHT - 3};
     edge->end = (weir_point){to.x + weir_clamp((from.x - to.x) / 4, -b.width / 2.5, b.width / 2.5),
-                             weir_rect_bottom(b) + 2};
-    if (b.y >= a.y)
-        edge->end = (weir_point){to.x + (from.x > to.x ? 1 : -1) * (b.width / 2 - 6), b.y - 2};
-    edge->leaves_downwards = b.y > a.y;
-    if (edge->leaves_downwards)
-        edge->start = (weir_point){from.x - a.width / 4, weir_rect_bottom(a)};
-    labelled &= !edge->leaves_downwards;
-    edge->label = labelled ? label : (weir_rect){0};
+                             weir_rect_bottom(b) + 4};
+    edge->bends[0] = (weir_point){edge->start.x, edge->end.y + 2};
+    edge->bends[1] = (weir_point){edge->end.x, edge->start.y - 2};
+}
+
+// Round the side of what lies between the two.
+static void route_around(weir_wait_edge *edge, weir_rect a, weir_rect b) {
+    weir_point from = weir_rect_centre(a), to = weir_rect_centre(b);
+    double side = from.x >= to.x ? 1 : -1;
+    // Between two that are level it goes straight across.
+    double leaving = a.y == b.y ? -side : side, reach = a.y == b.y ? 0 : DETOUR;
+    edge->start = (weir_point){from.x + leaving * a.width / 2,
+                               from.y + (b.y > a.y || to.x > from.x ? 12 : -12)};
+    edge->end = (weir_point){to.x + side * (b.width / 2 + 2), edge->start.y + to.y - from.y};
+    edge->bends[0] = (weir_point){edge->start.x + leaving * reach, edge->start.y};
+    edge->bends[1] = (weir_point){a.y == b.y ? edge->start.x : edge->bends[0].x, edge->end.y};
 }
 
 static void route(weir_wait_graph *graph, weir_wait_edge *edge) {
@@ -122,12 +131,18 @@ static void route(weir_wait_graph *graph, weir_wait_edge *edge) {
     bool two_way = false, first = true;
     WEIR_EACH (const weir_wait_edge, other, graph->edges) {
         two_way |= other->from == edge->to && other->to == edge->from;
-        first &= other >= edge || other->from != edge->from || other->leaves_downwards;
+        first &= other >= edge || other->from != edge->from;
     }
+    double rise = from->rect.y - to->rect.y;
     if (from->in_ring && to->in_ring)
         route_in_ring(edge, from->rect, to->rect, two_way);
+    else if (rise > 0 && rise < 2 * CARD_HEIGHT + LAYER_GAP)
+        route_upwards(edge, from->rect, to->rect);
     else
-        route_upwards(edge, from->rect, to->rect, first && !from->in_ring);
+        route_around(edge, from->rect, to->rect);
+    if (first && !from->in_ring)
+        edge->label = label_at(
+            (weir_point){weir_rect_centre(from->rect).x, from->rect.y - LABEL_HEIGHT / 2.0 - 3});
 }
 
 weir_error *weir_wait_graph_place(weir_arena *arena, weir_wait_graph *graph) {
@@ -144,9 +159,11 @@ weir_error *weir_wait_graph_place(weir_arena *arena, weir_wait_graph *graph) {
     weir_rect all = graph->cards.count ? graph->cards.at[0].rect : (weir_rect){0};
     WEIR_EACH (const weir_card, card, graph->cards)
         all = weir_rect_union(all, card->rect);
-    WEIR_EACH (const weir_wait_edge, edge, graph->edges)
+    WEIR_EACH (const weir_wait_edge, edge, graph->edges) {
+        all = weir_rect_union(all, (weir_rect){edge->bends[0].x, edge->bends[0].y});
         if (edge->label.width > 0)
             all = weir_rect_union(all, edge->label);
+    }
     weir_point shift = {MARGIN - all.x, MARGIN - all.y};
     WEIR_EACH (weir_card, card, graph->cards)
         card->rect =

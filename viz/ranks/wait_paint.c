@@ -112,23 +112,13 @@ static void paint_card(const weir_ink *ink, const weir_card *card, bool selected
                        palette->alarm, "!");
 }
 
-static void paint_line(const weir_ink *ink, const weir_wait_edge *edge, bool in_ring,
-                       weir_colour colour) {
-    weir_point from = edge->start, to = edge->end;
-    double length = fmax(hypot(to.x - from.x, to.y - from.y), 1);
-    weir_point heading = {(to.x - from.x) / length, (to.y - from.y) / length};
-    if (!in_ring)
-        heading = (weir_point){0, to.y < from.y ? -1 : 1};
-    weir_point base = {to.x - heading.x * (ARROWHEAD - 1), to.y - heading.y * (ARROWHEAD - 1)};
-    // Between cards that are level it is an arch.
-    double bend = fmax(fabs(from.y - base.y) * 0.75, 14),
-           leaving = edge->leaves_downwards ? bend : -bend;
-    cairo_move_to(ink->cr, from.x, from.y);
-    if (in_ring)
-        cairo_line_to(ink->cr, base.x, base.y);
-    else
-        cairo_curve_to(ink->cr, from.x, from.y + leaving, base.x, base.y - heading.y * bend, base.x,
-                       base.y);
+static void paint_line(const weir_ink *ink, const weir_wait_edge *edge, weir_colour colour) {
+    weir_point to = edge->end, last = edge->bends[1];
+    double length = fmax(hypot(to.x - last.x, to.y - last.y), 1);
+    weir_point heading = {(to.x - last.x) / length, (to.y - last.y) / length};
+    cairo_move_to(ink->cr, edge->start.x, edge->start.y);
+    cairo_curve_to(ink->cr, edge->bends[0].x, edge->bends[0].y, last.x, last.y,
+                   to.x - heading.x * (ARROWHEAD - 1), to.y - heading.y * (ARROWHEAD - 1));
     weir_pen_stroke(ink->cr, colour, edge->in_cycle ? 2.4 : 1.4, WEIR_SOLID);
     weir_pen_arrowhead(ink->cr, to, heading, ARROWHEAD + edge->in_cycle * 2);
     weir_pen_fill(ink->cr, colour);
@@ -162,10 +152,7 @@ void weir_wait_graph_paint(const weir_wait_graph *graph, weir_wait_pick selected
         bool lit = edge->from == hovered.card || edge->from == selected.card;
         // One that does not lead towards the cause is background.
         weir_colour plain = weir_ink_wash(ink, palette->wire, to->layer < from->layer ? 1 : 0.4);
-        paint_line(ink, edge, from->in_ring && to->in_ring,
-                   edge->in_cycle ? palette->alarm
-                   : lit          ? palette->accent
-                                  : plain);
+        paint_line(ink, edge, edge->in_cycle ? palette->alarm : lit ? palette->accent : plain);
     }
     for (weir_id id = 0; id < graph->cards.count; id++)
         paint_card(ink, &graph->cards.at[id], id == selected.card, id == hovered.card);

@@ -153,6 +153,24 @@ static bool is_worth_detail(const weir_timeline *timeline, const graph_reach *re
            (firings <= MOST_DETAILED_FIRINGS && most_steps <= MOST_DETAILED_STEPS);
 }
 
+// Where the steps since the last mark took much room, some between are marked too, down to single
+// ones. So a slow step always has a mark of its own.
+static weir_error *mark_step(weir_scene *scene, weir_trace *trace, int32_t graph, int64_t step) {
+    weir_period taken;
+    WEIR_TRY(weir_probe_step(scene->timeline, trace, graph, step, &taken));
+    for (int32_t count = 0; taken.from_ns >= 0 && count < scene->steps.count;) {
+        count = scene->steps.count;
+        weir_step_mark last = scene->steps.at[count - 1];
+        if (last.graph == graph && step - last.step > 1 &&
+            weir_scene_covers(scene, last.time_ns, taken.from_ns) &&
+            pixels(scene, last.time_ns, taken.from_ns) > 4 * STEP_MARK_PIXELS)
+            WEIR_TRY(mark_step(scene, trace, graph, last.step + (step - last.step) / 2));
+    }
+    if (taken.from_ns >= 0)
+        WEIR_PUSH(scene->arena, scene->steps, (weir_step_mark){graph, step, taken.from_ns});
+    return NULL;
+}
+
 static weir_error *mark_steps(weir_scene *scene, weir_trace *trace, int32_t graph,
                               step_range steps) {
     weir_period period = scene->request.period;
@@ -165,12 +183,8 @@ static weir_error *mark_steps(weir_scene *scene, weir_trace *trace, int32_t grap
     // The last is always marked, so that any time lies between two marks.
     int64_t last = MIN(steps.last, weir_trace_describe(trace)->graphs.at[graph].steps_begun - 1);
     for (int64_t step = steps.first / every * every; step <= last;
-         step = step < last ? MIN(step + every, last) : last + 1) {
-        weir_period taken;
-        WEIR_TRY(weir_probe_step(scene->timeline, trace, graph, step, &taken));
-        if (taken.from_ns >= 0)
-            WEIR_PUSH(scene->arena, scene->steps, (weir_step_mark){graph, step, taken.from_ns});
-    }
+         step = step < last ? MIN(step + every, last) : last + 1)
+        WEIR_TRY(mark_step(scene, trace, graph, step));
     return NULL;
 }
 
