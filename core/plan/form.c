@@ -142,12 +142,15 @@ weir_error *weir_register_region(const weir_plan *plan, const weir_register *reg
     return NULL;
 }
 
-static weir_error *fit_meeting(const weir_task_form *form, const char *type) {
+static weir_error *fit_meeting(const weir_task_form *form, weir_task_kind kind, const char *type) {
     bool one_way = strcmp(type, WEIR_TRANSFER) == 0 || strcmp(type, WEIR_BROADCAST_MEETING) == 0;
     bool sums_all = strcmp(type, WEIR_ALL_REDUCE) == 0;
     if (!one_way && !sums_all && strcmp(type, WEIR_ALL_GATHER) != 0 &&
         strcmp(type, WEIR_ALL_TO_ALL) != 0 && strcmp(type, WEIR_REDUCE_SCATTER) != 0)
         return weir_fail(WEIR_INVALID, "there is no meeting of the type \"%s\"", type);
+    if ((kind == WEIR_TASK_COLLECTIVE) == (strcmp(type, WEIR_TRANSFER) == 0))
+        return weir_fail(WEIR_INVALID, "a %s task cannot be in a %s", weir_task_kind_name(kind),
+                         type);
     bool bucket = sums_all && form->input_count > 1;
     if (one_way
             ? form->operands.count != 1
@@ -163,7 +166,8 @@ static weir_error *fit_boxing(const fitting *work) {
     for (int32_t i = 0; i < form->operands.count; i++)
         WEIR_TRY(weir_register_region(work->plan, operand(work, i), &region));
     if (work->task->kind != WEIR_TASK_SLICE)
-        return fit_meeting(form, work->plan->meetings.at[work->task->meeting].type);
+        return fit_meeting(form, work->task->kind,
+                           work->plan->meetings.at[work->task->meeting].type);
     return form->operands.count == form->input_count + 1
                ? NULL
                : weir_fail(WEIR_INVALID, "a slice must write one tensor");

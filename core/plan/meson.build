@@ -3,6 +3,7 @@ plan_sources = files(
   'breakpoint.c',
   'check.c',
   'checks/checks.c',
+  'checks/contents.c',
   'checks/group.c',
   'checks/meetings.c',
   'checks/memory.c',

@@ -1,4 +1,6 @@
 // Mistakes of a program's, and kernels that go wrong.
+#include <math.h>
+
 #include "core/runtime/actors.h"
 #include "tests/faults/planting.h"
 
@@ -157,12 +159,21 @@ static weir_error *dawdle(weir_actor *actor) {
     return NULL;
 }
 
+static weir_error *make_nan(weir_actor *actor) {
+    *(float *)actor->views[actor->input_count].data = NAN;
+    return NULL;
+}
+
 static void fail_a_kernel(player *own) {
     trouble_a_kernel(own, "dead-rank", fall_over);
 }
 
 static void slow_a_kernel(player *own) {
     trouble_a_kernel(own, "straggler", dawdle);
+}
+
+static void poison_a_kernel(player *own) {
+    trouble_a_kernel(own, "non-finite-origin", make_nan);
 }
 
 const planter program_faults[] = {
@@ -179,5 +190,6 @@ const planter program_faults[] = {
     {"a failed kernel", .load = fail_a_kernel},
     {"a slow kernel", .load = slow_a_kernel, .stalls = true},
     {"a hang in the program", .step = hang_in_own_code, .stalls = true},
+    {"a NaN", .load = poison_a_kernel, .measures = true},
 };
 const int32_t program_fault_count = WEIR_LENGTH(program_faults);

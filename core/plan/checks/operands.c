@@ -1,7 +1,7 @@
 // Follows SBPs through the plan. A register of the right shape may still hold the wrong thing, such
 // as one term of a sum, and nothing at run time would notice.
 #include "core/plan/checks/checks.h"
-#include "core/plan/runnable.h"
+#include "core/plan/checks/contents.h"
 
 // A task takes a tensor that lies one way as if it lay another.
 typedef struct {
@@ -10,55 +10,6 @@ typedef struct {
     weir_use has, needs;
     bool writes; // the register is the task's output, and so has `needs`
 } misreading;
-
-static weir_use use_of(const weir_register *reg) {
-    return (weir_use){reg->value, reg->placement, reg->sbp};
-}
-
-// The product of the mesh's extents along which the SBP is this.
-static int64_t ways(const weir_job *job, weir_use use, weir_spread spread) {
-    const weir_placement *placement = &job->placements.at[use.placement];
-    int64_t count = 1;
-    for (int32_t axis = 0; axis < placement->mesh_ndim; axis++)
-        count *= use.sbp.along[axis] == spread ? placement->mesh[axis] : 1;
-    return count;
-}
-
-// Whether `to` is partial wherever `from` is, so that its terms are still kept apart.
-static bool keeps_terms(const weir_job *job, weir_use from, weir_use to) {
-    const weir_placement *placement = &job->placements.at[from.placement];
-    for (int32_t axis = 0; axis < placement->mesh_ndim; axis++)
-        if (from.sbp.along[axis] == WEIR_PARTIAL && placement->mesh[axis] > 1 &&
-            (to.placement != from.placement || to.sbp.along[axis] != WEIR_PARTIAL))
-            return false;
-    return true;
-}
-
-static bool find_piece(const weir_job *job, weir_use use, int32_t rank, weir_region *out) {
-    const weir_placement *placement = &job->placements.at[use.placement];
-    int32_t index = weir_placement_index(placement, rank);
-    weir_meta whole = weir_micro_meta(job, use.value);
-    if (index == WEIR_NONE || !weir_sbp_fits(&whole, placement, use.sbp))
-        return false;
-    *out = weir_piece(&whole, placement, use.sbp, index);
-    return true;
-}
-
-// Whether the rank's piece under `has` serves as its piece under `needs`. A whole tensor may stand
-// for the first term of a partial one, where that is made from it and the other terms are zero.
-static bool serves(const weir_job *job, weir_use has, weir_use needs, int32_t rank) {
-    if (has.placement == needs.placement && weir_same_sbp(has.sbp, needs.sbp))
-        return true;
-    weir_region held, needed;
-    if (!find_piece(job, has, rank, &held) || !find_piece(job, needs, rank, &needed) ||
-        !weir_same_region(&held, &needed) || !keeps_terms(job, has, needs))
-        return false;
-    const weir_value *value = &job->values.at[has.value];
-    const weir_placement *placement = &job->placements.at[needs.placement];
-    return keeps_terms(job, needs, has) ||
-           (has.placement == value->placement && weir_same_sbp(has.sbp, value->sbp) &&
-            weir_piece_holds_value(placement, needs.sbp, weir_placement_index(placement, rank)));
-}
 
 // Whether `value` is `source`, or that moved elsewhere by to_global.
 static bool is_same_tensor(const weir_job *job, weir_id value, weir_id source) {
@@ -74,7 +25,7 @@ static bool is_same_tensor(const weir_job *job, weir_id value, weir_id source) {
 static bool compare(const weir_plan *plan, misreading *doubt) {
     return doubt->has.value == WEIR_NONE || doubt->needs.value == WEIR_NONE ||
            (is_same_tensor(plan->job, doubt->needs.value, doubt->has.value) &&
-            serves(plan->job, doubt->has, doubt->needs, doubt->task->rank));
+            weir_piece_serves(plan->job, doubt->has, doubt->needs, doubt->task->rank));
 }
 
 static const weir_register *operand(const weir_plan *plan, const weir_task_form *form,
@@ -88,58 +39,44 @@ static misreading follow_op(const weir_plan *plan, const weir_task *task,
         const weir_register *reg = operand(plan, form, i);
         misreading doubt =
             i < form->input_count
-                ? (misreading){task, reg, use_of(reg), form->kernel.inputs[i]}
-                : (misreading){task, reg, form->kernel.outputs[i - form->input_count], use_of(reg),
-                               true};
+                ? (misreading){task, reg, weir_use_of(reg), form->kernel.inputs[i]}
+                : (misreading){task, reg, form->kernel.outputs[i - form->input_count],
+                               weir_use_of(reg), true};
         if (!compare(plan, &doubt))
             return doubt;
     }
     return (misreading){0};
 }
 
-// A slice that ends a sum must have been given every term.
 static misreading follow_slice(const weir_plan *plan, const weir_task *task,
                                const weir_task_form *form) {
     const weir_register *result = operand(plan, form, form->input_count);
-    misreading doubt = {task, .needs = use_of(result)};
-    double elements = 0;
+    misreading doubt = {task, result, weir_use_of(result), weir_use_of(result), true};
     for (int32_t i = 0; i < form->input_count; i++) {
-        doubt.reg = operand(plan, form, i);
-        doubt.has = use_of(doubt.reg);
+        doubt.has = weir_use_of(operand(plan, form, i));
         if (doubt.has.value != result->value)
-            return doubt;
-        elements += (double)weir_meta_elements(&doubt.reg->meta);
+            return (misreading){task, operand(plan, form, i), doubt.has, doubt.needs};
     }
-    if (!doubt.reg || keeps_terms(plan->job, doubt.has, doubt.needs) ||
-        elements >= (double)ways(plan->job, doubt.has, WEIR_PARTIAL) *
-                        (double)weir_meta_elements(&result->meta))
-        return (misreading){0};
-    return doubt;
-}
-
-static misreading follow_receive(const weir_plan *plan, const weir_task *task,
-                                 const weir_register *reg) {
-    WEIR_EACH (const weir_id, member, plan->meetings.at[task->meeting].members) {
-        const weir_register *sent = weir_first_operand(plan, plan->tasks.at[*member].inputs);
-        if (sent && !keeps_terms(plan->job, use_of(sent), use_of(reg)))
-            return (misreading){task, reg, use_of(sent), use_of(reg), true};
-    }
-    return (misreading){0};
+    return weir_slice_is_complete(plan, form) ? (misreading){0} : doubt;
 }
 
 static misreading follow(const weir_plan *plan, const weir_task *task, const weir_task_form *form) {
-    if (form->kernel.inputs || form->kernel.outputs)
-        return follow_op(plan, task, form);
     if (task->kind == WEIR_TASK_SLICE)
         return follow_slice(plan, task, form);
-    if (task->kind == WEIR_TASK_RECEIVE)
-        return follow_receive(plan, task, operand(plan, form, 0));
+    for (int32_t i = 0; i < form->input_count; i++) {
+        const weir_register *reg = operand(plan, form, i);
+        if (!weir_holds_own_piece(plan, reg))
+            return (misreading){task, reg, weir_use_of(weir_sender_of(plan, reg)),
+                                weir_use_of(reg)};
+    }
+    if (form->kernel.inputs || form->kernel.outputs)
+        return follow_op(plan, task, form);
     // A relayout or a collective gives each tensor that it takes.
     for (int32_t i = 0; i < form->input_count && form->input_count + i < form->operands.count;
          i++) {
         const weir_register *reg = operand(plan, form, i);
-        misreading doubt = {task, reg, use_of(reg),
-                            use_of(operand(plan, form, form->input_count + i))};
+        misreading doubt = {task, reg, weir_use_of(reg),
+                            weir_use_of(operand(plan, form, form->input_count + i))};
         if (task->kind == WEIR_TASK_RELAYOUT ? !compare(plan, &doubt)
                                              : doubt.has.value != doubt.needs.value)
             return doubt;
@@ -157,7 +94,7 @@ static weir_error *find_drifting_variable(weir_arena *arena, const weir_plan *pl
     WEIR_EACH (const weir_edge, edge, task->outputs) {
         const weir_register *reg = &plan->registers.at[edge->reg];
         if (weir_register_is_operand(reg) && reg->value != WEIR_NONE)
-            differs[reg->value] = ways(job, use_of(reg), WEIR_BROADCAST) > 1;
+            differs[reg->value] = weir_ways(job, weir_use_of(reg), WEIR_BROADCAST) > 1;
     }
     *out = WEIR_NONE;
     WEIR_EACH (const weir_node, node, job->nodes) {
@@ -166,8 +103,8 @@ static weir_error *find_drifting_variable(weir_arena *arena, const weir_plan *pl
             reached |= differs[*input];
         WEIR_EACH (const weir_id, id, node->outputs) {
             const weir_value *value = &job->values.at[*id];
-            differs[*id] |= reached && ways(job, (weir_use){*id, value->placement, value->sbp},
-                                            WEIR_BROADCAST) > 1;
+            differs[*id] |= reached && weir_ways(job, (weir_use){*id, value->placement, value->sbp},
+                                                 WEIR_BROADCAST) > 1;
             if (differs[*id] && *out == WEIR_NONE)
                 *out = value->replaces;
         }
@@ -194,16 +131,16 @@ static void tell_mistake(weir_text *text, const weir_job *job, const misreading 
     out->fix = "Give the task the register that its op needs, or compile the job again.";
     if (!is_same_tensor(job, found->needs.value, found->has.value)) {
         weir_text_printf(text, ", which takes %s for %s", out->actual, out->expected);
-    } else if (!keeps_terms(job, found->has, found->needs)) {
+    } else if (!weir_keeps_terms(job, found->has, found->needs)) {
         weir_text_printf(text, " while it is still partial, so each rank works on its own term and "
                                "not on their sum");
         out->fix = "Reduce it first, and read the result; or compile the job again.";
-    } else if (!keeps_terms(job, found->needs, found->has)) {
+    } else if (!weir_keeps_terms(job, found->needs, found->has)) {
         weir_text_printf(text, " whole as one term of a sum, so it is counted more than once");
         out->fix =
             "Bring it in on one rank only, or reduce the sum first; or compile the job again.";
     } else {
-        weir_text_printf(text, ", which holds another part of the tensor than is needed");
+        weir_text_printf(text, ", which does not hold just that part of the tensor that is needed");
     }
 }
 
