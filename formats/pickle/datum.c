@@ -11,8 +11,8 @@ weir_data weir_datum_items(weir_datum datum, weir_datum_kind kind) {
 weir_datum weir_datum_get(weir_datum dict, const char *key) {
     weir_data items = weir_datum_items(dict, WEIR_DATUM_DICT);
     for (int32_t i = 0; i + 1 < items.count; i += 2)
-        if (items.at[i].kind == WEIR_DATUM_TEXT && *items.at[i].text == *key &&
-            strcmp(items.at[i].text, key) == 0)
+        if (items.at[i].kind == WEIR_DATUM_TEXT && items.at[i].text[0] == key[0] &&
+            (!key[0] || items.at[i].text[1] == key[1]) && strcmp(items.at[i].text, key) == 0)
             return items.at[i + 1];
     return (weir_datum){WEIR_DATUM_NONE};
 }

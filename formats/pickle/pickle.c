@@ -6,6 +6,7 @@
 #include "core/base/limits.h"
 
 #define PROTO 0x80
+#define SHORT_GET 'h'
 #define NEWEST_PROTOCOL 5
 
 typedef enum {
@@ -73,7 +74,7 @@ static const opcode opcodes[256] = {
     ['q'] = {PUT, 1},
     ['r'] = {PUT, 4},
     [0x94] = {PUT},
-    ['h'] = {GET, 1},
+    [SHORT_GET] = {GET, 1},
     ['j'] = {GET, 4},
     ['c'] = {CODE, .name = "GLOBAL"},
     [0x93] = {CODE, .name = "STACK_GLOBAL"},
@@ -131,7 +132,7 @@ static weir_datum signed_datum(uint64_t bits, size_t bytes) {
     return (weir_datum){WEIR_DATUM_INT, .number = (int64_t)bits};
 }
 
-static weir_error *push(machine *self, weir_datum datum) {
+static inline weir_error *push(machine *self, weir_datum datum) {
     WEIR_PUSH(self->arena, self->stack, datum);
     return NULL;
 }
@@ -244,6 +245,18 @@ static weir_error *execute(machine *self, const opcode *op, uint64_t operand) {
     return NULL;
 }
 
+// Most of a pickle of records recalls their keys and texts, so a run of that has a loop of its own.
+static void recall_run(machine *self) {
+    const uint8_t *at = self->bytes.data + self->at, *end = self->bytes.data + self->bytes.size;
+    weir_data stack = self->stack, memo = self->memo;
+    for (;
+         end - at >= 2 && at[0] == SHORT_GET && at[1] < memo.count && stack.count < stack.capacity;
+         at += 2)
+        stack.at[stack.count++] = memo.at[at[1]];
+    self->stack.count = stack.count;
+    self->at = (size_t)(at - self->bytes.data);
+}
+
 // Adds to each open container the items that were on their way into it.
 static weir_error *salvage(machine *self) {
     while (self->marks.count > 0) {
@@ -258,6 +271,7 @@ static weir_error *salvage(machine *self) {
 weir_error *weir_pickle_read(weir_arena *arena, weir_bytes bytes, weir_datum *out, bool *cut_off) {
     machine self = {arena, bytes};
     while (!self.stopped && !self.cut_off) {
+        recall_run(&self);
         self.opcode_at = self.at;
         const uint8_t *code = take(&self, 1);
         const uint8_t *operand = code ? take(&self, opcodes[*code].operand_bytes) : NULL;
