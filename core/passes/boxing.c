@@ -82,7 +82,9 @@ static weir_error *box_group(weir_builder *builder, const step *along, int32_t *
         // Of a broadcast tensor made partial, the first rank keeps the value and the rest are zero.
         bool reads = from != WEIR_BROADCAST || to != WEIR_PARTIAL || position == 0;
         weir_id source = along->from->registers[index], id = WEIR_NONE;
-        if (reads)
+        if (type && builder->params->device && builder->params->device->backend->boxing)
+            WEIR_TRY(weir_builder_export(builder, along->node.at[0], &source));
+        else if (reads)
             WEIR_TRY(weir_builder_relayout(builder, along->node.at[0], WEIR_LAYOUT_PLAIN, &source));
         WEIR_TRY(weir_builder_task(builder, task, WEIR_ON_COMPUTE, &id));
         if (reads)

@@ -52,15 +52,19 @@ weir_error *weir_builder_task(weir_builder *builder, weir_task task, weir_stream
     weir_plan *plan = builder->plan;
     if (plan->tasks.count >= WEIR_MAX_TASKS)
         return weir_fail(WEIR_LIMIT, "the plan is past the limit of %d tasks", WEIR_MAX_TASKS);
-    weir_id *stream = &builder->rank_notes[task.rank].streams[role];
+    bool meets = task.kind == WEIR_TASK_SEND || task.kind == WEIR_TASK_RECEIVE ||
+                 task.kind == WEIR_TASK_COLLECTIVE;
+    bool in_one_order =
+        meets && builder->params->device && builder->params->device->backend->boxing;
+    weir_id *stream = &builder->rank_notes[task.rank].streams[in_one_order ? WEIR_ON_REDUCE : role];
     if (*stream == WEIR_NONE) {
-        WEIR_PUSH(&plan->arena, plan->streams, (weir_stream){stream_names[role], task.rank});
+        WEIR_PUSH(&plan->arena, plan->streams,
+                  (weir_stream){in_one_order ? "communicate" : stream_names[role], task.rank});
         *stream = plan->streams.count - 1;
     }
     *out = plan->tasks.count;
     task.stream = *stream;
-    if (task.kind != WEIR_TASK_SEND && task.kind != WEIR_TASK_RECEIVE &&
-        task.kind != WEIR_TASK_COLLECTIVE)
+    if (!meets)
         task.meeting = WEIR_NONE;
     WEIR_PUSH(&plan->arena, plan->tasks, task);
     WEIR_PUSH(&plan->arena, plan->streams.at[*stream].firings, (weir_firing){*out, 0});
@@ -101,13 +105,13 @@ weir_error *weir_builder_read(weir_builder *builder, weir_id task, weir_id id) {
     weir_plan *plan = builder->plan;
     WEIR_PUSH(&plan->arena, plan->tasks.at[task].inputs, (weir_edge){id, 1});
     // A second slot lets the producer's stream work while the consumer's does. That gains nothing
-    // for gradients, since the next step needs their update.
+    // around a collective, whose result the rank itself is waiting for.
     weir_register *reg = &plan->registers.at[id];
     if (reg->kind != WEIR_REGISTER_DATA)
         return NULL;
-    weir_id from = plan->tasks.at[reg->producer.task].stream, to = plan->tasks.at[task].stream;
-    weir_id reduce = builder->rank_notes[reg->rank].streams[WEIR_ON_REDUCE];
-    if (from != to && from != reduce && to != reduce)
+    const weir_task *from = &plan->tasks.at[reg->producer.task], *to = &plan->tasks.at[task];
+    if (from->stream != to->stream && from->kind != WEIR_TASK_COLLECTIVE &&
+        to->kind != WEIR_TASK_COLLECTIVE)
         reg->slots = 2;
     return NULL;
 }

@@ -10,7 +10,8 @@
 #include "core/plan/spec.h"
 
 // Transfers between placements, and the reduction of gradients, have streams of their own, so that
-// they overlap with compute.
+// they overlap with compute. Where devices exchange data themselves, all meetings go on the stream
+// of the reductions, since a device must take part in them in one order.
 typedef enum {
     WEIR_ON_CALLER,
     WEIR_ON_RECEIVE,

@@ -7,6 +7,7 @@
 
 typedef struct {
     const weir_job *job;
+    bool gathers;        // the backend wants all the updates together
     weir_id *made_after; // for each value, the place in the job after which it exists
     weir_id *read_until; // and after which nothing but its update reads it
 } ordering;
@@ -31,7 +32,7 @@ static weir_id place_of(const ordering *work, weir_ids chain) {
     weir_id place = moves ? 0 : chain.at[chain.count - 1];
     WEIR_EACH (const weir_id, id, chain) {
         const weir_node *node = &job->nodes.at[*id];
-        if (moves && needs_boxing(job, node))
+        if (moves && (work->gathers || needs_boxing(job, node)))
             return job->nodes.count - 1;
         for (int32_t i = 0; i < node->inputs.count; i++) {
             place = later(place, work->made_after[node->inputs.at[i]]);
@@ -44,7 +45,8 @@ static weir_id place_of(const ordering *work, weir_ids chain) {
 
 weir_error *weir_order_chains(weir_builder *builder, const weir_ids *chains, weir_ids *out) {
     const weir_job *job = builder->job;
-    ordering work = {job};
+    ordering work = {job,
+                     builder->params->device && builder->params->device->backend->gathers_updates};
     weir_id *places = NULL, *starts = NULL;
     WEIR_ALLOC(&builder->scratch, work.made_after, job->values.count);
     WEIR_ALLOC(&builder->scratch, work.read_until, job->values.count);

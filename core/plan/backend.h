@@ -12,21 +12,24 @@
 #include "core/plan/stats.h"
 
 // Changes with any struct that a module sees. A module built for another is refused.
-#define WEIR_BACKEND_ABI 3
+#define WEIR_BACKEND_ABI 4
 // Of device allocations, registers and workspaces.
 #define WEIR_ALIGNMENT 256
 // How many of a queue's fences may be outstanding, that is, not yet reached by `wait`.
 #define WEIR_MAX_FENCES 1024
 
 typedef struct weir_backend weir_backend;
-typedef struct weir_kernel weir_kernel; // a backend casts these two to and from its own types
+typedef struct weir_kernel weir_kernel; // a backend casts these three to and from its own types
 typedef struct weir_queue weir_queue;
+typedef struct weir_capture weir_capture;
+typedef struct weir_device_boxing weir_device_boxing; // device_boxing.h
 
 // The first member of a backend's own device struct.
 typedef struct {
     const weir_backend *backend;
     char description[128]; // for people: "NVIDIA H100", "oneDNN 2.6, 2 threads"
     int64_t memory_bytes;  // of a device with memory of its own; 0 if unknown
+    bool captures;         // steady steps are to be captured and replayed
 } weir_device;
 
 typedef struct {
@@ -91,6 +94,8 @@ typedef struct {
     void *workspace;
     int64_t step; // of training: counts on from a checkpoint. Random ops and optimizers read it.
     int32_t micro_batch;
+    // The task's, for a profiler and for errors. It outlives the kernel, and may be NULL.
+    const char *name;
 } weir_launch_args;
 
 typedef enum {
@@ -106,6 +111,8 @@ struct weir_backend {
     int32_t abi;
     const char *name;
     bool host_memory; // host code may touch what `alloc` returns
+    // It launches consecutive updates of variables as one, so a plan keeps them together.
+    bool gathers_updates;
 
     // WEIR_UNSUPPORTED, in one clear sentence, if this machine lacks the device.
     weir_error *(*open)(const weir_device_params *params, weir_device **out);
@@ -143,6 +150,18 @@ struct weir_backend {
     weir_error *(*wait)(weir_queue *queue, weir_fence fence, int64_t deadline, int64_t *reached_at);
 
     // These may be NULL.
+    // Makes the queue's later work wait, on the device, for a fence of another queue. That queue's
+    // own thread may be using it, and may have reached the fence already.
+    weir_error *(*follow)(weir_queue *queue, weir_queue *other, weir_fence fence);
+    // For a device that `captures`. Between the first two, the queue keeps its launches and boxing
+    // moves and does not do them; it takes nothing else. `end_capture` is called after a failure
+    // too. A replay does that work again, with the same addresses and micro-batches and a new step.
+    // Work that a launch left out because a variable's version was unchanged stays left out.
+    weir_error *(*begin_capture)(weir_queue *queue);
+    weir_error *(*end_capture)(weir_queue *queue, weir_capture **out);
+    weir_error *(*replay)(weir_queue *queue, weir_capture *capture, int64_t step);
+    void (*discard_capture)(weir_device *device, weir_capture *capture); // replays may be queued
+    const weir_device_boxing *boxing;
     // Waits for the queue's work, and sets the stats of a tensor that has elements. Without it the
     // tensor is copied to the host for weir_stats_of.
     weir_error *(*measure)(weir_queue *queue, const weir_meta *meta, weir_layout layout,

@@ -8,6 +8,7 @@
 typedef struct weir_worker weir_worker;
 typedef struct weir_actor weir_actor;
 typedef struct weir_boxer weir_boxer;
+typedef struct weir_routine weir_routine;
 typedef struct weir_observer weir_observer;
 
 // Where a register's slots are.
@@ -25,6 +26,9 @@ typedef struct {
     weir_meta last;
 } weir_watch;
 
+// How many of an actor's latest fences other streams can choose among.
+#define WEIR_KEPT_FENCES 8
+
 // A task as it runs.
 struct weir_actor {
     const weir_task *task;
@@ -32,6 +36,10 @@ struct weir_actor {
     int64_t begun;
     _Atomic int64_t ended;
     WEIR_VEC(weir_worker *) watchers; // other streams that may sleep until it ends
+    // Unless NULL, other streams follow it on the device. The fence after firing n, of the first
+    // `launched`, is entry n mod WEIR_KEPT_FENCES, until a later one replaces it.
+    _Atomic weir_fence *fences;
+    _Atomic int64_t launched;
 
     // Puts the work of firing number `begun` on the worker's queue. NULL if there is none.
     weir_error *(*fire)(weir_worker *worker, weir_actor *actor, const weir_firing_event *firing);
@@ -55,18 +63,22 @@ struct weir_actor {
 typedef struct {
     weir_condition condition;
     const weir_actor *other; // NULL if the condition names no task
+    bool on_device; // the device waits for the other to end, so the host needs only its launch
 } weir_guard;
 
 typedef struct {
     weir_actor *actor;
     int32_t micro_batch;
     WEIR_VEC(weir_guard) guards;
+    weir_routine *routine; // that starts here, or NULL
+    int64_t device_ns;     // how long the device took when it was last timed alone
 } weir_turn;
 
 // Firings that were launched on a device, up to and including `firing`.
 typedef struct {
     weir_fence fence;
     weir_firing_event firing;
+    int32_t timed; // how many of the last of them the trace is told of: 0, 1, or a whole routine
 } weir_flight;
 
 // A stream as it runs. The caller's has no thread; the rank's lock guards it.
@@ -119,7 +131,7 @@ struct weir_runner {
     weir_graph_key key;
     const weir_part *part;
     const weir_plan *plan, *whole;
-    bool shared;
+    bool shared, loaded;
     weir_device *device;
     weir_sink *sink;
     weir_recording *recording;
@@ -136,6 +148,7 @@ struct weir_runner {
     int64_t step_offset; // from a firing's step to the training step; changes only while idle
     int32_t port_count;
     atomic_bool halted;
+    WEIR_VEC(struct weir_circle *) circles;
 
     // Guarded by the rank's lock. A call record is also read by the firings of its step.
     weir_runner *next;
@@ -146,6 +159,14 @@ struct weir_runner {
     WEIR_VEC(weir_rejection) rejections; // by ascending attempt, in the rank's arena
 };
 
+static inline bool weir_worker_is_halted(const weir_worker *worker) {
+    return atomic_load_explicit(&worker->runner->halted, memory_order_relaxed);
+}
+
+static inline weir_turn *weir_worker_turn(const weir_worker *worker, int64_t sequence) {
+    return &worker->turns.at[sequence % worker->turns.count];
+}
+
 static inline weir_call *weir_call_record(const weir_runner *runner, int64_t step) {
     return &runner->calls[step % runner->call_capacity];
 }
@@ -153,6 +174,8 @@ static inline weir_call *weir_call_record(const weir_runner *runner, int64_t ste
 // tasks.c: verifies the actor's task, sets its operands and its `fire`, and prepares what that
 // needs.
 WEIR_MUST_USE weir_error *weir_actor_prepare(weir_worker *worker, weir_actor *actor);
+// Gives the variables that it updates new versions.
+void weir_actor_touch_variables(const weir_runner *runner, const weir_actor *actor);
 // host.c: gives the actor its `hosts`.
 WEIR_MUST_USE weir_error *weir_actor_prepare_hosts(weir_runner *runner, weir_actor *actor);
 // Makes `hosts` hold the inputs, and afterwards hands the outputs back to the device.
@@ -169,7 +192,16 @@ void *weir_worker_main(void *data); // a weir_worker
 bool weir_turn_is_ready(const weir_turn *turn);
 // Counts one more firing of the actor as ended. Returns whether a watcher needs waking.
 bool weir_actor_end(weir_actor *actor);
+bool weir_actor_has_sleepers(const weir_actor *actor);
 void weir_actor_wake_locked(const weir_actor *actor);
+// Points the actor's views at the slots of its next firing.
+void weir_actor_set_views(const weir_runner *runner, weir_actor *actor);
+// Counts a firing as ended, with all that follows from that.
+void weir_worker_end_firing(weir_worker *worker, int64_t sequence);
+// Adds to an error where in the step it came: in one of the `count` firings that end with
+// `sequence`.
+WEIR_MUST_USE weir_error *weir_worker_blame(weir_worker *worker, int64_t sequence, int64_t count,
+                                            weir_error *error);
 // Sends the sink the metas that have changed.
 void weir_actor_report(weir_worker *worker, weir_actor *actor, const weir_firing_event *firing);
 

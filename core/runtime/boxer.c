@@ -46,8 +46,6 @@ static weir_error *add_leg(const boxing *work, weir_legs *legs, weir_leg leg,
     if (!weir_region_intersect(own, other, &leg.part))
         return NULL;
     leg.offset = leg.add ? -1 : stretch_offset(own, &leg.part);
-    if (leg.peer != WEIR_NONE && leg.offset < 0)
-        WEIR_ALLOC(&work->runner->staging, leg.staging, weir_meta_bytes(&leg.part.meta));
     WEIR_PUSH(work->arena, *legs, leg);
     return NULL;
 }
@@ -228,9 +226,11 @@ static weir_error *plan_meeting(boxing *work) {
             WEIR_PUSH(work->arena, work->members, rank);
         }
     const char *type = work->meeting->type;
+    work->boxer->members = work->members;
+    work->boxer->all_reduces = strcmp(type, WEIR_ALL_REDUCE) == 0;
     if (strcmp(type, WEIR_TRANSFER) == 0 || strcmp(type, WEIR_BROADCAST_MEETING) == 0)
         WEIR_TRY(plan_one_way(work));
-    else if (strcmp(type, WEIR_ALL_REDUCE) == 0)
+    else if (work->boxer->all_reduces)
         WEIR_TRY(plan_all_reduce(work));
     else
         WEIR_TRY(plan_exchange(work));
@@ -245,7 +245,35 @@ weir_error *weir_boxer_prepare(weir_runner *runner, weir_actor *actor) {
     WEIR_ALLOC(work.arena, boxer->regions, actor->operands.count);
     for (int32_t i = 0; i < actor->operands.count; i++)
         WEIR_TRY(weir_register_region(runner->plan, operand(&work, i), &boxer->regions[i]));
-    WEIR_TRY(weir_actor_prepare_hosts(runner, actor));
     actor->fire = weir_fire_boxer;
     return actor->task->kind == WEIR_TASK_SLICE ? plan_slice(&work) : plan_meeting(&work);
+}
+
+// Gives each leg that needs staging its place from `memory` on, unless that is NULL.
+static size_t lay_out(const weir_legs *legs, char *memory, size_t used) {
+    WEIR_EACH (weir_leg, leg, *legs) {
+        if (leg->peer == WEIR_NONE || leg->offset >= 0)
+            continue;
+        if (memory)
+            leg->staging = memory + used;
+        used += (weir_meta_bytes(&leg->part.meta) + WEIR_ALIGNMENT - 1) / WEIR_ALIGNMENT *
+                WEIR_ALIGNMENT;
+    }
+    return used;
+}
+
+static size_t lay_out_all(const weir_boxer *boxer, char *memory) {
+    size_t used = 0;
+    for (int32_t i = 0; i < boxer->phase_count && !(boxer->circle && boxer->all_reduces); i++)
+        used = lay_out(&boxer->phases[i].terms, memory,
+                       lay_out(&boxer->phases[i].sends, memory, used));
+    return used;
+}
+
+size_t weir_boxer_staging_bytes(const weir_boxer *boxer) {
+    return lay_out_all(boxer, NULL);
+}
+
+void weir_boxer_stage_at(weir_boxer *boxer, char *memory) {
+    lay_out_all(boxer, memory);
 }

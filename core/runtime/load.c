@@ -5,7 +5,9 @@
 
 #include "core/base/thread.h"
 #include "core/plan/runnable.h"
+#include "core/runtime/boxer.h"
 #include "core/runtime/observer.h"
+#include "core/runtime/routines.h"
 #include "core/runtime/tap.h"
 
 static weir_error *bind_variable(weir_runner *runner, const weir_register *reg, weir_cell *cell,
@@ -70,6 +72,11 @@ typedef struct {
     weir_error *error;
 } guarding;
 
+static bool is_device_work(const weir_actor *actor) {
+    return !actor->hosts && actor->task->kind != WEIR_TASK_CALL &&
+           actor->task->kind != WEIR_TASK_PULL;
+}
+
 static weir_error *add_guard(const guarding *work, const weir_condition *condition) {
     weir_runner *runner = work->worker->runner;
     const weir_task *own = work->turn->actor->task;
@@ -83,7 +90,11 @@ static weir_error *add_guard(const guarding *work, const weir_condition *conditi
         weir_condition_holds(condition, work->earlier[id],
                              work->earlier[own - runner->plan->tasks.at]))
         return NULL;
-    WEIR_PUSH(&runner->arena, work->turn->guards, (weir_guard){*condition, other});
+    bool on_device = other && !same_stream && runner->device->backend->follow && !runner->tap &&
+                     is_device_work(work->turn->actor) && is_device_work(other);
+    if (on_device && !other->fences)
+        WEIR_ALLOC(&runner->arena, other->fences, WEIR_KEPT_FENCES);
+    WEIR_PUSH(&runner->arena, work->turn->guards, (weir_guard){*condition, other, on_device});
     if (other && !same_stream &&
         (other->watchers.count == 0 ||
          other->watchers.at[other->watchers.count - 1] != work->worker))
@@ -155,7 +166,7 @@ static weir_error *make_call_ring(weir_runner *runner) {
     return NULL;
 }
 
-static weir_error *start_worker(weir_runner *runner, weir_id id) {
+static weir_error *equip_worker(weir_runner *runner, weir_id id) {
     weir_worker *worker = &runner->workers[id];
     const weir_backend *backend = runner->device->backend;
     if (runner->sink)
@@ -167,6 +178,13 @@ static weir_error *start_worker(weir_runner *runner, weir_id id) {
     worker->has_queue = true;
     if (backend->fence)
         WEIR_ALLOC(&runner->arena, worker->flights, WEIR_MAX_FENCES);
+    return NULL;
+}
+
+static weir_error *start_worker(weir_worker *worker) {
+    if (worker == worker->runner->caller)
+        return NULL;
+    WEIR_TRY(weir_routines_find(worker));
     WEIR_TRY(weir_thread_start("weir stream", weir_worker_main, worker, &worker->thread));
     worker->started = true;
     return NULL;
@@ -199,12 +217,17 @@ static weir_error *load(weir_runner *runner, weir_storage *const *variables) {
     }
     WEIR_TRY(make_cells(runner, variables));
     WEIR_TRY(make_actors(runner));
+    WEIR_TRY(weir_circles_connect(runner));
     WEIR_TRY(make_turns(runner));
     WEIR_TRY(make_call_ring(runner));
     WEIR_TRY(allocate_memory(runner));
     for (weir_id id = 0; id < plan->streams.count; id++)
-        WEIR_TRY(start_worker(runner, id));
+        WEIR_TRY(equip_worker(runner, id));
+    WEIR_TRY(weir_circles_rehearse(runner));
     WEIR_TRY(weir_observer_attach(runner));
+    for (weir_id id = 0; id < plan->streams.count; id++)
+        WEIR_TRY(start_worker(&runner->workers[id]));
+    runner->loaded = true;
 
     weir_rank *rank = runner->rank;
     pthread_mutex_lock(&rank->lock);
@@ -264,10 +287,14 @@ static void stop_workers(weir_runner *runner) {
     pthread_mutex_lock(&runner->rank->lock);
     weir_runner_halt_locked(runner);
     pthread_mutex_unlock(&runner->rank->lock);
+    for (weir_id id = 0; id < worker_count(runner); id++)
+        if (runner->workers[id].started)
+            pthread_join(runner->workers[id].thread, NULL);
+    // A queue cannot close while its work waits for a rank that has stopped.
+    weir_circles_disconnect(runner, !runner->loaded || atomic_load(&runner->rank->stopped));
     for (weir_id id = 0; id < worker_count(runner); id++) {
         weir_worker *worker = &runner->workers[id];
-        if (worker->started)
-            pthread_join(worker->thread, NULL);
+        weir_routines_discard(worker);
         if (worker->has_queue)
             runner->device->backend->close_queue(worker->queue);
         worker->started = worker->has_queue = false;

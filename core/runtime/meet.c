@@ -65,26 +65,40 @@ static weir_error *mismatch(weir_arena *arena, const weir_runner *runner, const 
     return weir_fail_finding(&finding);
 }
 
-static weir_error *greet(weir_runner *runner, weir_actor *actor, const weir_firing_event *firing) {
-    weir_boxer *boxer = actor->boxer;
-    weir_comm *comm = runner->rank->comm;
+static bool fits(const weir_peer *peer) {
+    return !is_swap(peer) && peer->heard.type == peer->said.type &&
+           weir_same_meta(&peer->heard.part, &peer->expected);
+}
+
+weir_error *weir_boxer_swap_greetings(weir_comm *comm, weir_boxer *boxer, bool *fit) {
     int32_t count = 0;
     WEIR_EACH (weir_peer, peer, boxer->peers) {
-        peer->said.attempt = weir_call_record(runner, firing->step)->attempt;
-        peer->said.numbers = weir_call_record(runner, firing->step)->numbers;
-        peer->said.micro_batch = firing->micro_batch;
         boxer->ends[count++] =
             (weir_message){peer->rank, boxer->channel, false, &peer->heard, sizeof peer->heard};
         boxer->ends[count++] =
             (weir_message){peer->rank, boxer->channel, true, &peer->said, sizeof peer->said};
     }
     WEIR_TRY(comm->exchange(comm, boxer->ends, count));
+    *fit = true;
+    WEIR_EACH (const weir_peer, peer, boxer->peers)
+        *fit = *fit && fits(peer);
+    return NULL;
+}
+
+static weir_error *greet(weir_runner *runner, weir_actor *actor, const weir_firing_event *firing) {
+    weir_boxer *boxer = actor->boxer;
+    bool fit = false;
+    WEIR_EACH (weir_peer, peer, boxer->peers) {
+        peer->said.attempt = weir_call_record(runner, firing->step)->attempt;
+        peer->said.numbers = weir_call_record(runner, firing->step)->numbers;
+        peer->said.micro_batch = firing->micro_batch;
+    }
+    WEIR_TRY(weir_boxer_swap_greetings(runner->rank->comm, boxer, &fit));
     WEIR_TRY(weir_check_numbers(runner, actor, firing->step));
     WEIR_EACH (const weir_peer, peer, boxer->peers) {
         if (peer->heard.attempt != peer->said.attempt || weir_numbers_differ(peer))
             return await_failure(runner->rank);
-        if (!is_swap(peer) && peer->heard.type == peer->said.type &&
-            weir_same_meta(&peer->heard.part, &peer->expected))
+        if (fit || fits(peer))
             continue;
         if (is_swap(peer) && peer_reports_swap(boxer, peer, runner->rank->id))
             return await_failure(runner->rank);
@@ -96,9 +110,28 @@ static weir_error *greet(weir_runner *runner, weir_actor *actor, const weir_firi
     return NULL;
 }
 
+static char *memory_of(const weir_actor *actor, int32_t operand) {
+    return actor->hosts ? actor->hosts[operand] : actor->views[operand].data;
+}
+
+static weir_held_region operand_of(const weir_actor *actor, int32_t operand) {
+    return (weir_held_region){memory_of(actor, operand), &actor->boxer->regions[operand]};
+}
+
+static weir_error *move(weir_worker *worker, const weir_actor *actor, weir_held_region to,
+                        weir_held_region from, const weir_region *part, bool add) {
+    if (!actor->hosts)
+        return worker->runner->device->backend->boxing->move(worker->queue, to, from, part, add);
+    if (from.data)
+        weir_region_move(to.data, to.region, from.data, from.region, part, add);
+    else
+        memset(to.data, 0, weir_meta_bytes(&part->meta));
+    return NULL;
+}
+
 static void add_ends(const weir_actor *actor, const weir_leg *leg, bool sending, int32_t *count) {
     weir_boxer *boxer = actor->boxer;
-    char *data = leg->staging ? leg->staging : actor->hosts[leg->operand] + leg->offset;
+    char *data = leg->staging ? leg->staging : memory_of(actor, leg->operand) + leg->offset;
     for (size_t done = 0, total = weir_meta_bytes(&leg->part.meta); done < total;) {
         size_t bytes = total - done < WEIR_MAX_MESSAGE ? total - done : WEIR_MAX_MESSAGE;
         boxer->ends[(*count)++] =
@@ -107,42 +140,55 @@ static void add_ends(const weir_actor *actor, const weir_leg *leg, bool sending,
     }
 }
 
-static weir_error *run_phase(weir_comm *comm, const weir_actor *actor, const weir_phase *phase) {
+static weir_error *run_phase(weir_worker *worker, const weir_actor *actor,
+                             const weir_phase *phase) {
     const weir_boxer *boxer = actor->boxer;
+    weir_comm *comm = worker->runner->rank->comm;
     int32_t count = 0;
     WEIR_EACH (const weir_leg, term, phase->terms)
         if (term->peer != WEIR_NONE)
             add_ends(actor, term, false, &count);
     WEIR_EACH (const weir_leg, send, phase->sends) {
         if (send->staging)
-            weir_region_move(send->staging, &send->part, actor->hosts[send->operand],
-                             &boxer->regions[send->operand], &send->part, false);
+            WEIR_TRY(move(worker, actor, (weir_held_region){send->staging, &send->part},
+                          operand_of(actor, send->operand), &send->part, false));
         add_ends(actor, send, true, &count);
     }
     if (count > 0)
-        WEIR_TRY(comm->exchange(comm, boxer->ends, count));
+        WEIR_TRY(boxer->circle ? worker->runner->device->backend->boxing->exchange(
+                                     worker->queue, boxer->circle, boxer->ends, count)
+                               : comm->exchange(comm, boxer->ends, count));
     WEIR_EACH (const weir_leg, term, phase->terms) {
         bool own = term->peer == WEIR_NONE;
         if (own || term->staging)
-            weir_region_move(actor->hosts[term->result], &boxer->regions[term->result],
-                             own ? actor->hosts[term->operand] : term->staging,
-                             own ? &boxer->regions[term->operand] : &term->part, &term->part,
-                             term->add);
+            WEIR_TRY(move(worker, actor, operand_of(actor, term->result),
+                          own ? operand_of(actor, term->operand)
+                              : (weir_held_region){term->staging, &term->part},
+                          &term->part, term->add));
     }
+    return NULL;
+}
+
+weir_error *weir_boxer_move_data(weir_worker *worker, const weir_actor *actor) {
+    const weir_boxer *boxer = actor->boxer;
+    if (boxer->circle && boxer->all_reduces)
+        return worker->runner->device->backend->boxing->all_reduce(
+            worker->queue, boxer->circle, actor->views, actor->views + actor->input_count,
+            actor->input_count);
+    weir_held_region result = operand_of(actor, actor->operands.count - 1);
+    if (boxer->zero_first && weir_meta_elements(&result.region->meta) > 0)
+        WEIR_TRY(move(worker, actor, result, (weir_held_region){0}, result.region, false));
+    for (int32_t i = 0; i < boxer->phase_count; i++)
+        WEIR_TRY(run_phase(worker, actor, &boxer->phases[i]));
     return NULL;
 }
 
 weir_error *weir_fire_boxer(weir_worker *worker, weir_actor *actor,
                             const weir_firing_event *firing) {
-    weir_runner *runner = worker->runner;
-    const weir_boxer *boxer = actor->boxer;
-    int32_t result = actor->operands.count - 1;
-    WEIR_TRY(weir_actor_fetch_inputs(worker, actor));
-    if (boxer->peers.count > 0)
-        WEIR_TRY(greet(runner, actor, firing));
-    if (boxer->zero_first && actor->hosts[result])
-        memset(actor->hosts[result], 0, weir_meta_bytes(&boxer->regions[result].meta));
-    for (int32_t i = 0; i < boxer->phase_count; i++)
-        WEIR_TRY(run_phase(runner->rank->comm, actor, &boxer->phases[i]));
-    return weir_actor_store_outputs(worker, actor);
+    if (actor->hosts)
+        WEIR_TRY(weir_actor_fetch_inputs(worker, actor));
+    if (actor->boxer->peers.count > 0)
+        WEIR_TRY(greet(worker->runner, actor, firing));
+    WEIR_TRY(weir_boxer_move_data(worker, actor));
+    return actor->hosts ? weir_actor_store_outputs(worker, actor) : NULL;
 }

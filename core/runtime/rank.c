@@ -149,6 +149,7 @@ bool weir_rank_stop_locked(weir_rank *rank, weir_error *error) {
         return false;
     }
     rank->failure = error;
+    atomic_store(&rank->stopped, true);
     for (weir_runner *runner = rank->runners; runner; runner = runner->next)
         weir_runner_halt_locked(runner);
     rank->comm->interrupt(rank->comm);

@@ -40,6 +40,7 @@ typedef struct weir_rank {
     int32_t id, count;
     int64_t stall_after_ns;
     _Atomic uint64_t versions; // the last one given to a tensor's values
+    atomic_bool stopped;       // `failure` is set
     pthread_t monitor;
     weir_watchdog *watchdog; // rank 0's; only the monitor touches it
 

@@ -4,17 +4,21 @@
 
 static weir_error *fire_kernel(weir_worker *worker, weir_actor *actor,
                                const weir_firing_event *firing) {
-    weir_launch_args args = {actor->views, actor->views + actor->input_count, worker->workspace,
-                             firing->step + worker->runner->step_offset, firing->micro_batch};
+    weir_launch_args args = {actor->views,        actor->views + actor->input_count,
+                             worker->workspace,   firing->step + worker->runner->step_offset,
+                             firing->micro_batch, actor->task->name};
     return worker->runner->device->backend->launch(worker->queue, actor->kernel, &args);
+}
+
+void weir_actor_touch_variables(const weir_runner *runner, const weir_actor *actor) {
+    for (int32_t i = actor->input_count; i < actor->operands.count; i++)
+        if (runner->cells[actor->operands.at[i]].variable)
+            weir_storage_touch(runner->rank, runner->cells[actor->operands.at[i]].variable);
 }
 
 static weir_error *fire_update(weir_worker *worker, weir_actor *actor,
                                const weir_firing_event *firing) {
-    weir_runner *runner = worker->runner;
-    for (int32_t i = actor->input_count; i < actor->operands.count; i++)
-        if (runner->cells[actor->operands.at[i]].variable)
-            weir_storage_touch(runner->rank, runner->cells[actor->operands.at[i]].variable);
+    weir_actor_touch_variables(worker->runner, actor);
     return fire_kernel(worker, actor, firing);
 }
 

@@ -5,18 +5,18 @@
 // flight, so what has ended is always known to those who wait for it.
 #include <inttypes.h>
 
+#include "core/runtime/flights.h"
 #include "core/runtime/observer.h"
+#include "core/runtime/routines.h"
 #include "core/runtime/tap.h"
-
-// Fences are polled once in this many firings while the stream is busy.
-#define POLL_INTERVAL 16
-// How long one wait for the device lasts before the thread looks whether it should stop.
-#define DEVICE_WAIT (50 * WEIR_MILLISECOND)
 
 bool weir_turn_is_ready(const weir_turn *turn) {
     WEIR_EACH (const weir_guard, guard, turn->guards)
         if (!weir_condition_holds(&guard->condition,
-                                  guard->other ? atomic_load(&guard->other->ended) : 0,
+                                  !guard->other
+                                      ? 0
+                                      : atomic_load(guard->on_device ? &guard->other->launched
+                                                                     : &guard->other->ended),
                                   turn->actor->begun))
             return false;
     return true;
@@ -30,6 +30,10 @@ bool weir_actor_end(weir_actor *actor) {
         return false;
     }
     atomic_store(&actor->ended, ended);
+    return weir_actor_has_sleepers(actor);
+}
+
+bool weir_actor_has_sleepers(const weir_actor *actor) {
     WEIR_EACH (weir_worker *, watcher, actor->watchers)
         if (atomic_load(&(*watcher)->sleeping))
             return true;
@@ -88,110 +92,45 @@ static void end_firing(weir_worker *worker, weir_actor *actor, int64_t sequence)
         pthread_mutex_unlock(&rank->lock);
 }
 
-static bool in_flight(const weir_worker *worker) {
-    return worker->flights_landed < worker->flights_sent;
-}
-
-static bool is_halted(const weir_worker *worker) {
-    return atomic_load_explicit(&worker->runner->halted, memory_order_relaxed);
+void weir_worker_end_firing(weir_worker *worker, int64_t sequence) {
+    end_firing(worker, weir_worker_turn(worker, sequence)->actor, sequence);
 }
 
 static weir_error *stopped(void) {
     return weir_fail(WEIR_CANCELLED, "the run was stopped");
 }
 
-static weir_error *blame(weir_worker *worker, int64_t sequence, weir_error *error) {
+weir_error *weir_worker_blame(weir_worker *worker, int64_t sequence, int64_t count,
+                              weir_error *error) {
     if (!error || weir_error_finding(error))
         return error;
     worker->failed = sequence + 1;
     const weir_job *job = worker->runner->plan->job;
-    const weir_task *task = worker->turns.at[sequence % worker->turns.count].actor->task;
-    error = weir_wrap(error, "step %" PRId64 " of `%s`, in `%s`", sequence / worker->turns.count,
-                      job->name, task->name);
+    const weir_task *task = weir_worker_turn(worker, sequence)->actor->task;
+    weir_label others =
+        count > 1 ? weir_label_printf(" or one of the %" PRId64 " tasks before it", count - 1)
+                  : (weir_label){""};
+    error = weir_wrap(error, "step %" PRId64 " of `%s`, in `%s`%s", sequence / worker->turns.count,
+                      job->name, task->name, others.chars);
     return task->nodes.count ? weir_error_at(error, job->nodes.at[task->nodes.at[0]].source)
                              : error;
 }
 
-// Ends the firings before the oldest fence, if the device reaches it by the deadline.
-static weir_error *land(weir_worker *worker, int64_t deadline, bool *landed) {
-    weir_runner *runner = worker->runner;
-    weir_flight *flight = &worker->flights[worker->flights_landed % WEIR_MAX_FENCES];
-    int64_t reached = -1;
-    WEIR_TRY(
-        blame(worker, flight->firing.sequence,
-              runner->device->backend->wait(worker->queue, flight->fence, deadline, &reached)));
-    *landed = reached >= 0;
-    if (!*landed)
-        return is_halted(worker) ? stopped() : NULL;
-    worker->flights_landed++;
-    if (worker->lane) {
-        // It started when it was launched, or when the device finished the firing before.
-        int64_t *start = &flight->firing.start_ns;
-        *start = *start > worker->device_ns ? *start : worker->device_ns;
-        worker->device_ns = reached > *start ? reached : *start;
-        runner->sink->ended(worker->lane, &flight->firing, worker->device_ns);
-    }
-    for (int64_t next = atomic_load_explicit(&worker->ended, memory_order_relaxed);
-         next <= flight->firing.sequence; next++)
-        end_firing(worker, worker->turns.at[next % worker->turns.count].actor, next);
-    return NULL;
-}
-
-static weir_error *land_oldest(weir_worker *worker) {
-    for (bool landed = false; !landed;)
-        WEIR_TRY(land(worker, weir_now() + DEVICE_WAIT, &landed));
-    return NULL;
-}
-
-static weir_error *send_fence(weir_worker *worker, const weir_firing_event *firing) {
-    if (worker->flights_sent - worker->flights_landed == WEIR_MAX_FENCES)
-        WEIR_TRY(land_oldest(worker));
-    weir_flight *flight = &worker->flights[worker->flights_sent % WEIR_MAX_FENCES];
-    flight->firing = *firing;
-    WEIR_TRY(worker->runner->device->backend->fence(worker->queue, &flight->fence));
-    worker->flights_sent++;
-    worker->fenced = firing->sequence + 1;
-    return NULL;
-}
-
-// Puts a fence after the first `launched` firings, unless one is there.
-static weir_error *fence_all(weir_worker *worker, int64_t launched) {
-    if (!worker->flights || worker->fenced >= launched)
-        return NULL;
-    return send_fence(worker, &(weir_firing_event){.sequence = launched - 1});
-}
-
-static weir_error *drain(weir_worker *worker, int64_t launched) {
-    WEIR_TRY(fence_all(worker, launched));
-    while (in_flight(worker))
-        WEIR_TRY(land_oldest(worker));
-    return NULL;
-}
-
 static weir_error *await_turn(weir_worker *worker, const weir_turn *turn, int64_t sequence) {
-    WEIR_TRY(fence_all(worker, sequence));
-    while (in_flight(worker) && !weir_turn_is_ready(turn))
-        WEIR_TRY(land_oldest(worker));
+    WEIR_TRY(weir_flights_fence_all(worker, sequence));
+    while (weir_flights_pending(worker) && !weir_turn_is_ready(turn))
+        WEIR_TRY(weir_flights_poll(worker));
     weir_rank *rank = worker->runner->rank;
     pthread_mutex_lock(&rank->lock);
     atomic_store(&worker->sleeping, true);
-    while (!weir_turn_is_ready(turn) && !is_halted(worker))
+    while (!weir_turn_is_ready(turn) && !weir_worker_is_halted(worker))
         pthread_cond_wait(worker->signal, &rank->lock);
     atomic_store(&worker->sleeping, false);
     pthread_mutex_unlock(&rank->lock);
     return NULL;
 }
 
-static weir_error *after_launch(weir_worker *worker, const weir_actor *actor,
-                                const weir_firing_event *firing) {
-    if (worker->lane || actor->watchers.count > 0 || actor->task->kind == WEIR_TASK_PULL)
-        WEIR_TRY(send_fence(worker, firing));
-    for (bool landed = firing->sequence % POLL_INTERVAL == 0; landed && in_flight(worker);)
-        WEIR_TRY(land(worker, 0, &landed));
-    return NULL;
-}
-
-static void set_views(const weir_runner *runner, weir_actor *actor) {
+void weir_actor_set_views(const weir_runner *runner, weir_actor *actor) {
     if (actor->views_change || actor->begun == 0)
         for (int32_t i = 0; i < actor->operands.count; i++)
             actor->views[i] =
@@ -222,12 +161,13 @@ static weir_error *take_turn(weir_worker *worker, weir_actor *actor, weir_firing
     }
     atomic_store_explicit(&worker->begun, firing->sequence + 1, memory_order_release);
     if (!skip)
-        WEIR_TRY(blame(worker, firing->sequence, work_and_watch(worker, actor, firing)));
+        WEIR_TRY(
+            weir_worker_blame(worker, firing->sequence, 1, work_and_watch(worker, actor, firing)));
     if (worker->lane)
         weir_actor_report(worker, actor, firing);
     actor->begun++;
     if (worker->flights)
-        return after_launch(worker, actor, firing);
+        return weir_flights_launched(worker, firing, 1);
     if (worker->lane)
         runner->sink->ended(worker->lane, firing, weir_now());
     end_firing(worker, actor, firing->sequence);
@@ -243,31 +183,47 @@ static weir_error *take_watched_turn(weir_worker *worker, const weir_turn *turn,
         WEIR_TRY(weir_observe_step(worker, firing->step));
     if (tap)
         WEIR_TRY(tap->before(tap, worker, turn->actor, firing, &skip));
-    if (is_halted(worker))
+    if (weir_worker_is_halted(worker))
         return stopped();
     WEIR_TRY(take_turn(worker, turn->actor, firing, skip));
-    WEIR_TRY(drain(worker, firing->sequence + 1));
+    WEIR_TRY(weir_flights_drain(worker, firing->sequence + 1));
     if (tap && tap->ended)
         tap->ended(tap, worker, firing);
     return NULL;
 }
 
-static weir_error *run(weir_worker *worker) {
+// Launches the turn's firing, or the whole routine that starts there, and sets `count` to how many.
+static weir_error *take_next(weir_worker *worker, const weir_turn *turn, int64_t step,
+                             int64_t sequence, int32_t *count) {
     const weir_runner *runner = worker->runner;
+    if (worker->flights)
+        WEIR_TRY(
+            weir_worker_blame(worker, sequence, 1, weir_flights_follow(worker, turn, sequence)));
+    if (turn->routine)
+        WEIR_TRY(weir_routine_launch(worker, turn->routine, step, sequence, count));
+    if (turn->routine && *count > 0)
+        return NULL;
+    *count = 1;
+    weir_firing_event firing = {turn->actor->origin, turn->micro_batch, step, sequence};
+    weir_actor_set_views(runner, turn->actor);
+    return runner->observer || runner->tap ? take_watched_turn(worker, turn, &firing)
+                                           : take_turn(worker, turn->actor, &firing, false);
+}
+
+static weir_error *run(weir_worker *worker) {
+    int32_t count = 0;
     for (int64_t step = 0, sequence = 0;; step++)
-        WEIR_EACH (const weir_turn, turn, worker->turns) {
+        for (const weir_turn *turn = worker->turns.at;
+             turn < worker->turns.at + worker->turns.count; turn += count, sequence += count) {
             if (!weir_turn_is_ready(turn))
                 WEIR_TRY(await_turn(worker, turn, sequence));
-            // Work that the host does begins only when the device has caught up.
-            if (turn->actor->hosts)
-                WEIR_TRY(drain(worker, sequence));
-            if (is_halted(worker))
+            // The host's own work needs the device to have caught up, and a meeting may put the
+            // thread to sleep.
+            if (worker->flights && (turn->actor->hosts || turn->actor->task->meeting != WEIR_NONE))
+                WEIR_TRY(weir_flights_drain(worker, sequence));
+            if (weir_worker_is_halted(worker))
                 return NULL;
-            weir_firing_event firing = {turn->actor->origin, turn->micro_batch, step, sequence++};
-            set_views(runner, turn->actor);
-            WEIR_TRY(runner->observer || runner->tap
-                         ? take_watched_turn(worker, turn, &firing)
-                         : take_turn(worker, turn->actor, &firing, false));
+            WEIR_TRY(take_next(worker, turn, step, sequence, &count));
         }
 }
 
@@ -305,7 +261,7 @@ static void fail(const weir_worker *worker, weir_error *error) {
 void *weir_worker_main(void *data) {
     weir_worker *worker = data;
     weir_error *error = run(worker);
-    if (error && !is_halted(worker))
+    if (error && !weir_worker_is_halted(worker))
         fail(worker, error);
     else
         weir_error_free(error);

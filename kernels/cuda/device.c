@@ -43,6 +43,8 @@ weir_error *weir_cuda_enter(const weir_cuda_device *device) {
 
 weir_error *weir_cuda_lane_open(weir_cuda_lane *lane) {
     WEIR_TRY(WEIR_CUDA(cudaStreamCreateWithFlags, &lane->stream, cudaStreamNonBlocking));
+    WEIR_TRY(WEIR_CUDA(cudaMalloc, (void **)&lane->step, sizeof *lane->step));
+    WEIR_TRY(WEIR_CUDA(cudaMemsetAsync, lane->step, 0, sizeof *lane->step, lane->stream));
     WEIR_TRY(WEIR_CUDNN(cudnnCreate, &lane->cudnn));
     return WEIR_CUDNN(cudnnSetStream, lane->cudnn, lane->stream);
 }
@@ -50,6 +52,8 @@ weir_error *weir_cuda_lane_open(weir_cuda_lane *lane) {
 void weir_cuda_lane_close(weir_cuda_lane *lane) {
     if (lane->cudnn)
         cudnnDestroy(lane->cudnn);
+    if (lane->step)
+        cudaFree(lane->step);
     if (lane->stream)
         cudaStreamDestroy(lane->stream);
 }
@@ -87,6 +91,9 @@ static weir_error *start(weir_cuda_device *device, const weir_device_params *par
     WEIR_TRY(read_switch("WEIR_CUDA_TF32", &device->tf32));
     WEIR_TRY(read_switch("WEIR_CUDA_DETERMINISTIC", &device->deterministic));
     WEIR_TRY(read_switch("WEIR_CUDA_LOG_TUNING", &device->log_tuning));
+    bool no_graphs = false;
+    WEIR_TRY(read_switch("WEIR_CUDA_NO_GRAPHS", &no_graphs));
+    device->base.captures = !no_graphs;
     int count = 1;
     WEIR_TRY(count_gpus(&count));
     device->ordinal = params && params->local_rank > 0 ? params->local_rank % count : 0;
@@ -97,6 +104,7 @@ static weir_error *start(weir_cuda_device *device, const weir_device_params *par
                          "the cuda device needs compute capability %d.0 or later, and the %s has "
                          "%d.%d",
                          OLDEST_CAPABILITY, gpu.name, gpu.major, gpu.minor);
+    memcpy(device->uuid, gpu.uuid.bytes, sizeof device->uuid);
     device->base.memory_bytes = (int64_t)gpu.totalGlobalMem;
     snprintf(device->base.description, sizeof device->base.description, "%.96s%s%s", gpu.name,
              device->tf32 ? ", TF32" : "", device->deterministic ? ", deterministic" : "");

@@ -14,11 +14,14 @@
 typedef struct {
     cudaStream_t stream;
     cudnnHandle_t cudnn;
+    // The training step. Kernels read it on the GPU, so that a replay can be given a new one.
+    int64_t *step;
 } weir_cuda_lane;
 
 typedef struct {
     weir_device base;
     int ordinal;
+    uint8_t uuid[16];
     bool tf32, deterministic, log_tuning;
     cublasLtHandle_t cublas;
 

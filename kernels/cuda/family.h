@@ -9,7 +9,8 @@
 #include "kernels/cuda/device.h"
 
 typedef struct {
-    bool fuses; // takes further stages
+    bool fuses;      // takes further stages
+    bool reads_step; // from the lane, never from the launch's arguments
     // Sets the layouts that it wants, `in_place` and `workspace_bytes`. NULL: all stay as they are.
     void (*choose)(const weir_cuda_device *device, weir_kernel_spec *spec,
                    weir_kernel_choice *choice);

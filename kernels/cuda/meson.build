@@ -12,7 +12,7 @@ if toolkit != '/usr' and fs.is_dir(toolkit / 'include')
   cuda_includes = ['-isystem', toolkit / 'include']
 endif
 cuda_needs = []
-foreach name, header : {'cudart': 'cuda_runtime_api.h', 'cublasLt': 'cublasLt.h', 'cudnn': 'cudnn_graph.h'}
+foreach name, header : {'cudart': 'cuda_runtime_api.h', 'cublasLt': 'cublasLt.h', 'cudnn': 'cudnn_graph.h', 'nccl': 'nccl.h'}
   library = cc.find_library(name, dirs: [toolkit / 'lib64'], required: wanted.enabled())
   if not library.found() or not cc.has_header(header, args: cuda_includes, required: wanted.enabled())
     subdir_done()
@@ -35,15 +35,18 @@ cuda_host_sources = files(
   'family.c',
   'gemm.c',
   'gemm_conv.c',
+  'graphs.c',
   'launch.c',
   'matmul.c',
   'module.c',
   'move.c',
   'movement.c',
+  'nccl.c',
   'pooling.c',
   'product.c',
   'queue.c',
   'reduction.c',
+  'slices.c',
   'staging.c',
   'tuning.c',
   'walk.c',

@@ -1,8 +1,9 @@
 // The cuda backend's entry points for kernels, and the table from op names to families.
+#include <nvtx3/nvToolsExt.h>
 #include <stdlib.h>
 
 #include "kernels/cuda/family.h"
-#include "kernels/cuda/queue.h"
+#include "kernels/cuda/nccl.h"
 #include "kernels/cuda/tuning.h"
 
 static const struct {
@@ -115,8 +116,13 @@ static weir_error *prepare(weir_device *base, const weir_kernel_spec *spec, weir
 static weir_error *launch(weir_queue *on, weir_kernel *handle, const weir_launch_args *args) {
     weir_cuda_queue *queue = (weir_cuda_queue *)on;
     cuda_kernel *kernel = (cuda_kernel *)handle;
-    WEIR_TRY(weir_cuda_enter(queue->device));
-    return kernel->family->launch(kernel->state, &queue->lane, args);
+    WEIR_TRY(weir_cuda_queue_enter(queue));
+    if (kernel->family->reads_step)
+        WEIR_TRY(weir_cuda_queue_set_step(queue, args->step));
+    nvtxRangePushA(args->name ? args->name : "kernel");
+    weir_error *error = kernel->family->launch(kernel->state, &queue->lane, args);
+    nvtxRangePop();
+    return error;
 }
 
 const weir_backend weir_backend_module = {
@@ -135,6 +141,12 @@ const weir_backend weir_backend_module = {
     .launch = launch,
     .fence = weir_cuda_fence,
     .wait = weir_cuda_wait,
+    .follow = weir_cuda_follow,
+    .begin_capture = weir_cuda_begin_capture,
+    .end_capture = weir_cuda_end_capture,
+    .replay = weir_cuda_replay,
+    .discard_capture = weir_cuda_discard_capture,
+    .boxing = &weir_cuda_boxing,
     .list_choices = weir_cuda_list_choices,
     .adopt_choices = weir_cuda_adopt_choices,
 };

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/base/clock.h"
+#include "kernels/cuda/nccl.h"
 
 // CUDA has no wait with a deadline, so a wait polls: eagerly at first, then between naps.
 #define EAGER_POLLING (2 * WEIR_MILLISECOND)
@@ -21,6 +22,7 @@ static weir_error *start(weir_cuda_queue *queue) {
     WEIR_TRY(weir_cuda_staging_open(&queue->staging, queue->lane.stream));
     for (int32_t i = 0; i < WEIR_LENGTH(queue->marks); i++)
         WEIR_TRY(WEIR_CUDA(cudaEventCreate, &queue->marks[i].event));
+    WEIR_TRY(weir_cuda_fill_init(&queue->set_step, &WEIR_SCALAR(WEIR_I64), 0));
     queue->reached = -1;
     WEIR_TRY(WEIR_CUDA(cudaEventRecord, mark_of(queue, -1)->event, queue->lane.stream));
     WEIR_TRY(WEIR_CUDA(cudaStreamSynchronize, queue->lane.stream));
@@ -52,12 +54,25 @@ void weir_cuda_close_queue(weir_queue *handle) {
     free(queue);
 }
 
+weir_error *weir_cuda_queue_enter(weir_cuda_queue *queue) {
+    return weir_cuda_enter(queue->device);
+}
+
+weir_error *weir_cuda_queue_set_step(weir_cuda_queue *queue, int64_t step) {
+    if (queue->capturing || queue->step == step)
+        return NULL;
+    WEIR_TRY(weir_cuda_queue_enter(queue));
+    queue->step = step;
+    queue->set_step.strided.fill = (uint64_t)step;
+    return weir_cuda_move_launch(&queue->set_step, &queue->lane, queue->lane.step, NULL);
+}
+
 weir_error *weir_cuda_copy(weir_queue *handle, void *to, const void *from, size_t bytes,
                            weir_copy_direction direction) {
     weir_cuda_queue *queue = (weir_cuda_queue *)handle;
     if (bytes == 0)
         return NULL;
-    WEIR_TRY(weir_cuda_enter(queue->device));
+    WEIR_TRY(weir_cuda_queue_enter(queue));
     if (direction == WEIR_HOST_TO_DEVICE)
         return weir_cuda_upload(&queue->staging, to, from, bytes);
     if (direction == WEIR_DEVICE_TO_HOST)
@@ -71,13 +86,21 @@ weir_error *weir_cuda_fence(weir_queue *handle, weir_fence *out) {
     if (queue->next - queue->reached > WEIR_MAX_FENCES)
         return weir_fail(WEIR_LIMIT, "a queue may have at most %d fences outstanding",
                          WEIR_MAX_FENCES);
-    WEIR_TRY(weir_cuda_enter(queue->device));
+    WEIR_TRY(weir_cuda_queue_enter(queue));
     weir_cuda_mark *mark = mark_of(queue, queue->next);
     mark->recorded_at = weir_now();
     mark->chunks = queue->staging.issued;
     WEIR_TRY(WEIR_CUDA(cudaEventRecord, mark->event, queue->lane.stream));
     *out = queue->next++;
     return NULL;
+}
+
+// If the other queue has come round to the event again, this only waits for later work.
+weir_error *weir_cuda_follow(weir_queue *handle, weir_queue *other, weir_fence fence) {
+    weir_cuda_queue *queue = (weir_cuda_queue *)handle;
+    WEIR_TRY(weir_cuda_queue_enter(queue));
+    return WEIR_CUDA(cudaStreamWaitEvent, queue->lane.stream,
+                     mark_of((weir_cuda_queue *)other, fence)->event, 0);
 }
 
 static cudaError_t poll_until(cudaEvent_t event, int64_t deadline) {
@@ -120,7 +143,7 @@ weir_error *weir_cuda_wait(weir_queue *handle, weir_fence fence, int64_t deadlin
         WEIR_TRY(weir_cuda_enter(queue->device));
         cudaError_t status = poll_until(mark_of(queue, fence)->event, deadline);
         if (status == cudaErrorNotReady)
-            return NULL;
+            return weir_cuda_check_circles(queue);
         WEIR_TRY(weir_cuda_status(status, "work queued before cudaEventQuery"));
         WEIR_TRY(reach(queue, fence));
     }

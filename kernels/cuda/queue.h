@@ -2,6 +2,7 @@
 #ifndef WEIR_KERNELS_CUDA_QUEUE_H
 #define WEIR_KERNELS_CUDA_QUEUE_H
 
+#include "kernels/cuda/move.h"
 #include "kernels/cuda/staging.h"
 
 typedef struct {
@@ -18,7 +19,17 @@ typedef struct {
     weir_cuda_mark marks[WEIR_MAX_FENCES + 1];
     weir_fence next, reached;
     int64_t reached_at;
+
+    int64_t step; // what the lane's step will hold, once the work so far is done
+    weir_cuda_move set_step;
+    bool capturing;
+    struct weir_cuda_circle *circles; // those that it has used, whose failures are its own
 } weir_cuda_queue;
+
+// Has later kernels see this step. In a capture it does nothing; the replay sets it.
+WEIR_MUST_USE weir_error *weir_cuda_queue_set_step(weir_cuda_queue *queue, int64_t step);
+// Comes before anything is put on the queue's stream: makes its GPU current.
+WEIR_MUST_USE weir_error *weir_cuda_queue_enter(weir_cuda_queue *queue);
 
 // As in weir_backend.
 weir_error *weir_cuda_open_queue(weir_device *device, weir_queue **out);
@@ -26,7 +37,13 @@ void weir_cuda_close_queue(weir_queue *handle);
 weir_error *weir_cuda_copy(weir_queue *handle, void *to, const void *from, size_t bytes,
                            weir_copy_direction direction);
 weir_error *weir_cuda_fence(weir_queue *handle, weir_fence *out);
+weir_error *weir_cuda_follow(weir_queue *handle, weir_queue *other, weir_fence fence);
 weir_error *weir_cuda_wait(weir_queue *handle, weir_fence fence, int64_t deadline,
                            int64_t *reached_at);
+// graphs.c
+weir_error *weir_cuda_begin_capture(weir_queue *handle);
+weir_error *weir_cuda_end_capture(weir_queue *handle, weir_capture **out);
+weir_error *weir_cuda_replay(weir_queue *handle, weir_capture *capture, int64_t step);
+void weir_cuda_discard_capture(weir_device *device, weir_capture *capture);
 
 #endif

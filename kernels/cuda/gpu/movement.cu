@@ -1,4 +1,4 @@
-// Copies that reorder elements. They move bits, so they serve every dtype.
+// Copies that reorder elements, which move bits and so serve every dtype; and one that adds.
 #include "kernels/cuda/gpu/common.cuh"
 
 template <typename T, int W> KERNEL move(PARAMS(weir_cuda_move_params) p) {
@@ -19,6 +19,25 @@ const void *weir_cuda_move_entry(size_t element_bytes, bool wide) {
            : element_bytes == 4 ? entry(move<uint32_t, 1>)
            : element_bytes == 2 ? entry(move<uint16_t, 1>)
                                 : entry(move<uint8_t, 1>);
+}
+
+template <typename T, int W> KERNEL add_into(PARAMS(weir_cuda_move_params) p) {
+    uint32_t index = thread_index() * W;
+    if (index >= p.count)
+        return;
+    Pack<T, W> *sum = static_cast<Pack<T, W> *>(p.y) + place(p.to, index) / W;
+    Pack<T, W> term = static_cast<const Pack<T, W> *>(p.x.data)[place(p.x.walk, index) / W],
+               result = *sum;
+    EACH_LANE(lane, W)
+    result.at[lane] = T(result.at[lane] + term.at[lane]);
+    *sum = result;
+}
+
+const void *weir_cuda_add_into_entry(weir_dtype dtype, bool wide) {
+    return dtype == WEIR_I64                        ? entry(add_into<uint64_t, 1>)
+           : dtype == WEIR_I32                      ? entry(add_into<uint32_t, 1>)
+           : dtype == WEIR_U8 || dtype == WEIR_BOOL ? entry(add_into<uint8_t, 1>)
+                                                    : FLOAT_ENTRY(add_into, dtype, wide);
 }
 
 // Through shared memory, so that both the reads and the writes of a warp are contiguous.

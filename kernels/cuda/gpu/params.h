@@ -104,6 +104,9 @@ typedef struct {
 
 const void *weir_cuda_move_entry(size_t element_bytes, bool wide);
 
+// y[to(i)] += x[from(i)], with the same params. Integers wrap around.
+const void *weir_cuda_add_into_entry(weir_dtype dtype, bool wide);
+
 #define WEIR_CUDA_TILE 32
 
 // [batch, rows, columns] to [batch, columns, rows], with a block for each tile.
