@@ -19,7 +19,7 @@ typedef struct {
 typedef struct weir_onnx_converter weir_onnx_converter;
 
 // The node being converted.
-typedef struct {
+typedef struct weir_onnx_node {
     weir_onnx_importer *im;
     const Onnx__Node *proto;
     const weir_onnx_converter *converter;
@@ -54,7 +54,8 @@ extern const weir_onnx_converter weir_onnx_constant_ops[], weir_onnx_elementwise
     weir_onnx_matrix_ops[], weir_onnx_movement_ops[], weir_onnx_normalization_ops[],
     weir_onnx_reduction_ops[], weir_onnx_shape_ops[], weir_onnx_window_ops[],
     weir_onnx_activation_ops[], weir_onnx_attention_ops[], weir_onnx_control_ops[],
-    weir_onnx_einsum_ops[], weir_onnx_indexing_ops[], weir_onnx_loss_ops[], weir_onnx_resize_ops[];
+    weir_onnx_einsum_ops[], weir_onnx_indexing_ops[], weir_onnx_loss_ops[], weir_onnx_resize_ops[],
+    weir_onnx_split_ops[];
 
 // operands.c: reading the node.
 

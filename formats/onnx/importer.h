@@ -27,6 +27,7 @@ typedef struct {
     weir_onnx_storage *storage; // NULL unless it is a constant
     const char *refusal;        // for a constant that Weir cannot hold: why
     bool trainable;
+    const struct weir_onnx_node *split; // for a sequence, which never enters the job: what cuts it
 } weir_onnx_tensor;
 
 // Where in the user's program a node came from.
@@ -47,6 +48,7 @@ typedef struct {
     WEIR_VEC(weir_onnx_tensor *) tensors;
     weir_map tensor_ids;
     weir_map read_counts; // by name: of nodes' inputs and graphs' outputs, in any branch too
+    weir_map item_reads;  // how many of those only take an item of a sequence
     weir_map makers;      // by name: the index of the graph's node that makes it
     int64_t made_bytes;
 

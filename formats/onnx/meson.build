@@ -30,6 +30,7 @@ onnx_sources = files(
   'ops/reduction.c',
   'ops/resize.c',
   'ops/shape.c',
+  'ops/split.c',
   'ops/window.c',
   'origin.c',
   'patterns.c',

@@ -10,6 +10,7 @@ static const weir_onnx_converter *const families[] = {
     weir_onnx_shape_ops,     weir_onnx_window_ops,        weir_onnx_activation_ops,
     weir_onnx_attention_ops, weir_onnx_control_ops,       weir_onnx_einsum_ops,
     weir_onnx_indexing_ops,  weir_onnx_loss_ops,          weir_onnx_resize_ops,
+    weir_onnx_split_ops,
 };
 
 static weir_error *find_converter(weir_onnx_node *node) {

@@ -56,22 +56,24 @@ static weir_error *find_opset(weir_onnx_importer *im, const Onnx__Model *model) 
                           im->opset, NEWEST_OPSET);
 }
 
-static weir_error *count_read(weir_onnx_importer *im, const char *name) {
-    weir_id count = weir_map_get(&im->read_counts, name);
-    return weir_map_put(im->scratch, &im->read_counts, name, count == WEIR_NONE ? 1 : count + 1);
+static weir_error *count_read(weir_onnx_importer *im, weir_map *counts, const char *name) {
+    weir_id count = weir_map_get(counts, name);
+    return weir_map_put(im->scratch, counts, name, count == WEIR_NONE ? 1 : count + 1);
 }
 
 static weir_error *count_reads(weir_onnx_importer *im, const Onnx__Graph *graph) {
     for (size_t i = 0; i < graph->n_node; i++) {
         const Onnx__Node *node = graph->node[i];
         for (size_t k = 0; k < node->n_input; k++)
-            WEIR_TRY(count_read(im, node->input[k]));
+            WEIR_TRY(count_read(im, &im->read_counts, node->input[k]));
+        if (strcmp(node->op_type, "SequenceAt") == 0 && node->n_input > 0)
+            WEIR_TRY(count_read(im, &im->item_reads, node->input[0]));
         for (size_t k = 0; k < node->n_attribute; k++)
             if (node->attribute[k]->graph)
                 WEIR_TRY(count_reads(im, node->attribute[k]->graph));
     }
     for (size_t i = 0; i < graph->n_output; i++)
-        WEIR_TRY(count_read(im, graph->output[i]->name));
+        WEIR_TRY(count_read(im, &im->read_counts, graph->output[i]->name));
     return NULL;
 }
 

@@ -1,7 +1,6 @@
 // Operators that put elements in other places.
 #include <string.h>
 
-#include "core/job/element.h"
 #include "core/ops/rules.h"
 #include "formats/onnx/converter.h"
 
@@ -139,35 +138,6 @@ static weir_error *convert_expand(weir_onnx_node *node) {
     return weir_onnx_emit_expand(node, node->inputs.at[0], &shape, NULL);
 }
 
-static weir_error *convert_split(weir_onnx_node *node) {
-    weir_meta x = weir_onnx_meta(node, 0);
-    int32_t axis = 0, parts = (int32_t)node->proto->n_output;
-    WEIR_TRY(weir_onnx_axis_attr(node, 0, x.ndim, &axis));
-    const Onnx__Attribute *attr = weir_onnx_attr(node, "split");
-    weir_array sizes = {0};
-    if (attr)
-        sizes = (weir_array){"split", WEIR_META(WEIR_I64, (int64_t)attr->n_ints), attr->ints};
-    else if (weir_onnx_input(node, 1))
-        WEIR_TRY(weir_onnx_small(node, 1, "split", &sizes));
-    bool given = sizes.name && weir_meta_elements(&sizes.meta) > 0;
-    if ((given ? weir_meta_elements(&sizes.meta) : weir_onnx_int(node, "num_outputs", parts)) !=
-        parts)
-        return weir_fail(WEIR_INVALID, "its parts are not as many as its %d outputs", parts);
-    int64_t extent = x.dims[axis], even = (extent + parts - 1) / parts, start = 0;
-    for (int32_t i = 0; i < parts; i++) {
-        int64_t size = given                   ? weir_load_int(sizes.meta.dtype, sizes.data, i)
-                       : even < extent - start ? even
-                                               : extent - start;
-        if (size < 0 || size > extent - start || (i + 1 == parts && start + size != extent))
-            return weir_fail(WEIR_INVALID, "its parts do not add up to axis %d", axis);
-        if (weir_onnx_wants(node, i))
-            WEIR_TRY(
-                weir_onnx_emit_part(node, node->inputs.at[0], axis, start, start + size, NULL));
-        start += size;
-    }
-    return NULL;
-}
-
 // Between [N,C,H,W] and [N,C b b,H/b,W/b], through six axes.
 static weir_error *move_blocks(weir_onnx_node *node, bool to_space) {
     weir_onnx_tensor *x = node->inputs.at[0];
@@ -267,8 +237,6 @@ static weir_error *convert_slice(weir_onnx_node *node) {
 const weir_onnx_converter weir_onnx_movement_ops[] = {
     {"Transpose", 1, 1, 1, "perm:I", convert_transpose, .any_meta = true},
     {"Concat", 4, 1, INT32_MAX, "axis:i", convert_concat, .any_meta = true},
-    {"Split", 2, 1, 1, "axis:i split:I", convert_split, .more_outputs = INT32_MAX},
-    {"Split", 13, 1, 2, "axis:i num_outputs:i", convert_split, .more_outputs = INT32_MAX},
     {"Pad", 2, 1, 1, "mode:s pads:I value:f", convert_pad},
     {"Pad", 11, 2, 4, "mode:s", convert_pad},
     {"Slice", 1, 1, 1, "starts:I ends:I axes:I", convert_slice},

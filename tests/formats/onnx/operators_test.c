@@ -116,6 +116,12 @@ static const operator_case results[] = {
      "f32 [7] 4 1 2 3 4 1 2"},
     {18, INPUT("x", DIM(5)) NODE("Split", "'x'", "a", "output: 'y'" INT_ATTR("num_outputs", 2)), "f32 [2] 4 5"},
     {11, X4 NODE("Split", "'x'", "a", "output: 'y'" INTS_ATTR("split", "1, 3")), "f32 [3] 2 3 4"},
+    {11, X4 INTS("s", "", "3") INTS("i", "", "-1") NODE("SplitToSequence", "'x', 's'", "q", "")
+         NODE("SequenceAt", "'q', 'i'", "y", ""), "f32 [1] 4"},
+    {11, X4 INTS("s", "3", "1, 2, 1") INTS("i", "", "1") NODE("SplitToSequence", "'x', 's'", "q", "")
+         NODE("SequenceAt", "'q', 'i'", "y", ""), "f32 [2] 2 3"},
+    {11, X23 INTS("i", "", "1") NODE("SplitToSequence", "'x'", "q", INT_ATTR("axis", 1) INT_ATTR("keepdims", 0))
+         NODE("SequenceAt", "'q', 'i'", "y", ""), "f32 [2] 2 5"},
     {13, INPUT("x", DIM(2) DIM(1)) INTS("r", "2", "2, 2") NODE("Tile", "'x', 'r'", "y", ""),
      "f32 [4,2] 1 1 2 2 1 1 2 2"},
     {13, INPUT("x", DIM(2) DIM(1)) INTS("s", "1", "2") NODE("Expand", "'x', 's'", "y", ""), "f32 [2,2] 1 1 2 2"},
@@ -202,6 +208,7 @@ static const operator_case refusals[] = {
                     INTS_ATTR("strides", "3, 3") TEXT_ATTR("auto_pad", "SAME_UPPER")), "crop"},
     {13, X4 NODE("Split", "'x'", "y", "output: 'z'" INTS_ATTR("split", "1, 3")), "attribute `split`"},
     {11, X4 NODE("Split", "'x'", "y", "output: 'z'" INTS_ATTR("split", "1, 2")), "do not add up"},
+    {11, X4 NODE("SplitToSequence", "'x'", "y", ""), "only by SequenceAt"},
     {13, X23 NODE("Einsum", "'x'", "y", TEXT_ATTR("equation", "ij->k")), "does not fit"},
     {13, INTS("z", "", "0") INTS("n", "", "1000000000") INTS("k", "", "1") NODE("Range", "'z', 'n', 'k'", "y", ""),
      "limited to 256"},
