@@ -2,7 +2,7 @@
 #ifndef WEIR_SAMPLES_FAULTS_HARNESS_H
 #define WEIR_SAMPLES_FAULTS_HARNESS_H
 
-#include "../common.h"
+#include "samples/common.h"
 
 enum {
     STEPS = 5,

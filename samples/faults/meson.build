@@ -1,8 +1,9 @@
 fault_harness_dep = declare_dependency(
   link_with: static_library('fault-harness', 'harness.c', '../common.c',
     c_args: sample_args,
-    include_directories: public_includes,
+    include_directories: [public_includes, root_includes],
   ),
+  include_directories: root_includes,
   dependencies: [weir_dep, dependency('threads')],
 )
 

@@ -1,14 +1,14 @@
 // straggler: at step 3 rank 2's `load` takes 2 s instead of 10 ms. With WEIR_STALL_AFTER=1 that is
 // a stall, and since the op reports progress it is known to be slow and not stuck while the others
 // still wait. Below the threshold it is a warning.
-#include <threads.h>
+#include <time.h>
 
 #include "harness.h"
 
 static void read_records(weir_context *context, int32_t rank, int64_t step) {
     int records = rank == 2 && step == 3 ? 200 : 1; // the mistake: a cache is refilled in the step
     for (int i = 0; i < records; i++) {
-        thrd_sleep(&(struct timespec){.tv_nsec = 10000000}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = 10000000}, NULL);
         weir_context_progress(context, "reading records");
     }
 }

@@ -1,5 +1,5 @@
 // Faults planted at random ranks, steps and ops of random jobs must all be diagnosed rightly, and
-// healthy runs not at all. With WEIR_TEST_ALL_FAULTS=1 there are over 500 runs of each.
+// healthy runs not at all. With WEIR_TEST_ALL_FAULTS=1 there are at least 500 runs of each.
 #include <stdlib.h>
 #include <unistd.h>
 

@@ -136,10 +136,13 @@ static weir_error *fire_troubled(weir_worker *worker, weir_actor *actor,
     return firing->step == troubled.all->step ? troubled.trouble(actor) : NULL;
 }
 
-static void trouble_a_kernel(player *own, const char *kind, weir_error *(*trouble)(weir_actor *)) {
+// `op` is NULL for any.
+static void trouble_a_kernel(player *own, const char *kind, const char *op,
+                             weir_error *(*trouble)(weir_actor *)) {
     weir_runner *runner = own->built.graph->runner;
     weir_actor *actor = NULL;
-    while (!actor || actor->task->kind != WEIR_TASK_COMPUTE || !actor->fire)
+    while (!actor || actor->task->kind != WEIR_TASK_COMPUTE || !actor->fire ||
+           (op && !weir_same_text(actor->task->name, op)))
         actor = &runner->actors[weir_random_below(&own->random, runner->plan->tasks.count)];
     troubled.all = own->all;
     troubled.fire = actor->fire;
@@ -164,16 +167,26 @@ static weir_error *make_nan(weir_actor *actor) {
     return NULL;
 }
 
+static weir_error *nudge(weir_actor *actor) {
+    *(float *)actor->views[actor->input_count].data += 1;
+    return NULL;
+}
+
 static void fail_a_kernel(player *own) {
-    trouble_a_kernel(own, "dead-rank", fall_over);
+    trouble_a_kernel(own, "dead-rank", NULL, fall_over);
 }
 
 static void slow_a_kernel(player *own) {
-    trouble_a_kernel(own, "straggler", dawdle);
+    trouble_a_kernel(own, "straggler", NULL, dawdle);
 }
 
 static void poison_a_kernel(player *own) {
-    trouble_a_kernel(own, "non-finite-origin", make_nan);
+    trouble_a_kernel(own, "non-finite-origin", NULL, make_nan);
+}
+
+static void spoil_a_copy(player *own) {
+    trouble_a_kernel(own, "replica-divergence", "larger", nudge);
+    own->all->expected.culprits = outvoted(own->rank, own->all->rank_count);
 }
 
 const planter program_faults[] = {
@@ -191,5 +204,6 @@ const planter program_faults[] = {
     {"a slow kernel", .load = slow_a_kernel, .stalls = true},
     {"a hang in the program", .step = hang_in_own_code, .stalls = true},
     {"a NaN", .load = poison_a_kernel, .measures = true},
+    {"a copy that differs", .load = spoil_a_copy, .measures = true},
 };
 const int32_t program_fault_count = WEIR_LENGTH(program_faults);

@@ -132,8 +132,8 @@ START_TEST(a_result_that_depends_on_the_layout_is_found_by_diff) {
             IS(result, "/findings", "[]");
             continue;
         }
-        IS(result, "/findings/0/kind", "layout-dependent-result");
-        IS(result, "/findings/0/step", "0");
+        expect_one(result, &(expectation){"layout_dependent_result", "layout-dependent-result",
+                                          "[]", "0", "div", "expected 1, got 2"});
     }
 }
 

@@ -2,6 +2,9 @@
 #include "core/plan/verdict/judge.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+#include "core/ops/op.h"
 
 // `waits` lists this many links.
 #define MOST_WAITS 200
@@ -119,8 +122,12 @@ void weir_point_at_full_register(weir_judge *work, const weir_link *link) {
         return;
     work->finding->tensor = plan->job->values.at[reg->value].name;
     weir_id node = plan->job->values.at[reg->value].producer;
+    // A tensor that is both an input and an output has a queue for each, named after the port.
+    const weir_op *op = plan->job->nodes.at[node].op;
+    bool is_input = op && op->family == WEIR_FAMILY_INPUT;
     WEIR_EACH (const weir_port, output, plan->job->outputs)
-        if (reg->kind == WEIR_REGISTER_CALL_QUEUE && output->value == reg->value) {
+        if (reg->kind == WEIR_REGISTER_CALL_QUEUE && output->value == reg->value &&
+            (!is_input || strncmp(reg->name, output->name, strlen(output->name)) == 0)) {
             work->finding->tensor = output->name;
             node = output->node;
         }
