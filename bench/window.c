@@ -137,6 +137,35 @@ static void time_view(WeirWindow *window, const char *view) {
     printf("\n");
 }
 
+// A frame is drawn at once from the last stretch that was read, and again when the new one is.
+static void time_timeline(WeirWindow *window) {
+    int64_t start = weir_now();
+    act(window, "timeline");
+    settle(window);
+    printf("  timeline after %.2f s, ms a frame:",
+           (double)(weir_now() - start) / (double)WEIR_SECOND);
+    time_frames(window, "zoom", "zoom-in", "zoom-out");
+    act(window, "pan-up");
+    time_frames(window, "pan", "pan-left", "pan-right");
+    time_frames(window, "step", "back", "back");
+    act(window, "deselect");
+    start = weir_now();
+    act(window, "fit");
+    settle(window);
+    printf("  whole run after %.2f s", (double)(weir_now() - start) / (double)WEIR_SECOND);
+    time_frames(window, "from afar", "zoom-in", "zoom-out");
+    printf("\n");
+}
+
+static void time_ranks(WeirWindow *window) {
+    act(window, "ranks");
+    settle(window);
+    printf("  ranks, ms a frame:");
+    time_frames(window, "pan", "pan-left", "pan-right");
+    time_frames(window, "select", "walk-down", "walk-up");
+    printf("\n");
+}
+
 static int measure(const char *path) {
     int64_t start = weir_now();
     g_set_prgname("weir-gui");
@@ -150,7 +179,7 @@ static int measure(const char *path) {
     gtk_window_present(GTK_WINDOW(window));
     settle(window);
     const WeirState *state = weir_window_state(window);
-    if (!state->graph || !state->graph->plan) {
+    if (!state->document || (state->graph && !state->graph->plan)) {
         fprintf(stderr, "%s\n", state->failure ? state->failure : "it has no plan");
         return EXIT_FAILURE;
     }
@@ -162,14 +191,21 @@ static int measure(const char *path) {
                (double)(usage[i].ru_utime.tv_usec + usage[i].ru_stime.tv_usec) / 1e6;
     }
     int64_t firings = 0;
-    WEIR_EACH (const weir_stream, stream, state->graph->plan->streams)
-        firings += stream->firings.count * state->document->contents->graphs.at[0].steps_completed;
+    for (int32_t i = 0; state->graph && i < state->graph->plan->streams.count; i++)
+        firings += state->graph->plan->streams.at[i].firings.count *
+                   state->document->contents->graphs.at[0].steps_completed;
     printf("%s: %d ops, %" G_GINT64_FORMAT " firings\n"
            "  first picture after %.2f s (%.2f s of CPU, all threads and Graphviz), %ld MiB\n",
-           weir_path_name(path), state->graph->job->nodes.count, firings, seconds, cpu,
-           usage[0].ru_maxrss / 1024);
-    time_view(window, "job");
-    time_view(window, "plan");
+           weir_path_name(path), state->graph ? state->graph->job->nodes.count : 0, firings,
+           seconds, cpu, usage[0].ru_maxrss / 1024);
+    if (state->graph) {
+        time_view(window, "job");
+        time_view(window, "plan");
+    }
+    if (state->document->contents->status != WEIR_RUN_NONE)
+        time_timeline(window);
+    if (state->document->contents->rank_count > 1)
+        time_ranks(window);
     gtk_window_destroy(GTK_WINDOW(window));
     return EXIT_SUCCESS;
 }

@@ -13,36 +13,36 @@ static const weir_page_class *page_class(const WeirState *state) {
     return weir_pages[state->page];
 }
 
-static void open_file(weir_request r) {
+static void open_file(weir_invocation r) {
     weir_window_choose(r.window, GTK_FILE_CHOOSER_ACTION_OPEN, "Open a Trace, a Job or a Model",
                        NULL, weir_window_open);
 }
 
-static void open_folder(weir_request r) {
+static void open_folder(weir_invocation r) {
     weir_window_choose(r.window, GTK_FILE_CHOOSER_ACTION_SELECT_FOLDER, "Open a Folder of Dumps",
                        NULL, weir_window_open);
 }
 
-static void reload(weir_request r) {
+static void reload(weir_invocation r) {
     weir_state_reopen(r.state, NULL);
 }
 
-static void show_welcome(weir_request r) {
+static void show_welcome(weir_invocation r) {
     weir_state_close(r.state);
 }
 
-static void cancel(weir_request r) {
+static void cancel(weir_invocation r) {
     if (weir_state_activity(r.state))
         weir_state_cancel_activity(r.state);
     else if (r.state->document && weir_page_is_graph(r.state->page))
         weir_canvas_cancel_layout(weir_window_canvas(r.window));
 }
 
-static void search(weir_request r) {
+static void search(weir_invocation r) {
     weir_search_box_show(weir_window_search_box(r.window), r.x ? ">" : NULL);
 }
 
-static void next_match(weir_request r) {
+static void next_match(weir_invocation r) {
     weir_search_box_go_on(weir_window_search_box(r.window), r.x > 0);
 }
 
@@ -54,7 +54,7 @@ static bool has_gone_back(const WeirState *state) {
     return state->future->len > 0;
 }
 
-static void retrace(weir_request r) {
+static void retrace(weir_invocation r) {
     weir_state_retrace(r.state, r.x > 0);
 }
 
@@ -69,7 +69,7 @@ static void export_to(WeirWindow *window, const char *path) {
             state, page_class(state)->export_to(weir_window_page(window, state->page), path));
 }
 
-static void export_view(weir_request r) {
+static void export_view(weir_invocation r) {
     const weir_page_class *page = page_class(r.state);
     weir_window_choose(
         r.window, GTK_FILE_CHOOSER_ACTION_SAVE, "Export This View",
@@ -77,33 +77,33 @@ static void export_view(weir_request r) {
         export_to);
 }
 
-static void toggle_pane(weir_request r) {
+static void toggle_pane(weir_invocation r) {
     weir_window_toggle_pane(r.window, r.x);
 }
 
-static void show_shortcuts(weir_request r) {
+static void show_shortcuts(weir_invocation r) {
     GtkWindow *shortcuts = weir_shortcuts_window_new();
     g_object_set(shortcuts, "transient-for", r.window, "destroy-with-parent", TRUE, NULL);
     gtk_window_present(shortcuts);
 }
 
-static void show_about(weir_request r) {
+static void show_about(weir_invocation r) {
     adw_show_about_window(GTK_WINDOW(r.window), "application-name", "Weir", "application-icon",
                           "app.weir.Weir", "version", weir_version(), "comments",
                           "A visual debugger for tensor graphs, with its own execution engine",
                           NULL);
 }
 
-static void close_window(weir_request r) {
+static void close_window(weir_invocation r) {
     gtk_window_close(GTK_WINDOW(r.window));
 }
 
-static void set_page(weir_request r) {
+static void set_page(weir_invocation r) {
     if (weir_page_applies(r.state, r.x))
         weir_state_set_page(r.state, r.x);
 }
 
-static void next_graph(weir_request r) {
+static void next_graph(weir_invocation r) {
     weir_state_set_graph(r.state,
                          (r.state->graph_index + 1) % r.state->document->contents->graphs.count);
 }
@@ -112,11 +112,11 @@ static bool has_findings(const WeirState *state) {
     return state->document && state->document->findings.count > 0;
 }
 
-static void show_finding(weir_request r) {
+static void show_finding(weir_invocation r) {
     weir_state_show_finding(r.state, r.x);
 }
 
-static void next_finding(weir_request r) {
+static void next_finding(weir_invocation r) {
     const weir_findings *findings = &r.state->document->findings;
     int32_t next = r.state->finding ? (int32_t)(r.state->finding - findings->at) + 1 : 0;
     weir_state_show_finding(r.state, next % findings->count);
@@ -126,7 +126,7 @@ static bool can_zoom(const WeirState *state) {
     return state->document && page_class(state)->zoom;
 }
 
-static void zoom(weir_request r) {
+static void zoom(weir_invocation r) {
     page_class(r.state)->zoom(r.page, r.x ? pow(ZOOM_STEP, r.x) : 0);
 }
 
@@ -134,7 +134,7 @@ static bool can_fit(const WeirState *state) {
     return state->document && page_class(state)->fit;
 }
 
-static void fit(weir_request r) {
+static void fit(weir_invocation r) {
     page_class(r.state)->fit(r.page);
 }
 
@@ -142,7 +142,7 @@ static bool can_pan(const WeirState *state) {
     return state->document && page_class(state)->pan;
 }
 
-static void pan(weir_request r) {
+static void pan(weir_invocation r) {
     page_class(r.state)->pan(r.page,
                              (weir_point){(double)r.x * PAN_PIXELS, (double)r.y * PAN_PIXELS});
 }
@@ -151,7 +151,7 @@ static bool can_walk(const WeirState *state) {
     return state->document && page_class(state)->walk;
 }
 
-static void walk(weir_request r) {
+static void walk(weir_invocation r) {
     page_class(r.state)->walk(r.page, (weir_point){r.x, r.y});
 }
 
@@ -159,11 +159,11 @@ static bool can_toggle(const WeirState *state) {
     return state->document && page_class(state)->toggle;
 }
 
-static void toggle(weir_request r) {
+static void toggle(weir_invocation r) {
     page_class(r.state)->toggle(r.page);
 }
 
-static void deselect(weir_request r) {
+static void deselect(weir_invocation r) {
     if (weir_state_activity(r.state) ||
         (weir_page_is_graph(r.state->page) && weir_window_is_busy(r.window)))
         cancel(r);

@@ -6,17 +6,17 @@ static bool shows_picture(const WeirState *state) {
     return weir_page_is_graph(state->page) && weir_state_picture(state);
 }
 
-static void go_to(weir_request r) {
+static void go_to(weir_invocation r) {
     if (r.x >= 0 && r.x < WEIR_VIEW_COUNT)
         weir_state_go_to(r.state, r.x, (weir_pick){MAX(r.y, WEIR_NONE), MAX(r.z, WEIR_NONE)});
 }
 
-static void go_to_twin(weir_request r) {
+static void go_to_twin(weir_invocation r) {
     weir_state_go_to_twin(r.state);
 }
 
 // Each press goes to the next wire that leaves the selected box.
-static void select_output(weir_request r) {
+static void select_output(weir_invocation r) {
     WeirCanvas *canvas = weir_window_canvas(r.window);
     const weir_drawing *drawing = weir_canvas_drawing(canvas);
     weir_id item = weir_canvas_selected_box(canvas), wire = r.state->selection[r.state->view].wire;
@@ -32,7 +32,7 @@ static void select_output(weir_request r) {
                       (weir_pick){WEIR_NONE, drawing->tags.at[tags->at[next]].wires.at[0]});
 }
 
-static void leave(weir_request r) {
+static void leave(weir_invocation r) {
     const weir_fold *fold = &weir_state_picture(r.state)->fold;
     weir_id item = weir_canvas_selected_box(weir_window_canvas(r.window));
     weir_id group = item == WEIR_NONE ? WEIR_NONE : fold->items.at[item].parent;
@@ -42,20 +42,20 @@ static void leave(weir_request r) {
     weir_state_go_to(r.state, r.state->view, (weir_pick){group, WEIR_NONE});
 }
 
-static void open_level(weir_request r) {
+static void open_level(weir_invocation r) {
     weir_state_open_level(r.state, r.x > 0);
 }
 
-static void change_lens(weir_request r) {
+static void change_lens(weir_invocation r) {
     weir_state_set_lens(r.state, (r.state->lens + WEIR_LENS_COUNT + r.x) % WEIR_LENS_COUNT,
                         r.state->shows_critical_path);
 }
 
-static void toggle_critical_path(weir_request r) {
+static void toggle_critical_path(weir_invocation r) {
     weir_state_set_lens(r.state, r.state->lens, !r.state->shows_critical_path);
 }
 
-static void toggle_ancestors(weir_request r) {
+static void toggle_ancestors(weir_invocation r) {
     weir_state_toggle_ancestors(r.state);
 }
 
@@ -74,7 +74,7 @@ static bool has_source(const WeirState *state) {
     return selected_source(state) != NULL;
 }
 
-static void show_source(weir_request r) {
+static void show_source(weir_invocation r) {
     weir_sources_allow_file(weir_inspector_sources(weir_window_inspector(r.window)),
                             selected_source(r.state));
 }
@@ -83,7 +83,7 @@ static void allow_folder(WeirWindow *window, const char *path) {
     weir_sources_allow_folder(weir_inspector_sources(weir_window_inspector(window)), path);
 }
 
-static void choose_source_folder(weir_request r) {
+static void choose_source_folder(weir_invocation r) {
     weir_window_choose(r.window, GTK_FILE_CHOOSER_ACTION_SELECT_FOLDER,
                        "Choose the Folder With the Program's Source", NULL, allow_folder);
 }

@@ -18,7 +18,7 @@ static bool can_go_on(const WeirState *state) {
     return has_future(state) || weir_state_leads_live(state);
 }
 
-static void move_by_event(weir_request r) {
+static void move_by_event(weir_invocation r) {
     weir_state_set_playing(r.state, false);
     if (r.x > 0 && weir_state_leads_live(r.state))
         weir_state_step_live(r.state);
@@ -26,33 +26,33 @@ static void move_by_event(weir_request r) {
         weir_state_move_by_event(r.state, r.x > 0);
 }
 
-static void move_by_step(weir_request r) {
+static void move_by_step(weir_invocation r) {
     weir_state_move_by_step(r.state, r.x > 0);
 }
 
-static void move_to_end(weir_request r) {
+static void move_to_end(weir_invocation r) {
     weir_state_seek(r.state, r.x > 0 ? INT64_MAX : 0, r.x > 0 ? INT32_MAX : 0);
 }
 
-static void play(weir_request r) {
+static void play(weir_invocation r) {
     bool pauses = r.state->player && r.state->plays_back == (r.x < 0);
     r.state->plays_back = r.x < 0;
     weir_state_set_playing(r.state, !pauses);
 }
 
-static void go_to_step(weir_request r) {
+static void go_to_step(weir_invocation r) {
     weir_state_seek(r.state, r.x, INT32_MAX);
 }
 
-static void move_by_cause(weir_request r) {
+static void move_by_cause(weir_invocation r) {
     weir_state_move_by_cause(r.state, r.x > 0);
 }
 
-static void ask_why(weir_request r) {
+static void ask_why(weir_invocation r) {
     weir_state_ask_why(r.state);
 }
 
-static void go_to_first_nan(weir_request r) {
+static void go_to_first_nan(weir_invocation r) {
     weir_state_go_to_first_nan(r.state);
 }
 
@@ -61,7 +61,7 @@ static bool has_ranks(const WeirState *state) {
 }
 
 // That of the selection, or else of the event at the cursor.
-static void toggle_one_rank(weir_request r) {
+static void toggle_one_rank(weir_invocation r) {
     const weir_replay_event *event = weir_state_event(r.state);
     int32_t rank = r.state->focus.rank;
     if (rank < 0)
@@ -76,7 +76,7 @@ static bool is_growing(const WeirState *state) {
     return state->document && state->document->contents->status == WEIR_RUN_LIVE;
 }
 
-static void toggle_following(weir_request r) {
+static void toggle_following(weir_invocation r) {
     weir_state_set_following(r.state, !r.state->follows);
 }
 
@@ -85,7 +85,7 @@ static bool can_run(const WeirState *state) {
            (weir_state_can_shape(state) && state->graph->plan && !state->live && !state->loading);
 }
 
-static void run(weir_request r) {
+static void run(weir_invocation r) {
     if (has_run(r.state))
         weir_state_continue(r.state, r.x > 0);
     else
@@ -96,7 +96,7 @@ static bool is_running(const WeirState *state) {
     return state->live && state->live_state.phase == WEIR_LIVE_RUNNING;
 }
 
-static void pause_run(weir_request r) {
+static void pause_run(weir_invocation r) {
     weir_live_interrupt(r.state->live);
 }
 
@@ -104,7 +104,7 @@ static bool has_child(const WeirState *state) {
     return state->live != NULL;
 }
 
-static void stop(weir_request r) {
+static void stop(weir_invocation r) {
     weir_state_end_live(r.state, true);
 }
 
@@ -113,13 +113,13 @@ static bool can_break_here(const WeirState *state) {
     return weir_state_breakpoint_here(state, &here);
 }
 
-static void toggle_breakpoint(weir_request r) {
+static void toggle_breakpoint(weir_invocation r) {
     weir_breakpoint here;
     if (weir_state_breakpoint_here(r.state, &here))
         weir_state_toggle_breakpoint(r.state, here);
 }
 
-static void toggle_nan_breakpoint(weir_request r) {
+static void toggle_nan_breakpoint(weir_invocation r) {
     weir_breakpoint non_finite = WEIR_BREAK_ANYWHERE(WEIR_BREAK_NON_FINITE);
     weir_state_toggle_breakpoint(r.state, non_finite);
     weir_state_remark(r.state, "running will %s after a NaN or +inf",

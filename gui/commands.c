@@ -16,8 +16,8 @@ GPtrArray *weir_commands_list(void) {
 static void on_activate(GSimpleAction *action, GVariant *parameter, WeirWindow *window) {
     const weir_command *entry = g_object_get_data(G_OBJECT(action), "weir-command");
     WeirState *state = weir_window_state(window);
-    weir_request request = {window, state, weir_window_page(window, state->page), entry->x,
-                            entry->y};
+    weir_invocation request = {window, state, weir_window_page(window, state->page), entry->x,
+                               entry->y};
     if (parameter)
         g_variant_get(parameter, entry->parameter, &request.x, &request.y, &request.z);
     entry->run(request);

@@ -12,14 +12,14 @@ typedef struct {
     WeirState *state;
     GtkWidget *page; // the one on show
     int x, y, z;
-} weir_request;
+} weir_invocation;
 
 // A table ends with a zeroed entry. One with a title alone is a heading for those that follow.
 typedef struct {
     const char *name;  // of the action, after "win."
     const char *title; // NULL for one that only widgets use
     const char *keys;  // with spaces between them
-    void (*run)(weir_request request);
+    void (*run)(weir_invocation request);
     bool (*when)(const WeirState *state); // NULL is always
     int x, y;
     const char *parameter; // its GVariant type: "i", or a tuple of two or three

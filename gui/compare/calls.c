@@ -92,6 +92,12 @@ static weir_label caller_label(const weir_compare_pane *pane, int side) {
     return weir_label_printf("Rank %d of %s", rank, name);
 }
 
+static weir_label parting_label(const weir_call_pair *pair) {
+    return pair->rows[0] && pair->rows[1]
+               ? weir_label_printf("the next differs in %s", pair->difference)
+               : weir_label_printf("only one made the next");
+}
+
 void weir_compare_calls_show(weir_compare_pane *pane) {
     const weir_pairing *pairing = &pane->comparison->pairing;
     weir_label titles[2] = {caller_label(pane, 0), caller_label(pane, 1)};
@@ -113,12 +119,9 @@ void weir_compare_calls_show(weir_compare_pane *pane) {
     if (count == 0)
         summary = weir_label_printf("Neither made a call that was recorded.");
     if (first != WEIR_NONE)
-        summary = weir_label_printf(
-            "They part after %d recorded call%s: %s%s.", first, weir_plural(first),
-            pairing->pairs.at[first].rows[0] && pairing->pairs.at[first].rows[1]
-                ? "the next differs in "
-                : "of the next, ",
-            pairing->pairs.at[first].difference);
+        summary =
+            weir_label_printf("They part after %d recorded call%s: %s.", first, weir_plural(first),
+                              parting_label(&pairing->pairs.at[first]).chars);
     weir_label_show(pane->summary, summary.chars);
     if (first != WEIR_NONE)
         weir_rows_go_to(pane->rows, first);

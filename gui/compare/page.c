@@ -137,7 +137,7 @@ static weir_compare_pane *begin(WeirWindow *window) {
     return pane;
 }
 
-static void compare_with(WeirWindow *window, const char *path) {
+void weir_window_compare_with(WeirWindow *window, const char *path) {
     if (!weir_window_state(window)->document)
         return;
     weir_compare_pane *pane = begin(window);
@@ -297,7 +297,7 @@ static void choose_other(weir_invocation r) {
     bool folder = g_file_test(r.state->document->path, G_FILE_TEST_IS_DIR);
     weir_window_choose(
         r.window, folder ? GTK_FILE_CHOOSER_ACTION_SELECT_FOLDER : GTK_FILE_CHOOSER_ACTION_OPEN,
-        "Compare With", NULL, compare_with);
+        "Compare With", NULL, weir_window_compare_with);
 }
 
 static void compare_ranks(weir_invocation r) {

@@ -211,8 +211,7 @@ static GtkWidget *bar_new(board *self, GtkOrientation way) {
     bool across = way == GTK_ORIENTATION_HORIZONTAL;
     GtkWidget *bar = g_object_new(GTK_TYPE_SCROLLBAR, "orientation", way, "visible", FALSE,
                                   across ? "valign" : "halign", GTK_ALIGN_END, NULL);
-    gtk_accessible_update_property(GTK_ACCESSIBLE(bar), GTK_ACCESSIBLE_PROPERTY_LABEL,
-                                   across ? "Scroll sideways" : "Scroll up and down", -1);
+    weir_name(bar, across ? "Scroll sideways" : "Scroll up and down");
     g_signal_connect_swapped(gtk_scrollbar_get_adjustment(GTK_SCROLLBAR(bar)), "value-changed",
                              G_CALLBACK(on_bar_moved), self);
     return weir_styled(bar, "overlay-indicator");
@@ -228,15 +227,11 @@ static void free_board(gpointer data) {
 GtkWidget *weir_board_new(const weir_board_class *class, void *owner) {
     board *self = g_new(board, 1);
     *self = (board){class, owner, .typesetter = weir_typesetter_create(), .pointer = AWAY};
-    self->area = g_object_new(GTK_TYPE_DRAWING_AREA, "hexpand", TRUE, "vexpand", TRUE, "focusable",
-                              TRUE, "has-tooltip", TRUE, "overflow", GTK_OVERFLOW_HIDDEN,
-                              "accessible-role", GTK_ACCESSIBLE_ROLE_IMG, NULL);
-    gtk_accessible_update_property(GTK_ACCESSIBLE(self->area), GTK_ACCESSIBLE_PROPERTY_LABEL,
-                                   class->name, -1);
+    self->area = weir_drawing_area_new(class->name);
+    g_object_set(self->area, "hexpand", TRUE, "vexpand", TRUE, "focusable", TRUE, "has-tooltip",
+                 TRUE, NULL);
     gtk_drawing_area_set_draw_func(GTK_DRAWING_AREA(self->area), draw, self, NULL);
     g_signal_connect_swapped(self->area, "resize", G_CALLBACK(on_resize), self);
-    g_signal_connect_object(adw_style_manager_get_default(), "notify::dark",
-                            G_CALLBACK(gtk_widget_queue_draw), self->area, G_CONNECT_SWAPPED);
     add_input(self);
     GtkWidget *overlay = g_object_new(GTK_TYPE_OVERLAY, "child", self->area, NULL);
     for (int way = 0; way < 2; way++)

@@ -106,9 +106,8 @@ GtkWidget *weir_page_bar_new(void) {
 }
 
 GtkWidget *weir_named(GtkWidget *widget, const char *name) {
-    gtk_accessible_update_property(GTK_ACCESSIBLE(widget), GTK_ACCESSIBLE_PROPERTY_LABEL, name, -1);
     gtk_widget_set_tooltip_text(widget, name);
-    return widget;
+    return weir_name(widget, name);
 }
 
 GtkWidget *weir_command_button_new(const char *text, const char *action, const char *classes) {

@@ -2,15 +2,17 @@
 #ifndef WEIR_GUI_PAGES_PARTS_H
 #define WEIR_GUI_PAGES_PARTS_H
 
-#define weir_request weir_invocation
 #include "gui/commands.h"
-#undef weir_request
 #include "gui/page.h"
 #include "viz/figure.h"
 
 extern const weir_page_class weir_timeline_page, weir_ranks_page, weir_compare_page, weir_sql_page;
 extern const weir_command weir_timeline_commands[], weir_ranks_commands[], weir_compare_commands[],
     weir_sql_commands[], weir_report_commands[];
+
+// These return at once, and work on other threads.
+void weir_window_compare_with(WeirWindow *window, const char *path);
+void weir_window_write_report(WeirWindow *window, const char *path);
 
 // An arena that lasts while the main loop or any query still reads it.
 weir_arena *weir_shared_arena_new(void);

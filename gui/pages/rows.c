@@ -133,8 +133,7 @@ GtkWidget *weir_rows_new(const weir_rows_class *class, void *owner) {
     GtkWidget *view = gtk_column_view_new(GTK_SELECTION_MODEL(self->selection));
     self->view = GTK_COLUMN_VIEW(weir_styled(view, "data-table"));
     g_object_set(view, "show-column-separators", TRUE, "reorderable", FALSE, NULL);
-    gtk_accessible_update_property(GTK_ACCESSIBLE(view), GTK_ACCESSIBLE_PROPERTY_LABEL, class->name,
-                                   -1);
+    weir_name(view, class->name);
     g_signal_connect_swapped(self->selection, "notify::selected", G_CALLBACK(on_selected), self);
     g_signal_connect_swapped(view, "activate", G_CALLBACK(on_activated), self);
     GtkWidget *rows = g_object_new(GTK_TYPE_SCROLLED_WINDOW, "child", view, "vexpand", TRUE, NULL);

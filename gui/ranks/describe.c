@@ -142,7 +142,7 @@ static void describe_all(weir_sheet *sheet, const weir_grid *grid, const weir_wa
         add_ranks(sheet, &card->ranks, weir_label_printf("%s %s", card->state, card->doing).chars);
     }
     weir_sheet_section(sheet, "Groups");
-    for (weir_id id = 0; id < grid->table.groups.count; id++) {
+    for (weir_id id = 0; grid->table.imported && id < grid->table.groups.count; id++) {
         const weir_group *group = &grid->table.groups.at[id];
         weir_sheet_fact(sheet, group->name, "%s%s", weir_ranks_label(&group->members).chars,
                         group->members_inferred ? ", or more" : "");

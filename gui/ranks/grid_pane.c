@@ -3,7 +3,6 @@
 
 enum {
     LONGEST_GROUP_NAME = 48,
-    EXPANDER_WIDTH = 22,
 };
 
 static weir_spot selected_spot(const weir_ranks_pane *pane) {
@@ -156,7 +155,7 @@ static void click(void *owner, weir_point at, int presses) {
     weir_ranks_pane *pane = owner;
     weir_spot spot = pick_at(pane, at);
     pane->in_grid = true;
-    if (spot.row != WEIR_NONE && presses == (at.x < EXPANDER_WIDTH ? 1 : 2))
+    if (spot.row != WEIR_NONE && presses == (at.x < WEIR_MATRIX_EXPANDER ? 1 : 2))
         toggle_row(pane, spot.row);
     else if (pane->graph && presses == 1)
         select_spot(pane, spot);

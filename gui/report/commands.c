@@ -88,7 +88,7 @@ static GCancellable **handle_of(WeirWindow *window) {
     return handle;
 }
 
-static void report_to(WeirWindow *window, const char *path) {
+void weir_window_write_report(WeirWindow *window, const char *path) {
     WeirState *state = weir_window_state(window);
     weir_arena *shared = weir_shared_arena_new();
     report_request request;
@@ -102,7 +102,7 @@ static void report_to(WeirWindow *window, const char *path) {
 
 static void export_report(weir_invocation r) {
     weir_window_choose(r.window, GTK_FILE_CHOOSER_ACTION_SAVE, "Export a Report", "report.html",
-                       report_to);
+                       weir_window_write_report);
 }
 
 const weir_command weir_report_commands[] = {

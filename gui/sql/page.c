@@ -198,8 +198,7 @@ static GtkWidget *editor_new(sql_pane *pane) {
     pane->editor = g_object_new(GTK_TYPE_TEXT_VIEW, "monospace", TRUE, "accepts-tab", FALSE,
                                 "wrap-mode", GTK_WRAP_WORD_CHAR, "left-margin", 14, "right-margin",
                                 14, "top-margin", 8, "bottom-margin", 8, NULL);
-    gtk_accessible_update_property(GTK_ACCESSIBLE(pane->editor), GTK_ACCESSIBLE_PROPERTY_LABEL,
-                                   "SQL query", -1);
+    weir_name(pane->editor, "SQL query");
     // A text view would take this for a new line.
     GtkEventController *keys = gtk_shortcut_controller_new();
     gtk_event_controller_set_propagation_phase(keys, GTK_PHASE_CAPTURE);

@@ -181,7 +181,7 @@ static void show_controls(const weir_timeline_pane *pane) {
     const weir_timeline *timeline = pane->view.timeline;
     gtk_widget_set_visible(pane->path_button, !timeline->grid);
     gtk_widget_set_visible(pane->streams_button, !timeline->grid && !timeline->estimated);
-    gtk_toggle_button_set_active(GTK_TOGGLE_BUTTON(pane->streams_button), !timeline->folded);
+    weir_button_set_on(pane->streams_button, !timeline->folded);
 }
 
 static void catch_up(weir_timeline_pane *pane, guint changes);
@@ -249,8 +249,7 @@ static void on_state_changed(GtkWidget *page, guint changes) {
         pane->stale = true;
         pane->placed = false;
     }
-    gtk_toggle_button_set_active(GTK_TOGGLE_BUTTON(pane->path_button),
-                                 pane->state->shows_critical_path);
+    weir_button_set_on(pane->path_button, pane->state->shows_critical_path);
     pane->stale |= (changes & (WEIR_CHANGED_DOCUMENT | WEIR_CHANGED_RECORDING)) != 0;
     if ((changes & WEIR_CHANGED_DOCUMENT) ||
         ((changes & WEIR_CHANGED_FINDING) && (changes & WEIR_SHOW_SELECTION)))
@@ -272,21 +271,16 @@ weir_timeline_painting weir_timeline_pane_painting(const weir_timeline_pane *pan
     return painting;
 }
 
-static GtkWidget *toggle_new(const char *text, const char *action) {
-    GtkWidget *button =
-        g_object_new(GTK_TYPE_TOGGLE_BUTTON, "label", text, "focus-on-click", FALSE, NULL);
-    weir_command_attach(button, action);
-    return weir_styled(button, "flat detail");
-}
-
 static GtkWidget *content_new(weir_timeline_pane *pane) {
     GtkWidget *content = weir_box_new(GTK_ORIENTATION_VERTICAL, 0, "");
     GtkWidget *bar = weir_append(content, weir_page_bar_new());
     gtk_box_set_spacing(GTK_BOX(bar), 2);
     pane->caveat = weir_append(bar, weir_line_new("", "dim-label detail"));
     gtk_widget_set_hexpand(pane->caveat, TRUE);
-    pane->path_button = weir_append(bar, toggle_new("Critical Path", "win.critical-path"));
-    pane->streams_button = weir_append(bar, toggle_new("All Streams", "win.all-streams"));
+    pane->path_button = weir_append(
+        bar, weir_command_button_new("Critical Path", "win.critical-path", "flat detail"));
+    pane->streams_button =
+        weir_append(bar, weir_command_button_new("All Streams", "win.all-streams", "flat detail"));
     weir_append(bar, weir_icon_button_new("list-remove-symbolic", "win.zoom-out"));
     weir_append(bar, weir_icon_button_new("list-add-symbolic", "win.zoom-in"));
     weir_append(bar, weir_icon_button_new("zoom-fit-best-symbolic", "win.fit"));

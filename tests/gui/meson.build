@@ -18,11 +18,11 @@ foreach tool : ['xvfb-run', 'xauth', 'xdotool']
   endif
 endforeach
 
-foreach name : ['window', 'dialogs', 'ways', 'navigation']
+foreach name : ['window', 'dialogs', 'ways', 'navigation', 'pages']
   test_programs += {
     name: {
       'sources': files('driver.c', name + '_test.c'),
-      'dependencies': [gui_dep, runs_dep, viz_fixture_dep],
+      'dependencies': [gui_dep, runs_dep, viz_fixture_dep, views_fixture_dep],
       'depends': [weir_cli, samples],
       'wrapper': find_program('with-display'),
     },

@@ -6,6 +6,7 @@ enum {
     NARROW_COLUMN = 38,
     WIDE_COLUMN = 244,
     MOST_UNFOLDED_RANKS = 4,
+    MOST_UNFOLDED_ALIKE = 16,
     MOST_MINGLED_GROUPS = 6,
     COLUMNS_AFTER_BAD = 2,
 };
@@ -59,7 +60,8 @@ weir_error *weir_matrix_create(const weir_grid *grid, const weir_wait_graph *gra
     for (int32_t rank = 0; rank < graph->standings->ranks.count; rank++)
         if (is_shown(out, rank))
             WEIR_PUSH(&out->arena, shown, rank);
-    if (shown.count <= MOST_UNFOLDED_RANKS) {
+    // Folding is for making the odd one stand out.
+    if (shown.count <= (graph->cards.count > 1 ? MOST_UNFOLDED_RANKS : MOST_UNFOLDED_ALIKE)) {
         WEIR_EACH (int32_t, rank, shown)
             WEIR_TRY(add_row(out, (weir_matrix_row){{rank, 1}, graph->card_of[*rank]}));
         return NULL;

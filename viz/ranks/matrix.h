@@ -5,7 +5,8 @@
 #include "viz/ranks/wait_graph.h"
 
 enum {
-    WEIR_MATRIX_GUTTER = 176,
+    WEIR_MATRIX_GUTTER = 190,
+    WEIR_MATRIX_EXPANDER = 34, // the part of that which opens a row
     WEIR_MATRIX_HEADER = 42,
     WEIR_MATRIX_LEGEND = 28,
     WEIR_MATRIX_ROW = 26,

@@ -182,11 +182,11 @@ static void paint_row_name(const brush *b, int32_t place) {
     double y = weir_rect_centre(area).y;
     if (row->folds) {
         bool open = place + 1 < b->matrix->rows.count && row[1].inside;
-        weir_pen_arrowhead(b->ink->cr, open ? (weir_point){12, y + 3} : (weir_point){15, y},
+        weir_pen_arrowhead(b->ink->cr, open ? (weir_point){22, y + 3} : (weir_point){25, y},
                            open ? (weir_point){0, 1} : (weir_point){1, 0}, 6);
         weir_pen_fill(b->ink->cr, palette->dim_text);
     }
-    double x = row->inside ? 40 : 28;
+    double x = WEIR_MATRIX_EXPANDER + (row->inside ? 18 : 6);
     weir_paint_fate(b->ink, (weir_point){x, y}, card->fate,
                     weir_fate_colour(palette, card->fate, card->blamed));
     weir_lettering how = {card->blamed ? WEIR_FONT_TITLE : WEIR_FONT_BODY,
