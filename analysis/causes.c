@@ -133,8 +133,9 @@ static void settle_meetings(finder *self) {
 static weir_error *add_wait(finder *self, weir_timed_wait wait) {
     if (wait.end_ns >= 0 && wait.end_ns <= wait.start_ns)
         return NULL;
-    if (wait.end_ns >= 0)
-        self->timing->task_waiting_ns[wait.task] += wait.end_ns - wait.start_ns;
+    int64_t *sum = &self->timing->task_waiting_ns[wait.task];
+    if (wait.end_ns >= 0 && __builtin_add_overflow(*sum, wait.end_ns - wait.start_ns, sum))
+        *sum = INT64_MAX;
     WEIR_PUSH(self->arena, self->timing->waits, wait);
     return NULL;
 }

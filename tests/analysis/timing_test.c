@@ -182,7 +182,34 @@ START_TEST(random_runs_have_consistent_timings) {
     ck_assert_int_gt(waits, 100);
 }
 
+// As in a damaged trace: firings are lost or unfinished, and their times are in no order.
+START_TEST(any_times_give_a_timing) {
+    for (uint64_t seed = 0; seed < 40; seed++) {
+        weir_random random = {seed};
+        recording run = start_recording(random_plan(&random), (weir_recorder_params){0});
+        for (weir_id id = 0; id < run.plan->streams.count; id++)
+            for (int64_t sequence = weir_random_below(&random, 30); sequence >= 0; sequence--) {
+                int64_t start = (int64_t)(weir_random_next(&random) >> 4);
+                int64_t end = start + (int64_t)(weir_random_next(&random) >> 4);
+                if (weir_random_below(&random, 8))
+                    fire(&run, id, sequence, start, weir_random_below(&random, 8) ? end : -1);
+            }
+        stop_recording(&run);
+        weir_trace *trace = open_trace();
+        for (int64_t step = 0; step < 5; step++) {
+            weir_timing timing = time_step(trace, step);
+            weir_rank_memory *memory;
+            OK(weir_step_memory(test_arena(), &timing.step, &memory));
+            REQUIRE(timing.critical_ns >= 0 &&
+                    timing.critical_path.count <= 2 * timing.step.firings.count);
+        }
+        weir_trace_close(trace);
+        REQUIRE(unlink(trace_path("")) == 0);
+    }
+}
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, any_times_give_a_timing);
     tcase_add_loop_test(tests, a_pipeline_has_the_same_timing_whatever_the_clocks_say, 0, 3);
     tcase_add_test(tests, a_plan_that_never_ran_gets_an_estimate);
     tcase_add_test(tests, a_late_call_is_the_time_of_the_program);
