@@ -208,10 +208,10 @@ static int by_rank_and_time(const void *a, const void *b) {
 
 static weir_error *add_bubble(weir_arena *arena, weir_timing *timing, weir_bubble bubble) {
     timing->ranks[bubble.rank].bubble_ns += bubble.end_ns - bubble.start_ns;
-    weir_bubble *last =
-        timing->bubbles.count ? &timing->bubbles.at[timing->bubbles.count - 1] : NULL;
-    if (last && last->rank == bubble.rank && last->end_ns == bubble.start_ns)
-        last->end_ns = bubble.end_ns;
+    int32_t last = timing->bubbles.count - 1;
+    if (last >= 0 && timing->bubbles.at[last].rank == bubble.rank &&
+        timing->bubbles.at[last].end_ns == bubble.start_ns)
+        timing->bubbles.at[last].end_ns = bubble.end_ns;
     else
         WEIR_PUSH(arena, timing->bubbles, bubble);
     return NULL;

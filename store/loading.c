@@ -33,20 +33,6 @@ weir_error *weir_trace_show_graph(weir_trace *trace, int64_t row) {
     return NULL;
 }
 
-static weir_error *push_decoded(weir_trace *trace, weir_decoded_graph graph) {
-    WEIR_PUSH(&trace->arena, trace->decoded, graph);
-    return NULL;
-}
-
-weir_error *weir_trace_keep_graph(weir_trace *trace, weir_decoded_graph graph) {
-    weir_error *error = trace ? push_decoded(trace, graph) : weir_out_of_memory();
-    if (error) {
-        weir_plan_destroy(graph.plan);
-        weir_job_destroy(graph.job);
-    }
-    return error;
-}
-
 static weir_error *load_lanes(weir_trace *trace, weir_stored_graph *graph, bool has_gap) {
     weir_query query =
         WEIR_QUERY(trace->db,

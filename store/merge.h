@@ -3,9 +3,7 @@
 #ifndef WEIR_STORE_MERGE_H
 #define WEIR_STORE_MERGE_H
 
-#include "store/shard.h"
-
-typedef struct weir_followed weir_followed;
+#include "store/intake.h"
 
 // Zeroed is empty. The caller releases it, even after an error.
 typedef struct {

@@ -15,6 +15,20 @@ bool weir_trace_recognize(weir_bytes start) {
            memcmp(start.data, SQLITE_MAGIC, sizeof SQLITE_MAGIC) == 0;
 }
 
+static weir_error *push_decoded(weir_trace *trace, weir_decoded_graph graph) {
+    WEIR_PUSH(&trace->arena, trace->decoded, graph);
+    return NULL;
+}
+
+weir_error *weir_trace_keep_graph(weir_trace *trace, weir_decoded_graph graph) {
+    weir_error *error = trace ? push_decoded(trace, graph) : weir_out_of_memory();
+    if (error) {
+        weir_plan_destroy(graph.plan);
+        weir_job_destroy(graph.job);
+    }
+    return error;
+}
+
 static weir_error *require_database(weir_arena *arena, const char *path, const char *located) {
     weir_process_files files;
     WEIR_TRY(weir_process_files_name(arena, located, 0, &files));
@@ -148,7 +162,7 @@ static uint64_t fingerprint(const weir_trace *trace) {
 }
 
 static void keep_heartbeats(weir_trace_contents *kept, const weir_trace_contents *newer) {
-    for (int32_t i = 0; i < kept->processes.count; i++) {
+    for (int32_t i = 0; i < kept->processes.count && i < newer->processes.count; i++) {
         kept->processes.at[i].heartbeat_ns = newer->processes.at[i].heartbeat_ns;
         kept->processes.at[i].resident_bytes = newer->processes.at[i].resident_bytes;
     }

@@ -76,7 +76,7 @@ static weir_error *keep_last_of_graph(weir_db *db, weir_cell graph, int64_t step
         WEIR_QUERY(db, "SELECT id, length, first_step FROM lanes WHERE graph = ?", graph);
     int64_t completed = INT64_MAX, trimmed = INT64_MAX;
     while (weir_query_next(&lane)) {
-        int64_t own, first = weir_query_int(&lane, 2);
+        int64_t own = 0, first = weir_query_int(&lane, 2);
         WEIR_TRY(weir_lane_steps(db, weir_query_int(&lane, 0), weir_query_int(&lane, 1), &own));
         completed = own < completed ? own : completed;
         trimmed = first < trimmed ? first : trimmed;

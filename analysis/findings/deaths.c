@@ -105,6 +105,8 @@ weir_error *weir_order_deaths(weir_arena *arena, const weir_trace_contents *cont
         incomplete |= process->incomplete;
         earliest = !earliest || surely_gone(process) < surely_gone(earliest) ? process : earliest;
     }
+    if (!earliest)
+        return NULL;
     // Without its side files, a process's last heartbeats and its last word are missing.
     if (!incomplete)
         WEIR_TRY(narrow(arena, out, is_not_after, earliest));

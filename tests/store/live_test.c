@@ -141,7 +141,7 @@ START_TEST(only_the_last_steps_are_kept_with_the_metas_that_held_in_them) {
     SQL_GIVES("SELECT min(sequence) FROM collectives", "95");
     weir_trace *trace = open_trace();
     REQUIRE(graph_of(trace)->first_step == 95 && graph_of(trace)->steps_completed == 100);
-    REQUIRE(weir_trace_progress(trace, 0)[1].first == 3 * 95);
+    REQUIRE(weir_trace_progress(trace, 0)[1].first == (int64_t)3 * 95);
     weir_task_time *times;
     OK(weir_trace_task_times(trace, test_arena(), 0, &times));
     REQUIRE(times[SAMPLE_FUSED].firings == 5 && !times[SAMPLE_FUSED].sampled);

@@ -96,7 +96,7 @@ START_TEST(a_pipeline_has_its_firings_transfers_and_memory) {
     require_well_formed(&all);
     REQUIRE(count(&all, 'X', "front") == 6 && count(&all, 's', "transfer") == 6);
     REQUIRE(count(&all, 'X', "step 1") == 0 && count(&all, 'X', "step 2") == 2);
-    ck_assert_int_eq(count(&all, 'C', "pipeline: registers"), 3 * 8);
+    ck_assert_int_eq(count(&all, 'C', "pipeline: registers"), 24);
     all = export(open_trace(), 3);
     REQUIRE(count(&all, 'X', "front") == 2 && count(&all, 'X', "step 3") == 2);
 
