@@ -14,6 +14,8 @@
 
 #include "weir/weir.h"
 
+#define LENGTH 12
+
 typedef struct {
     _Atomic int64_t *completed;
     const char *fault;
@@ -34,6 +36,8 @@ static void touch_forbidden_memory(void) {
 
 static weir_error *risk(const weir_custom_op *op, const weir_custom_call *call) {
     const settings *given = op->data;
+    memcpy(weir_piece_data(call->outputs[0]), weir_piece_data(call->inputs[0]),
+           sizeof(float[LENGTH]));
     if (!given->fault || call->rank != given->rank || call->step != given->step)
         return NULL;
     usleep(200000); // so that the others get as far as they can
@@ -64,7 +68,7 @@ static weir_error *rank_main(weir_context *context, void *data) {
     weir_tensor *x, *y = NULL;
     WEIR_TRY(weir_register_op(context, &(weir_op_definition){"risky", 1, 1, .data = data,
                                                              .infer = infer, .kernel = risk}));
-    WEIR_TRY(weir_tensor_create_global(context, WEIR_META(WEIR_F32, 12),
+    WEIR_TRY(weir_tensor_create_global(context, WEIR_META(WEIR_F32, LENGTH),
                                        &(weir_distribution){.sbp = {{WEIR_SPLIT(0)}}}, NULL, &x));
     WEIR_TRY(weir_graph_create(context, "loop", &graph));
     WEIR_TRY(build(graph, x));
