@@ -192,7 +192,7 @@ static weir_error *prepare_primitives(const cpu_device *device, const problem *p
         scratch = cpu_max(scratch, (int64_t)kernel->staged[role].fill.scratch_bytes);
     }
     scratch = cpu_max(scratch, (int64_t)kernel->unstage_result.scratch_bytes);
-    kernel->scratch_at = cpu_reserve(&kernel->base, (size_t)scratch);
+    kernel->scratch_at = cpu_reserve(&kernel->base, (size_t)cpu_max(scratch, 1));
     return NULL;
 }
 

@@ -8,7 +8,7 @@
 
 #define MOST_TAPS 49
 // About how long a row is, and how many are in a chunk.
-#define ROW 288
+#define ROW ((int64_t)288)
 #define CHUNK 192
 // The columns of a block of turned weights.
 #define WIDTH CPU_MAX_PANEL
@@ -214,9 +214,11 @@ static void split_taps(const worker *work, cpu_patch weights) {
     }
 }
 
-// The first pixel of y whose tap `i` lies in or after a row of x, counted over all images.
+// The first pixel of y whose tap `i` lies in or after a row of x, counted over all images. Those
+// whose tap lies in the padding go with their own image.
 static int64_t first_reaching(const cpu_convolution *conv, int64_t row, int64_t i) {
-    int64_t gap = cpu_max(0, row % conv->down.in - tap_position(&conv->down, 0, i));
+    int64_t own = row % conv->down.in;
+    int64_t gap = own == 0 ? 0 : cpu_max(0, own - tap_position(&conv->down, 0, i));
     int64_t within = cpu_min(conv->down.out, cpu_ceil_div(gap, conv->down.stride));
     return (row / conv->down.in * conv->down.out + within) * conv->across.out;
 }

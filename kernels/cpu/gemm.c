@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 // Of a transposed left operand, packed at once.
-#define PACKED_ROWS 96
+#define PACKED_ROWS ((int64_t)96)
 // A multiplication is about this much less work than an element of an elementwise op.
 #define MULTIPLICATIONS_AN_ELEMENT 16
 

@@ -65,8 +65,9 @@ static inline size_t cpu_reserve(cpu_kernel *kernel, size_t bytes) {
     return offset;
 }
 
+// For a kernel that has reserved at least a byte.
 static inline void *cpu_workspace_at(const weir_launch_args *args, size_t offset) {
-    return args->workspace ? (char *)args->workspace + offset : NULL;
+    return (char *)args->workspace + offset;
 }
 
 // Asks for the plain layout for inputs `first` to `end` - 1.

@@ -107,10 +107,11 @@ CPU_VECTORIZED static void reduce_strips(const void *context, cpu_part part) {
         int64_t width = cpu_min(STRIP, inner - first);
         double sums[STRIP];
         memset(sums, 0, (size_t)width * sizeof *sums);
-        for (int64_t term = 0; term < terms; term++, in += inner)
+        for (int64_t term = 0; term < terms; term++, in += inner) {
 #pragma omp simd
             for (int64_t i = 0; i < width; i++)
                 sums[i] += in[i];
+        }
 #pragma omp simd
         for (int64_t i = 0; i < width; i++)
             out[i] = (float)(sums[i] / reduce->divisor);

@@ -19,14 +19,15 @@ typedef struct {
     const float *fetches[MOST_FETCHES];
 } tile;
 
-#define EACH_SUM(row, i)                                                                           \
+// Through `row` and `i`.
+#define EACH_SUM()                                                                                 \
     UNROLLED(int64_t row = 0; row < rows; row++)                                                   \
     UNROLLED(int64_t i = 0; i < vectors; i++)
 
 // `rows` and `vectors` are constants at each call.
 CPU_INLINE void compute_tile(const cpu_block *block, const tile *at, int rows, int vectors) {
     vector sums[CPU_TILE_ROWS][VECTORS];
-    EACH_SUM(row, i) {
+    EACH_SUM() {
         sums[row][i] = (vector){0};
     }
     const float *left = at->left, *right = at->right, *const *fetch = at->fetches;
@@ -40,7 +41,7 @@ CPU_INLINE void compute_tile(const cpu_block *block, const tile *at, int rows, i
         }
 #pragma GCC unroll 4
         do {
-            EACH_SUM(row, i) {
+            EACH_SUM() {
                 sums[row][i] += left[row * left_row] * load(right + i * LANES);
             }
             // A wider panel would need several, which cost as much as they save.
@@ -56,22 +57,22 @@ CPU_INLINE void compute_tile(const cpu_block *block, const tile *at, int rows, i
     float *out = at->out;
     int64_t out_row = at->out_row;
     if (finish.bias)
-        EACH_SUM(row, i) {
+        EACH_SUM() {
             sums[row][i] += load(finish.bias + i * LANES);
         }
     if (finish.addend)
-        EACH_SUM(row, i) {
+        EACH_SUM() {
             sums[row][i] += load(finish.addend + row * out_row + i * LANES);
         }
     if (finish.gate)
-        EACH_SUM(row, i) {
+        EACH_SUM() {
             sums[row][i] = gated(sums[row][i], load(finish.gate + row * out_row + i * LANES));
         }
     if (finish.clamps)
-        EACH_SUM(row, i) {
+        EACH_SUM() {
             sums[row][i] = clamped(sums[row][i], &finish);
         }
-    EACH_SUM(row, i) {
+    EACH_SUM() {
         store(out + row * out_row + i * LANES, sums[row][i]);
     }
 }

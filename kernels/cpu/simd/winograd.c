@@ -109,8 +109,9 @@ CPU_INLINE void from_points(line_transform *transform, int side, const float *po
 
 // Where each pixel of the tile's square lies in the image, or -1 outside it.
 CPU_INLINE void find_pixels(const cpu_tile *tile, int side, int64_t *offsets) {
-    for (int64_t row = tile->top; row < tile->top + side; row++)
-        for (int64_t column = tile->left; column < tile->left + side; column++) {
+    for (int i = 0; i < side; i++)
+        for (int j = 0; j < side; j++) {
+            int64_t row = tile->top + i, column = tile->left + j;
             bool inside = row >= 0 && row < tile->height && column >= 0 && column < tile->width;
             *offsets++ = inside ? (row * tile->width + column) * tile->pixel_stride : -1;
         }
@@ -118,7 +119,7 @@ CPU_INLINE void find_pixels(const cpu_tile *tile, int side, int64_t *offsets) {
 
 CPU_INLINE void from_pixels(line_transform *transform, int side, const cpu_tile *tile,
                             const float *image) {
-    int64_t offsets[SIDE * SIDE];
+    int64_t offsets[SIDE * SIDE] = {0};
     find_pixels(tile, side, offsets);
     for (int64_t channel = 0; channel < tile->channels; channel += LANES) {
         int64_t count = tile->channels - channel;
@@ -140,7 +141,7 @@ static void from_result(const cpu_tile *tile, const float *image) {
 
 static void to_result(const cpu_tile *tile, const cpu_finish *given, float *image) {
     const cpu_finish finish = *given;
-    int64_t offsets[CPU_WINOGRAD_TILE * CPU_WINOGRAD_TILE];
+    int64_t offsets[CPU_WINOGRAD_TILE * CPU_WINOGRAD_TILE] = {0};
     find_pixels(tile, CPU_WINOGRAD_TILE, offsets);
     for (int64_t channel = 0; channel < tile->channels; channel += LANES) {
         vector square[CPU_WINOGRAD_TILE * CPU_WINOGRAD_TILE];
