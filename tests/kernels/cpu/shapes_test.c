@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/base/hash.h"
 #include "core/job/element.h"
 #include "tests/kernels/notation.h"
 #include "tests/kernels/trial.h"
@@ -137,6 +138,54 @@ START_TEST(large_tensors_are_shared_out_rightly) {
     try_all(3, others, WEIR_LENGTH(others));
 }
 
+#define RANDOM_CONVOLUTIONS 27
+
+static int64_t between(weir_random *random, int32_t low, int32_t high) {
+    return low + weir_random_below(random, high - low + 1);
+}
+
+// With enough channels for Weir's own methods, a third of them 1x1 and a third Winograd's.
+static void try_random_convolution(test_rig *rig, uint64_t seed) {
+    weir_random random = {seed};
+    bool pointwise = seed / 3 % 3 == 0, winograd = seed / 3 % 3 == 1;
+    int64_t batch = between(&random, 2, 3);
+    weir_meta x = WEIR_META(WEIR_F32, batch, between(&random, 32, 36), 0, 0);
+    weir_meta y = WEIR_META(WEIR_F32, batch, between(&random, 32, 36), 0, 0);
+    weir_meta weights = WEIR_META(WEIR_F32, y.dims[1], x.dims[1], 0, 0);
+    int64_t strides[2], dilations[2], pads[4];
+    for (int32_t axis = 0; axis < 2; axis++) {
+        int64_t taps = pointwise ? 1 : winograd ? 3 : between(&random, 1, 3);
+        strides[axis] = winograd ? 1 : between(&random, 1, 3);
+        dilations[axis] = winograd ? 1 : between(&random, 1, 2);
+        pads[axis] = pointwise ? 0 : between(&random, 0, 3);
+        pads[2 + axis] = pointwise ? 0 : between(&random, 0, 1);
+        weights.dims[2 + axis] = taps;
+        x.dims[2 + axis] = between(&random, 5, 8);
+        int64_t room =
+            x.dims[2 + axis] + pads[axis] + pads[2 + axis] - (taps - 1) * dilations[axis];
+        y.dims[2 + axis] = (room - 1) / strides[axis] + 1;
+    }
+    const weir_attr window[] = {
+        WEIR_INT_LIST("size", x.dims + 2, 2), WEIR_INT_LIST("strides", strides, 2),
+        WEIR_INT_LIST("dilations", dilations, 2), WEIR_INT_LIST("pads", pads, 4),
+        WEIR_INT_LIST("kernel", weights.dims + 2, 2)};
+    weir_label name = weir_label_printf("seed %d", (int)seed);
+    const kernel_case directions[] = {
+        {name.chars, {x, weights}, {{"conv2d", 2, .attrs = {window + 1, 3}}}},
+        {name.chars, {y, weights}, {{"conv2d_input_grad", 2, .attrs = {window, 4}}}},
+        {name.chars, {y, x}, {{"conv2d_weight_grad", 2, .attrs = {window + 1, 4}}}},
+    };
+    REQUIRE(try_case(rig, &directions[seed % 3]));
+}
+
+START_TEST(random_convolutions_are_right_on_many_threads) {
+    test_rig rig;
+    REQUIRE(rig_open("cpu", 7, &rig));
+    for (uint64_t seed = 0; seed < RANDOM_CONVOLUTIONS; seed++)
+        try_random_convolution(&rig, seed);
+    rig_close(&rig);
+}
+
 static void *seeded_values(const weir_meta *meta, uint64_t seed) {
     void *data = weir_arena_alloc(test_arena(), weir_meta_bytes(meta), 1);
     REQUIRE(data);
@@ -176,6 +225,7 @@ START_TEST(every_launch_gives_the_same_bits) {
 }
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, random_convolutions_are_right_on_many_threads);
     tcase_add_test(tests, every_launch_gives_the_same_bits);
     tcase_add_loop_test(tests, products_are_right_with_each_instruction_set, 0, 4);
     tcase_add_test(tests, large_tensors_are_shared_out_rightly);
