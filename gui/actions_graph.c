@@ -47,8 +47,11 @@ static void open_level(weir_invocation r) {
 }
 
 static void change_lens(weir_invocation r) {
-    weir_state_set_lens(r.state, (r.state->lens + WEIR_LENS_COUNT + r.x) % WEIR_LENS_COUNT,
-                        r.state->shows_critical_path);
+    int lens = ((int)weir_state_picture(r.state)->overlay.lens.kind + WEIR_LENS_COUNT + r.x) %
+               WEIR_LENS_COUNT;
+    if (lens == WEIR_LENS_PLACEMENT && r.state->view == WEIR_VIEW_PLAN)
+        lens += r.x;
+    weir_state_set_lens(r.state, lens, r.state->shows_critical_path);
 }
 
 static void toggle_critical_path(weir_invocation r) {

@@ -170,13 +170,26 @@ static void include_marks(WeirCanvas *self, weir_rect *focus) {
         *focus = all;
 }
 
+// The first box, and with it the start of the forward pass if there is one.
+static weir_rect beginning_of(const weir_drawing *drawing, weir_rect otherwise) {
+    weir_id first = 1;
+    while (first < drawing->boxes.count && drawing->boxes.at[first].open)
+        first++;
+    if (first == drawing->boxes.count)
+        return otherwise;
+    weir_rect rect = drawing->boxes.at[first].rect;
+    for (weir_id id = 1; id < drawing->boxes.count; id++)
+        if (weir_box_column(drawing, id) == WEIR_COLUMN_FORWARD)
+            return (weir_rect){drawing->boxes.at[id].rect.x, rect.y, rect.width, rect.height};
+    return rect;
+}
+
 static void take_first_view(WeirCanvas *self) {
     if (!self->drawing || !self->unmoved || self->camera.width <= 0)
         return;
     weir_rect bounds = bounds_of(self), focus = {bounds.x, bounds.y, 0, 0};
-    if (!locate_selection(self, &focus) && self->drawing->boxes.count > 1)
-        weir_drawing_locate(self->drawing, (weir_pick){self->drawing->boxes.at[1].item, WEIR_NONE},
-                            &focus);
+    if (!locate_selection(self, &focus))
+        focus = beginning_of(self->drawing, focus);
     include_marks(self, &focus);
     self->camera = weir_camera_opening(self->camera, bounds, focus);
 }

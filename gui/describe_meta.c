@@ -1,7 +1,7 @@
 // A tensor's meta as it was compiled, beside the meta that was seen.
 #include <inttypes.h>
 
-#include "core/job/piece.h"
+#include "core/job/micro.h"
 #include "gui/sheet.h"
 
 enum {
@@ -32,13 +32,26 @@ static fields fields_of(const weir_meta *meta, const char *placement, const char
     }};
 }
 
-// What was recorded is one rank's piece, so that is what it is compared with.
-static weir_meta compiled_piece(const weir_value *value, const weir_placement *placement,
-                                int32_t rank) {
-    int32_t index = weir_placement_index(placement, rank);
-    if (index == WEIR_NONE || !weir_meta_known(&value->meta))
-        return value->meta;
-    return weir_piece(&value->meta, placement, value->sbp, index).meta;
+// What was recorded is one rank's piece of one micro-batch, so that is what it is compared with.
+// `seen` may be NULL.
+static fields compiled_fields(const weir_job *job, weir_id id, const weir_recorded_meta *seen) {
+    const weir_value *value = &job->values.at[id];
+    const weir_placement *placement = &job->placements.at[value->placement];
+    int32_t index = seen ? weir_placement_index(placement, seen->rank) : WEIR_NONE;
+    weir_meta meta = index == WEIR_NONE || !weir_meta_known(&value->meta)
+                         ? value->meta
+                         : weir_value_piece(job, id, value->placement, value->sbp, index).meta;
+    return fields_of(&meta, weir_placement_label(placement).chars,
+                     weir_sbp_label(value->sbp, placement->mesh_ndim).chars);
+}
+
+static bool differs(const weir_sheet *sheet, weir_id id, const weir_recorded_meta *seen) {
+    fields compiled = compiled_fields(sheet->job, id, seen);
+    fields actual = fields_of(&seen->meta, seen->placement, seen->sbp);
+    for (int i = 0; i < FIELD_COUNT; i++)
+        if (!g_str_equal(compiled.at[i].chars, actual.at[i].chars))
+            return true;
+    return seen->rejected;
 }
 
 static GtkWidget *put(GtkWidget *grid, int column, int row, const char *text, const char *classes) {
@@ -63,10 +76,7 @@ static void add_table(weir_sheet *sheet, weir_id id, const weir_recorded_meta *s
     static const char *const names[] = {"Dtype", "Shape", "Header", "Place", "SBP"};
     const weir_value *value = &sheet->job->values.at[id];
     const weir_placement *placement = &sheet->job->placements.at[value->placement];
-    weir_meta piece = seen ? compiled_piece(value, placement, seen->rank) : value->meta;
-    fields compiled = fields_of(&piece, weir_placement_label(placement).chars,
-                                weir_sbp_label(value->sbp, placement->mesh_ndim).chars);
-
+    fields compiled = compiled_fields(sheet->job, id, seen);
     fields actual = seen ? fields_of(&seen->meta, seen->placement, seen->sbp) : compiled;
     GtkWidget *grid = g_object_new(GTK_TYPE_GRID, "column-spacing", 10, "row-spacing", 4, NULL);
     if (seen) {
@@ -99,17 +109,24 @@ void weir_sheet_metas(weir_sheet *sheet, weir_id value, int32_t rank) {
         return;
     const weir_tensor_facts *facts = weir_evidence_of(sheet->evidence, value);
     weir_recorded_metas metas = facts ? facts->metas : (weir_recorded_metas){0};
-    int32_t count = 0;
-    // The refused come first, whatever their rank.
-    for (int rejected = 1; rejected >= 0; rejected--)
-        WEIR_EACH (const weir_recorded_meta, seen, metas)
-            if (seen->rejected == rejected && (rank < 0 || seen->rank == rank) &&
-                count++ < MOST_TABLES)
-                add_table(sheet, value, seen);
-    if (count == 0)
-        add_table(sheet, value, NULL);
-    if (count > MOST_TABLES)
-        weir_sheet_note(sheet, weir_label_printf("and %d more", count - MOST_TABLES).chars);
+    const weir_recorded_meta *usual = NULL;
+    int32_t count = 0, tables = 0;
+    // Pieces that differ from what was compiled; failing those, one stands for all.
+    WEIR_EACH (const weir_recorded_meta, seen, metas) {
+        if (rank >= 0 && seen->rank != rank)
+            continue;
+        count++;
+        if (!differs(sheet, value, seen))
+            usual = usual ? usual : seen;
+        else if (tables++ < MOST_TABLES)
+            add_table(sheet, value, seen);
+    }
+    if (tables == 0)
+        add_table(sheet, value, usual);
+    if (tables > 0 && count > 1)
+        weir_sheet_note(sheet, weir_label_printf("%d of %d pieces differ", tables, count).chars);
+    else if (count > 1)
+        weir_sheet_note(sheet, weir_label_printf("all %d pieces are as compiled", count).chars);
     else if (count == 0 && facts)
         weir_sheet_note(sheet, weir_label_printf("not seen at step %" PRId64, sheet->step).chars);
 }

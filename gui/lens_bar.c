@@ -58,8 +58,6 @@ static weir_label describe(const lens_bar *self, const weir_picture *picture) {
     weir_label text = {{0}};
     if (weir_lens_has_amounts(state->lens))
         text = describe_amounts(self, picture);
-    else if (state->lens == WEIR_LENS_PLACEMENT && self->view == WEIR_VIEW_PLAN)
-        text = weir_label_printf("Tasks lie in their ranks, and are coloured by kind");
     if (state->measures.critical)
         text = weir_label_printf("%s%sCritical path: %s", text.chars, *text.chars ? " · " : "",
                                  state->measures.estimated
@@ -78,7 +76,7 @@ static void on_state_changed(GtkWidget *bar, guint changes) {
     if (!picture || !(changes & (WEIR_CHANGED_LENS | WEIR_CHANGED_STATUS | WEIR_CHANGED_SELECTION)))
         return;
     self->updating = true;
-    gtk_drop_down_set_selected(GTK_DROP_DOWN(self->lens), state->lens);
+    gtk_drop_down_set_selected(GTK_DROP_DOWN(self->lens), picture->overlay.lens.kind);
     self->updating = false;
     gtk_widget_set_visible(self->ramp, state->lens != WEIR_LENS_NON_FINITE &&
                                            (state->measures.tasks || state->measures.registers));
@@ -92,9 +90,13 @@ static void on_state_changed(GtkWidget *bar, guint changes) {
 }
 
 static void on_chosen(lens_bar *self) {
-    if (!self->updating)
-        weir_state_set_lens(self->state, gtk_drop_down_get_selected(GTK_DROP_DOWN(self->lens)),
-                            self->state->shows_critical_path);
+    weir_lens_kind lens = gtk_drop_down_get_selected(GTK_DROP_DOWN(self->lens));
+    if (self->updating)
+        return;
+    weir_state_set_lens(self->state, lens, self->state->shows_critical_path);
+    if (lens == WEIR_LENS_PLACEMENT && self->view == WEIR_VIEW_PLAN)
+        weir_state_remark(self->state,
+                          "the job is coloured by placement; here tasks lie in their ranks");
 }
 
 GtkWidget *weir_lens_bar_new(WeirState *state, weir_view view) {

@@ -42,12 +42,18 @@ bool weir_task_carries_out(const weir_task *task) {
            task->kind == WEIR_TASK_OUTPUT;
 }
 
-weir_id weir_task_of_node(const weir_plan *plan, weir_id node) {
+// A rank of -1 is any.
+static weir_id task_on_rank(const weir_plan *plan, weir_id node, int32_t rank) {
     for (weir_id id = 0; id < plan->tasks.count; id++)
         WEIR_EACH (const weir_id, own, plan->tasks.at[id].nodes)
-            if (*own == node && weir_task_carries_out(&plan->tasks.at[id]))
+            if (*own == node && (rank < 0 || plan->tasks.at[id].rank == rank) &&
+                weir_task_carries_out(&plan->tasks.at[id]))
                 return id;
     return WEIR_NONE;
+}
+
+weir_id weir_task_of_node(const weir_plan *plan, weir_id node) {
+    return task_on_rank(plan, node, -1);
 }
 
 // One of the node's tasks has gone from one state, if it had any, to another.
@@ -130,10 +136,13 @@ weir_pick weir_finding_subject(const weir_diagram *diagram, const weir_finding *
         if (weir_wait_within(diagram, wait).task != WEIR_NONE)
             return (weir_pick){wait->task, WEIR_NONE};
     weir_id node = node_named_by(diagram->job, finding);
-    if (node != WEIR_NONE)
-        node =
-            diagram->plan ? weir_task_of_node(diagram->plan, node) : diagram->nodes.at[node].host;
-    return (weir_pick){node, WEIR_NONE};
+    if (node == WEIR_NONE || !diagram->plan)
+        return (weir_pick){node == WEIR_NONE ? node : diagram->nodes.at[node].host, WEIR_NONE};
+    weir_id task = finding->culprit_ranks.count > 0
+                       ? task_on_rank(diagram->plan, node, finding->culprit_ranks.at[0])
+                       : WEIR_NONE;
+    return (weir_pick){task == WEIR_NONE ? weir_task_of_node(diagram->plan, node) : task,
+                       WEIR_NONE};
 }
 
 static void mark_item(weir_overlay *overlay, weir_id item, int32_t mark) {

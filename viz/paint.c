@@ -39,8 +39,12 @@ static void trace_line(const weir_brush *brush, const weir_flow *flow) {
             to.y -= ARROW_LENGTH;
         double reach = (to.y - at.y) * 0.6, side = fmax(at.x, to.x) + STUB_BOW;
         if (flow->stub && fabs(to.x - at.x) > STUB_BOW) {
-            reach = weir_clamp(fabs(to.x - at.x) / 4, 40, 110);
-            cairo_curve_to(cr, at.x, at.y + reach, to.x, to.y - reach, to.x, to.y);
+            weir_rect tag = brush->drawing->tags.at[flow->tag].rect;
+            at = (weir_point){to.x > at.x ? weir_rect_right(tag) : tag.x, weir_rect_centre(tag).y};
+            cairo_move_to(cr, at.x, at.y);
+            double middle = (at.x + to.x) / 2, near = copysign(14, to.x - at.x);
+            cairo_curve_to(cr, middle, at.y, middle, to.y - 14, to.x - near, to.y - 14);
+            cairo_curve_to(cr, to.x, to.y - 14, to.x, to.y - 8, to.x, to.y);
         } else if (flow->stub) {
             double turn = to.y > at.y ? 1 : -1;
             cairo_curve_to(cr, at.x, at.y + 18, side, at.y, side, at.y + turn * 40);

@@ -1,10 +1,13 @@
 #include "viz/brush.h"
 
+#include <string.h>
+
 enum {
     NOTE_GAP = 26,
     NOTE_PADDING = 11,
     NOTE_ROW = 19,
     NOTE_LABEL_WIDTH = 62,
+    LONGEST_NOTE = 44,
     BADGE_RADIUS = 9,
 };
 
@@ -25,10 +28,15 @@ static weir_rect clear_of_boxes(const weir_drawing *drawing, weir_rect note) {
     return note;
 }
 
+// A sentence is left to the verdict, where it has room.
+static bool fits_note(const char *text) {
+    return text && strlen(text) <= LONGEST_NOTE && !strchr(text, '`');
+}
+
 bool weir_paint_note_area(const weir_painting *painting, weir_rect *out) {
     const weir_finding *finding = painting->overlay->finding;
     weir_rect subject;
-    if (!finding || !finding->expected || !finding->actual ||
+    if (!finding || !fits_note(finding->expected) || !fits_note(finding->actual) ||
         !weir_drawing_locate(painting->drawing, painting->overlay->subject, &subject))
         return false;
     double text = fmax(weir_type_width(painting->typesetter, WEIR_FONT_BODY, finding->expected),

@@ -88,6 +88,18 @@ START_TEST(a_model_runs_a_firing_at_a_time_and_stops_at_breakpoints) {
     SHOWS("Run Paused");
 }
 
+START_TEST(a_micro_batch_is_compared_with_its_own_share_of_the_batch) {
+    open_file(MODEL);
+    press("alt+m Up");
+    SHOWS("2×3×8×8");
+    act("win.run");
+    await_pause();
+    act("win.run");
+    SHOWS("The run has finished");
+    weir_state_go_to(state(), WEIR_VIEW_JOB, titled("max_pool2d"));
+    SHOWS("Shape\n[1,4,4,4]\n[1,4,4,4]\n");
+}
+
 START_TEST(the_window_outlives_a_child_that_is_killed) {
     start_run();
     act("win.forward");
@@ -148,6 +160,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_model_is_spread_over_ranks_and_trained_with_the_keys);
     tcase_add_test(tests, a_plan_that_would_deadlock_opens_on_the_checks_verdict);
     tcase_add_test(tests, a_model_runs_a_firing_at_a_time_and_stops_at_breakpoints);
+    tcase_add_test(tests, a_micro_batch_is_compared_with_its_own_share_of_the_batch);
     tcase_add_test(tests, the_window_outlives_a_child_that_is_killed);
     tcase_add_test(tests, a_trace_is_followed_while_it_is_written);
     tcase_add_test(tests, a_sample_is_run_from_the_welcome_page_and_is_then_recent);

@@ -115,6 +115,16 @@ START_TEST(a_lens_sums_a_groups_amounts_and_gives_an_op_its_tasks) {
     destroy_plan(plan);
 }
 
+START_TEST(a_finding_is_marked_on_its_culprits_rank) {
+    weir_plan *plan = sample_plan("x", 2);
+    weir_finding finding = WEIR_BLANK_FINDING("non-finite-origin");
+    finding.op = plan->job->nodes.at[plan->tasks.at[SAMPLE_FUSED].nodes.at[0]].name;
+    finding.culprit_ranks = (weir_ids){(weir_id[]){1}, 1};
+    ck_assert_int_eq(weir_finding_subject(&picture_of(plan->job, plan)->diagram, &finding).item,
+                     task_on(1, SAMPLE_FUSED));
+    destroy_plan(plan);
+}
+
 START_TEST(a_narrowed_picture_has_the_ancestors_and_no_edge_to_the_rest) {
     weir_job *job = new_job("fork");
     weir_id x = add_input(job, "x"), left = add_op(job, "relu", "", x, WEIR_NONE);
@@ -228,6 +238,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, why_crosses_ranks_to_the_task_that_is_running);
     tcase_add_test(tests, causes_lead_back_to_the_call_and_effects_on_to_the_collective);
     tcase_add_test(tests, a_lens_sums_a_groups_amounts_and_gives_an_op_its_tasks);
+    tcase_add_test(tests, a_finding_is_marked_on_its_culprits_rank);
     tcase_add_test(tests, a_narrowed_picture_has_the_ancestors_and_no_edge_to_the_rest);
     tcase_add_test(tests, passes_stand_side_by_side_with_stubs_between_them);
     tcase_add_test(tests, a_search_takes_words_and_filters);
