@@ -27,8 +27,11 @@ void weir_sheet_task_state(weir_sheet *sheet, weir_id id) {
     weir_text why = {0};
     if (weir_state_waits(state))
         weir_need_explain(&why, weir_replay_machine(sheet->replay), id, &need);
+    // Calls run ahead, so a task may still be at an earlier step than the cursor.
+    int64_t own = weir_replay_machine(sheet->replay)->ended[id] /
+                  MAX(sheet->plan->tasks.at[id].firings_per_step, 1);
     weir_label title =
-        weir_label_printf("%s at step %" PRId64, weir_state_name(state), sheet->step);
+        weir_label_printf("%s at step %" PRId64, weir_state_name(state), MIN(own, sheet->step));
     if (sheet->plan->rank_count > 1)
         title = weir_label_printf("%s on rank %d", title.chars, sheet->plan->tasks.at[id].rank);
     weir_sheet_state(sheet, state, title.chars, why.chars ? why.chars : "");

@@ -17,9 +17,11 @@ weir_error *weir_recording_read(weir_recording *recording) {
     WEIR_TRY(weir_diagnose(recording->trace, arena, &diagnosis));
     WEIR_EACH (const weir_finding, finding, diagnosis.findings)
         WEIR_PUSH(arena, recording->findings, *finding);
-    WEIR_EACH (const weir_finding, warning, diagnosis.warnings)
-        WEIR_PUSH(arena, recording->findings, *warning);
     const weir_trace_contents *contents = weir_trace_describe(recording->trace);
+    // That a run is still going is no doubt in a window that follows it.
+    WEIR_EACH (const weir_finding, warning, diagnosis.warnings)
+        if (contents->status != WEIR_RUN_LIVE || !weir_same_text(warning->kind, "unfinished-run"))
+            WEIR_PUSH(arena, recording->findings, *warning);
     for (int32_t i = 0; i < contents->graphs.count; i++) {
         WEIR_PUSH(arena, recording->runs, (weir_graph_run){0});
         weir_graph_run *run = &recording->runs.at[i];

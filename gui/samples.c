@@ -19,15 +19,11 @@ const weir_sample weir_samples[] = {
 };
 
 char *weir_sample_program(const weir_sample *sample) {
-    static const char *const folders[] = {"../samples", "../libexec/weir/samples"};
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *beside = self ? g_path_get_dirname(self) : NULL;
-    for (size_t i = 0; beside && i < G_N_ELEMENTS(folders); i++) {
-        g_autofree char *path = g_build_filename(beside, folders[i], sample->program, NULL);
-        if (g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))
-            return g_steal_pointer(&path);
-    }
-    return NULL;
+    g_autofree char *path =
+        beside ? g_build_filename(beside, "../samples", sample->program, NULL) : NULL;
+    return path && g_file_test(path, G_FILE_TEST_IS_EXECUTABLE) ? g_steal_pointer(&path) : NULL;
 }
 
 // The sample's own folder, emptied of its last trace and that one's side files.

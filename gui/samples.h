@@ -14,7 +14,7 @@ typedef struct {
 // Ends with a zeroed entry.
 extern const weir_sample weir_samples[];
 
-// NULL if it was not built or installed. Free it with g_free.
+// NULL if it is not in the build tree of this program. Free it with g_free.
 char *weir_sample_program(const weir_sample *sample);
 // Gives the path of the trace, which is in the user's cache. Cancelling ends the program.
 void weir_sample_record(const weir_sample *sample, GCancellable *cancellable,
