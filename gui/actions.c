@@ -201,9 +201,8 @@ static const weir_command general[] = {
     {.title = "Finding Your Way"},
     {"search", "Search", "<Control>f slash", search, weir_has_document},
     {"commands", "All Commands", "<Control><Shift>p <Control>p", search, NULL, true},
-    {"next-match", "Next Match", "F3 <Control>g", next_match, weir_has_graph, 1},
-    {"previous-match", "Previous Match", "<Shift>F3 <Control><Shift>g", next_match, weir_has_graph,
-     -1},
+    {"next-match", "Next Match", "F3", next_match, weir_has_graph, 1},
+    {"previous-match", "Previous Match", "<Shift>F3", next_match, weir_has_graph, -1},
     {"history-back", "Go Back", "<Alt>Left", retrace, has_been_elsewhere, -1},
     {"history-forward", "Go Forward", "<Alt>Right", retrace, has_gone_back, 1},
 

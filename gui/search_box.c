@@ -73,8 +73,8 @@ static void finish_rows(search_box *self, const char *footer) {
 static void close_box(search_box *self) {
     weir_cancel(&self->searching);
     self->enter_is_waiting = false;
-    gtk_widget_set_visible(self->panel, FALSE);
     weir_window_focus_page(self->window);
+    gtk_widget_set_visible(self->panel, FALSE);
 }
 
 static void set_text(search_box *self, const char *text) {

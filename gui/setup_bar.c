@@ -118,6 +118,9 @@ static void on_state_changed(GtkWidget *bar, guint changes) {
     const WeirState *state = self->state;
     if (!(changes & WEIR_CHANGED_STATUS))
         return;
+    // A text field that is disabled while it has the keyboard never hears that it has lost it.
+    if (gtk_widget_get_focus_child(bar) && (state->live || !weir_state_can_shape(state)))
+        gtk_root_set_focus(gtk_widget_get_root(bar), NULL);
     gtk_widget_set_visible(bar, weir_state_can_shape(state));
     gtk_widget_set_sensitive(bar, !state->live);
     if (!weir_state_can_shape(state))

@@ -62,10 +62,9 @@ void weir_window_toggle_pane(WeirWindow *window, bool inspector) {
 
 void weir_window_focus_page(WeirWindow *window) {
     const weir_page_class *page = weir_pages[window->state->page];
+    gtk_window_set_focus(GTK_WINDOW(window), NULL);
     if (window->state->document && page->take_focus)
         page->take_focus(window->page_widgets[window->state->page]);
-    else
-        gtk_window_set_focus(GTK_WINDOW(window), NULL);
 }
 
 GtkWidget *weir_window_search_box(WeirWindow *window) {
@@ -178,8 +177,7 @@ static void on_state_changed(WeirWindow *self, guint changes) {
         GtkWidget *focus = gtk_window_get_focus(GTK_WINDOW(self));
         if (!focus || !gtk_widget_get_mapped(focus) ||
             !(gtk_widget_is_ancestor(focus, self->search) ||
-              gtk_widget_is_ancestor(focus, self->setup)) ||
-            (self->state->live && !gtk_widget_get_visible(self->search)))
+              gtk_widget_is_ancestor(focus, self->setup)))
             weir_window_focus_page(self);
     }
     self->updating = false;

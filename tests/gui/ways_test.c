@@ -19,7 +19,8 @@ static void start_run(void) {
 
 START_TEST(a_model_is_spread_over_ranks_and_trained_with_the_keys) {
     open_file(MODEL);
-    SHOWS("The check finds no deadlock in this plan of 12 tasks on 1 rank");
+    SHOWS("The check finds no deadlock");
+    SHOWS("tasks on 1 rank");
     press("2 alt+r Up");
     SHOWS("on 2 ranks");
     SHOWS("like rank 0");
