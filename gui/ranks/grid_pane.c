@@ -34,11 +34,38 @@ void weir_grid_pane_move(void *owner, weir_point by) {
     weir_board_redraw(pane->grid_board);
 }
 
+static void rebuild(weir_ranks_pane *pane) {
+    bool wide = pane->matrix.wide;
+    weir_arena_free(&pane->matrix.arena);
+    weir_state_report(pane->state, weir_matrix_create(pane->grid, pane->graph, pane->group,
+                                                      pane->open, &pane->matrix));
+    pane->matrix.wide = wide;
+    pane->hovered = WEIR_NO_SPOT;
+    pane->selected = selected_spot(pane);
+}
+
+// Folded rows start open if there is room for them all.
+static void use_room(weir_ranks_pane *pane) {
+    int32_t rows = 0;
+    WEIR_EACH (const weir_matrix_row, row, pane->matrix.rows)
+        rows += row->folds ? 1 + row->ranks.count : !row->inside;
+    bool fits = (rows + 1) * WEIR_MATRIX_ROW <= weir_matrix_body(&pane->view).height,
+         changed = false;
+    for (weir_id card = 0; card < pane->graph->cards.count; card++) {
+        changed |= pane->open[card] != fits;
+        pane->open[card] = fits;
+    }
+    if (changed)
+        rebuild(pane);
+}
+
 static void place(weir_ranks_pane *pane) {
     if (!pane->graph || pane->view.width <= 0)
         return;
-    if (pane->opening)
+    if (pane->opening) {
+        use_room(pane);
         weir_matrix_open(&pane->view);
+    }
     weir_matrix_reveal(&pane->view, pane->selected);
     weir_board_redraw(pane->grid_board);
 }
@@ -51,13 +78,7 @@ static void resize(void *owner, double width, double height) {
 }
 
 static void arrange(weir_ranks_pane *pane) {
-    bool wide = pane->matrix.wide;
-    weir_arena_free(&pane->matrix.arena);
-    weir_state_report(pane->state, weir_matrix_create(pane->grid, pane->graph, pane->group,
-                                                      pane->open, &pane->matrix));
-    pane->matrix.wide = wide;
-    pane->hovered = WEIR_NO_SPOT;
-    pane->selected = selected_spot(pane);
+    rebuild(pane);
     pane->updating = true;
     gtk_drop_down_set_selected(GTK_DROP_DOWN(pane->groups), (guint)(pane->group + 1));
     pane->updating = false;

@@ -1,8 +1,8 @@
-// The wait-for graph, made smaller to fit for as long as it can still be read.
+// The wait-for graph, scaled to fit for as long as it can still be read.
 #include "gui/ranks/page.h"
 
 #define SMALLEST_ZOOM 0.78
-#define LARGEST_ZOOM 1.0
+#define LARGEST_ZOOM 1.25
 
 static double zoom_of(const weir_ranks_pane *pane) {
     return weir_clamp(

@@ -194,6 +194,14 @@ static void on_rooted(GtkWidget *page) {
     g_action_map_add_action(G_ACTION_MAP(root), G_ACTION(action));
 }
 
+// For the rows, where the window's keys work again.
+static gboolean leave_editor(G_GNUC_UNUSED GtkWidget *editor, G_GNUC_UNUSED GVariant *arguments,
+                             gpointer data) {
+    const sql_pane *pane = data;
+    return gtk_widget_child_focus(pane->holder, GTK_DIR_TAB_FORWARD) ||
+           gtk_widget_grab_focus(pane->run);
+}
+
 static GtkWidget *editor_new(sql_pane *pane) {
     pane->editor = g_object_new(GTK_TYPE_TEXT_VIEW, "monospace", TRUE, "accepts-tab", FALSE,
                                 "wrap-mode", GTK_WRAP_WORD_CHAR, "left-margin", 14, "right-margin",
@@ -206,6 +214,10 @@ static GtkWidget *editor_new(sql_pane *pane) {
         GTK_SHORTCUT_CONTROLLER(keys),
         gtk_shortcut_new(gtk_keyval_trigger_new(GDK_KEY_Return, GDK_CONTROL_MASK),
                          gtk_named_action_new("win.sql-run")));
+    gtk_shortcut_controller_add_shortcut(
+        GTK_SHORTCUT_CONTROLLER(keys),
+        gtk_shortcut_new(gtk_keyval_trigger_new(GDK_KEY_Escape, 0),
+                         gtk_callback_action_new(leave_editor, pane, NULL)));
     gtk_widget_add_controller(pane->editor, keys);
     GtkWidget *box = weir_box_new(GTK_ORIENTATION_VERTICAL, 0, "view");
     GtkWidget *bar = weir_append(box, weir_page_bar_new());

@@ -156,6 +156,8 @@ START_TEST(sql_only_reads_and_its_rows_select) {
     SHOWS("Stopped");
     act("win.sql-example(2)");
     SHOWS("No Rows");
+    press("Escape 1");
+    EVENTUALLY(state()->page == WEIR_PAGE_JOB);
 }
 
 START_TEST(every_example_query_runs) {

@@ -139,13 +139,6 @@ static bool add_entry(legend *l, const char *name, weir_rect *sample) {
     return true;
 }
 
-static bool has_backward(const weir_timeline *timeline) {
-    WEIR_EACH (const weir_timeline_graph, graph, timeline->graphs)
-        if (graph->plan && graph->trains)
-            return true;
-    return false;
-}
-
 void weir_paint_legend(const weir_timeline_brush *brush) {
     const weir_ink *ink = brush->ink;
     const weir_palette *palette = brush->palette;
@@ -170,8 +163,9 @@ void weir_paint_legend(const weir_timeline_brush *brush) {
     if (!brush->timeline->grid && !brush->painting->hides_critical_path &&
         add_entry(&l, "critical path", &sample))
         weir_ink_block(ink, (weir_rect){sample.x, sample.y + 6, sample.width, 2}, palette->text);
-    for (weir_pass pass = 0; has_backward(brush->timeline) && pass < WEIR_PASS_COUNT; pass++)
-        if (add_entry(&l, weir_pass_name(pass), &sample))
+    for (weir_pass pass = 0;
+         brush->timeline->has_pass[WEIR_PASS_BACKWARD] && pass < WEIR_PASS_COUNT; pass++)
+        if (brush->timeline->has_pass[pass] && add_entry(&l, weir_pass_name(pass), &sample))
             weir_paint_work(ink, sample, plain, pass);
     if (brush->timeline->grid && add_entry(&l, "a call, coloured by its group", &sample))
         weir_paint_work(ink, sample, weir_ink_hue(ink, 0), WEIR_PASS_FORWARD);

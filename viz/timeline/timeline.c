@@ -10,6 +10,7 @@
 enum {
     RANK_GAP = 11,
     CALLS_HEIGHT = 16,
+    LONE_MEMORY_HEIGHT = 72,
     DEEPEST_SCOPE = 3,
     // Scopes are shown only while the ranks times their depth stay within this.
     MOST_SCOPE_ROWS = 6,
@@ -113,12 +114,13 @@ static weir_error *add_stream(weir_arena *arena, weir_timeline *timeline, int32_
         return NULL;
     rows->first = timeline->rows.count;
     rows->computes = makeup.computes > 0;
-    weir_row row = {WEIR_ROW_PHASES, stream->rank, index, id, .title = ""};
+    weir_row row = {WEIR_ROW_PHASES, stream->rank, index, id, .title = "pass"};
     // Where each firing is a phase, as in a schedule, the row would only repeat them.
     bool coarse = makeup.computes > 2 * makeup.phases;
     if (makeup.phases > 1 && coarse)
         WEIR_TRY(add_row(arena, timeline, row, NULL));
     row.kind = WEIR_ROW_SCOPES;
+    row.title = "scope";
     int32_t depth = coarse ? MIN(makeup.scope_depth, MOST_SCOPE_ROWS / timeline->ranks.count) : 0;
     for (row.depth = 1; row.depth <= depth; row.depth++)
         WEIR_TRY(add_row(arena, timeline, row, NULL));
@@ -152,7 +154,8 @@ static weir_error *add_rank(weir_arena *arena, weir_timeline *timeline, int32_t 
     if (!has_memory || timeline->ranks.at[rank].first_row == WEIR_NONE)
         return NULL;
     return add_row(arena, timeline,
-                   (weir_row){WEIR_ROW_MEMORY, rank, WEIR_NONE, WEIR_NONE, .title = "memory"},
+                   (weir_row){WEIR_ROW_MEMORY, rank, WEIR_NONE, WEIR_NONE, .title = "memory",
+                              .height = timeline->ranks.count == 1 ? LONE_MEMORY_HEIGHT : 0},
                    &timeline->ranks.at[rank].memory_row);
 }
 
@@ -210,7 +213,7 @@ static weir_error *add_graph(weir_arena *arena, weir_timeline *timeline, weir_tr
         graph->firings_per_step += stream->firings.count;
         WEIR_EACH (const weir_firing, firing, stream->firings) {
             graph->micro_batches = MAX(graph->micro_batches, firing->micro_batch + 1);
-            graph->trains |= weir_task_pass(plan, firing->task) != WEIR_PASS_FORWARD;
+            timeline->has_pass[weir_task_pass(plan, firing->task)] = true;
         }
     }
     graph->unrolled = graph->micro_batches > 1 && graph->firings_per_step == plan->tasks.count;
@@ -282,7 +285,7 @@ static weir_period with_margins(const weir_timeline *timeline, weir_period perio
     int64_t length = MAX(period.to_ns - period.from_ns, SHORTEST_PERIOD_NS);
     bool open = timeline->unfinished && period.to_ns >= timeline->end_ns;
     return (weir_period){period.from_ns - length / 50,
-                         period.from_ns + length + (open ? length / 2 : length / 50)};
+                         period.from_ns + length + (open ? length / 3 : length / 50)};
 }
 
 weir_period weir_timeline_whole(const weir_timeline *timeline) {

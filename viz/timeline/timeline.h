@@ -38,7 +38,7 @@ typedef struct {
     weir_stream_rows *streams;
     int32_t micro_batches;
     int64_t firings_per_step;
-    bool trains;
+
     bool unrolled; // each micro-batch has tasks of its own, as in a schedule
 } weir_timeline_graph;
 
@@ -55,6 +55,7 @@ typedef struct {
     bool estimated;          // nothing was run: it is one step of an ideal machine
     bool unfinished;         // something had not ended at `end_ns`
     bool folded;             // only streams that compute have rows
+    bool has_pass[WEIR_PASS_COUNT];
     int32_t shown_graphs, host_count;
     int64_t start_ns, end_ns;
     double height;
