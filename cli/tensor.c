@@ -17,7 +17,7 @@ static bool runs_on(const weir_plan *plan, int64_t rank) {
 
 static weir_error *find_tensor(const weir_args *args, const weir_trace_contents *contents,
                                int32_t *graph, weir_value_request *out) {
-    const weir_job *searched = NULL;
+    const weir_job *searched = NULL, *holder = NULL;
     *out =
         (weir_value_request){WEIR_NONE, (int32_t)args->rank, (int32_t)args->micro_batch, WEIR_NONE};
     for (int32_t i = 0; i < contents->graphs.count; i++) {
@@ -32,17 +32,18 @@ static weir_error *find_tensor(const weir_args *args, const weir_trace_contents 
                                          : WEIR_NONE;
         if (value == WEIR_NONE && reg == WEIR_NONE)
             continue;
-        if (out->value != WEIR_NONE || out->reg != WEIR_NONE)
+        if (holder)
             return weir_fail(WEIR_INVALID,
                              "both `%s` and `%s` have a `%s`; choose with --name, or for a rank's "
                              "own graph with --rank",
-                             contents->graphs.at[*graph].job->name, each->job->name, args->second);
+                             holder->name, each->job->name, args->second);
+        holder = each->job;
         *graph = i;
         out->reg = reg;
         out->value = reg == WEIR_NONE ? value : each->plan->registers.at[reg].value;
         out->rank = reg == WEIR_NONE ? out->rank : each->plan->registers.at[reg].rank;
     }
-    if (out->value != WEIR_NONE || out->reg != WEIR_NONE)
+    if (holder)
         return NULL;
     return searched ? weir_no_such_tensor(searched, args->second)
                     : weir_fail(WEIR_INVALID, "no graph%s%s was run", args->name ? " named " : "",

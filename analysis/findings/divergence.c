@@ -100,7 +100,7 @@ static weir_error *blame_minority(scan *self, mismatch *found) {
     weir_vote vote;
     WEIR_TRY(weir_count_votes(&self->step_arena, ranks.at, checksums.at, ranks.count, &vote));
     self->finding.culprit_ranks = weir_outvoted(&vote);
-    if (vote.majority && vote.odd != WEIR_NONE)
+    if (copies.count > 0 && vote.majority && vote.odd != WEIR_NONE)
         *found = (mismatch){found->set, copies.at[vote.usual], copies.at[vote.odd]};
     return NULL;
 }

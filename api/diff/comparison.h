@@ -31,6 +31,8 @@ typedef struct {
     weir_difference *result;
     weir_side sides[2];
 
+    bool compared_any;
+
     // values.c:
     weir_device *host;
     bool *drifted; // for each value of side 1: rounding has taken it past the tolerance

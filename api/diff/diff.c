@@ -159,6 +159,7 @@ static weir_error *compare_step(weir_comparison *self, weir_arena *arena, int64_
     int32_t matched = 0;
     if (self->result->same_layout)
         WEIR_TRY(compare_checksums(self, arena, step, rows, &matched));
+    self->compared_any |= matched > 0;
     if (self->sides[0].rerun && (rows[1] || matched == 0 || self->result->jobs.changes.count > 0))
         return weir_compare_values(self, step);
     if (!rows[1])
@@ -204,6 +205,9 @@ static weir_error *compare_runs(weir_comparison *self) {
         weir_arena_free(&arena);
         WEIR_TRY(error);
     }
+    if (!self->compared_any)
+        return weir_fail(WEIR_INVALID,
+                         "the runs have no tensor of the same op and shape to compare");
     WEIR_NEED(result->summary = weir_arena_printf(
                   self->arena, "%s %" PRId64 " step%s of `%s`, from step %" PRId64 ", by their %s.",
                   result->diagnosis.findings.count ? "Compared" : "The runs agree in",

@@ -148,6 +148,7 @@ static weir_error *measure_batch(walk *self, weir_arena *arena, pairs list, int3
         const weir_meta *meta = meta_of(self, &each);
         if (fetched[0][i].fidelity == WEIR_MISSING || fetched[1][i].fidelity == WEIR_MISSING)
             continue;
+        self->comparison->compared_any = true;
         each.distance =
             weir_distance_between(meta, fetched[0][i].array.data, fetched[1][i].array.data);
         if (each.distance.largest <=

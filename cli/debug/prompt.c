@@ -209,7 +209,8 @@ weir_error *weir_debug_prompt(weir_session *session) {
         el_set(editor, EL_SIGNAL, 1);
         el_set(editor, EL_PROMPT, prompt);
         el_set(editor, EL_HIST, history, past);
-        el_set(editor, EL_ADDFN, "complete", "Complete a command or a name", complete);
+        // The narrow form of this call leaks its strings.
+        el_wset(editor, EL_ADDFN, L"complete", L"Complete a command or a name", complete);
         el_set(editor, EL_BIND, "^I", "complete", NULL);
         el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
         el_source(editor, NULL);

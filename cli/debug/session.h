@@ -77,7 +77,7 @@ void weir_session_await(weir_session *session);
 // The firing that comes next; its task is WEIR_NONE at the end of the run.
 weir_stop weir_session_upcoming(const weir_session *session);
 // "`conv` (conv2d + relu) on rank 1"
-void weir_print_task(const weir_plan *plan, weir_id task);
+void weir_print_task(const weir_plan *plan, weir_id id);
 
 // breakpoints.c
 weir_debug_action weir_debug_break, weir_debug_delete, weir_debug_breakpoints;

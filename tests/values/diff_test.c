@@ -149,8 +149,21 @@ static weir_error *chain(weir_context *context, void *data) {
            : *letters == 't' ? weir_tanh(graph, x, &x)
                              : weir_scale(graph, x, *letters - '0', &x));
     OK(weir_graph_output(graph, "y", x));
-    return weir_graph_compile(graph, NULL);
+    OK(weir_graph_compile(graph, NULL));
+    weir_tensor *input = NULL, *output = NULL;
+    OK(weir_graph_make_input(graph, 0, &input));
+    return weir_graph_call(graph, &input, 1, &output, 1);
 }
+
+START_TEST(runs_with_nothing_in_common_are_not_said_to_agree) {
+    weir_context_params params = {.record = _i ? "values" : "stats"};
+    weir_trace *first = record(params, chain, "4rt"), *second = record(params, chain, "8rt");
+    FAILS(weir_diff(test_arena(), first, second, &(weir_diff_params){0}, &(weir_difference){0}),
+          WEIR_INVALID, "no tensor of the same op and shape");
+    weir_trace_close(first);
+    weir_trace_close(second);
+}
+END_TEST
 
 START_TEST(jobs_differ_in_as_few_ops_as_were_edited) {
     // The first character is the input's length.
@@ -183,6 +196,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, an_op_whose_result_depends_on_the_layout_is_named);
     tcase_add_test(tests, other_data_is_not_blamed_on_an_op);
     tcase_add_test(tests, stats_compare_runs_of_one_layout);
+    tcase_add_loop_test(tests, runs_with_nothing_in_common_are_not_said_to_agree, 0, 2);
     tcase_add_test(tests, rounding_in_training_is_no_finding);
     tcase_add_loop_test(tests, jobs_differ_in_as_few_ops_as_were_edited, 0, 5);
 }
