@@ -126,7 +126,9 @@ def compare(weir: Path, folder: Path, culprit: int, rounds: int) -> None:
     for _ in range(rounds):
         ours.append(measure([str(weir), "diagnose", "--json", str(folder)]))
         theirs.append(measure([str(analyser), "--prefix", PREFIX, str(folder)]))
-        if [each["culprit_ranks"] for each in json.loads(ours[-1].output)["findings"]] != [[culprit]]:
+        if [each["culprit_ranks"] for each in json.loads(ours[-1].output)["findings"]] != [
+            [culprit]
+        ]:
             sys.exit(f"Weir did not name rank {culprit}:\n{ours[-1].output}")
         if f"missing ranks: {{{culprit}}}" not in theirs[-1].output:
             sys.exit(f"torchfrtrace did not name rank {culprit}:\n{theirs[-1].output[-2000:]}")

@@ -64,9 +64,12 @@ static weir_error *file_row(pairer *self, weir_id id) {
     wanted.ranks[!side] = peer;
     weir_label key =
         weir_label_printf("%d %d %d", row->group, wanted.ranks[SENDER], wanted.ranks[RECEIVER]);
-    if (weir_map_get(&self->ids, key.chars) == WEIR_NONE)
+    weir_id known = weir_map_get(&self->ids, key.chars);
+    if (known < 0 || known >= self->directions.count) {
+        known = self->directions.count;
         WEIR_TRY(add_direction(self, key.chars, wanted));
-    direction *found = &self->directions.at[weir_map_get(&self->ids, key.chars)];
+    }
+    direction *found = &self->directions.at[known];
     WEIR_PUSH(&reader->scratch, found->rows[side], id);
     row->group = found->group;
     return NULL;

@@ -150,7 +150,7 @@ static int64_t least_common_multiple(int64_t a, int64_t b) {
         divisor = rest;
         rest = next;
     }
-    return a / divisor * b;
+    return divisor ? a / divisor * b : 0;
 }
 
 // A control edge has no time shape, and is taken to be as slow as its slowest end.

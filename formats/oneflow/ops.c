@@ -6,6 +6,7 @@
 #include "formats/oneflow/reader.h"
 
 #define REFUSAL "it is an op of OneFlow"
+#define SCRATCH_ARGUMENT "tmp_buffer_0"
 #define KIND_SUFFIX "_conf"
 
 typedef struct {
@@ -145,7 +146,7 @@ static weir_error *wire(builder *self, weir_id id) {
                          : "unknown");
     if (op->args) {
         WEIR_EACH_OF (Oneflow__ArgEntry, entry, op->args, bn_in_op2lbi)
-            if (entry->value)
+            if (entry->value && !weir_same_text(entry->key, SCRATCH_ARGUMENT))
                 WEIR_TRY(add_argument(self, id, weir_or_empty(entry->key),
                                       weir_oneflow_blob_name(self->arena, entry->value),
                                       weir_same_text(entry->value->op_name, op->conf->name)));

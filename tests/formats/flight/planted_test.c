@@ -143,7 +143,7 @@ static void add_calls(job *self, int32_t rank, int32_t index, fault twist) {
         to->calls[to->count++] = (call){entry, WEIR_NONE};
         return;
     }
-    while (members[own] != rank)
+    while (own < count && members[own] != rank)
         own++;
     for (int32_t peer = own - 1; peer <= own + 1; peer += 2) {
         entry.operation =

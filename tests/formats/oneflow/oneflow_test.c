@@ -30,6 +30,7 @@ START_TEST(a_job_and_its_plan_agree_on_shapes_and_layouts) {
     const weir_job *job = graph_of(trace).job;
     ck_assert_str_eq(job->name, "DataParallel_0");
     ck_assert_int_eq(job->nodes.count, 46);
+    ck_assert_int_eq(job->values.count, 42);
     ck_assert_str_eq(described(job, "layer.weight/out"), "f32 [2,4] B on cpu:0-1");
     ck_assert_str_eq(described(job, "layer-matmul-0/out_0"), "f32 [8,2] S(0) on cpu:0-1");
     const weir_node *product = &job->nodes.at[weir_job_find_node(job, "layer-matmul-0")];

@@ -131,6 +131,7 @@ START_TEST(shuffled_schedules_open) {
         int32_t count = 0;
         for (char *cell; (cell = strsep(&copy, ","));)
             cells[count++] = cell;
+        REQUIRE(count > 0);
         for (int32_t swaps = 1 + weir_random_below(&random, 2); swaps > 0; swaps--) {
             int32_t from = weir_random_below(&random, count);
             int32_t to = (from + 1 + weir_random_below(&random, round % 3 ? 3 : count)) % count;

@@ -72,7 +72,9 @@ CASES = {
 def dump(path: Path) -> None:
     trace = pickle.loads(torch._C._distributed_c10d._dump_fr_trace(True, True, False))
     for entry in trace.get("entries", []):
-        entry["frames"] = [each for each in entry["frames"] if "multiprocessing" not in each["filename"]]
+        entry["frames"] = [
+            each for each in entry["frames"] if "multiprocessing" not in each["filename"]
+        ]
         for frame in entry["frames"]:
             _, found, rest = frame["filename"].rpartition("site-packages/")
             frame["filename"] = sys.intern(found + rest if found else Path(rest).name)

@@ -22,7 +22,7 @@ FIRST, SECOND, BOTH = (flow.placement("cpu", ranks) for ranks in ([0], [1], [0, 
 WHOLE = flow.sbp.broadcast
 
 
-class DataParallel(flow.nn.Graph):  # type: ignore[misc]
+class DataParallel(flow.nn.Graph):
     def __init__(self) -> None:
         super().__init__()
         self.layer = flow.nn.Linear(4, 2, bias=False).to_global(BOTH, WHOLE)
@@ -34,7 +34,7 @@ class DataParallel(flow.nn.Graph):  # type: ignore[misc]
         return loss
 
 
-class Pipeline(flow.nn.Graph):  # type: ignore[misc]
+class Pipeline(flow.nn.Graph):
     def __init__(self) -> None:
         super().__init__()
         self.first = flow.nn.Linear(4, 3, bias=False).to_global(FIRST, WHOLE)
