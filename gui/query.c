@@ -1,6 +1,7 @@
 // Queries of a document's trace, off the main loop.
 #include "api/inspect.h"
 #include "gui/document.h"
+#include "store/collectives.h"
 
 enum {
     MOST_READERS = 3,
@@ -15,6 +16,8 @@ typedef struct {
     GCancellable **pending;
     weir_arena arena;
     weir_error *error;
+    // The document's own trace, if it is of dumps: that never changes, and is slow to read again.
+    weir_trace *imported;
 } inquiry;
 
 static void free_inquiry(gpointer data) {
@@ -71,12 +74,13 @@ static void query_in_thread(GTask *task, G_GNUC_UNUSED gpointer source, gpointer
     inquiry *asked = data;
     if (g_task_return_error_if_cancelled(task))
         return;
-    reader *own = asked->needs_trace ? borrow_reader(asked->document, cancellable) : NULL;
+    bool needs_reader = asked->needs_trace && !asked->imported;
+    reader *own = needs_reader ? borrow_reader(asked->document, cancellable) : NULL;
     if (own) {
         asked->error = ask_reader(asked, own, cancellable);
         g_async_queue_push_front(asked->document->readers, own);
-    } else if (!asked->needs_trace) {
-        asked->error = asked->query(NULL, &asked->arena, asked->question, cancellable);
+    } else if (!needs_reader) {
+        asked->error = asked->query(asked->imported, &asked->arena, asked->question, cancellable);
     }
     g_task_return_boolean(task, TRUE);
 }
@@ -113,6 +117,8 @@ static void on_queried(G_GNUC_UNUSED GObject *source, GAsyncResult *result, gpoi
 static void start(inquiry request) {
     weir_cancel(request.pending);
     *request.pending = g_cancellable_new();
+    if (request.needs_trace && weir_trace_is_imported(request.document->trace))
+        request.imported = request.document->trace;
     inquiry *asked = g_memdup2(&request, sizeof request);
     g_autoptr(GTask) task = g_task_new(NULL, *asked->pending, on_queried, asked);
     g_task_set_task_data(task, asked, free_inquiry);

@@ -169,8 +169,8 @@ static const struct {
 // A closed group shows how many it hides.
 static void paint_marks(const weir_compare_side *side, const weir_ink *ink) {
     const weir_drawing *drawing = side->drawing;
-    g_autofree int32_t *counts = g_new0(int32_t, drawing->boxes.count);
-    g_autofree weir_change_kind *last = g_new0(weir_change_kind, drawing->boxes.count);
+    int32_t *counts = g_new0(int32_t, drawing->boxes.count);
+    weir_change_kind *last = g_new0(weir_change_kind, drawing->boxes.count);
     WEIR_EACH (const weir_job_change, change, side->pane->comparison->stops) {
         weir_id item = box_item(picture_of(side), node_of(change, index_of(side)));
         if (item != WEIR_NONE && drawing->box_of[item] != WEIR_NONE) {
@@ -189,6 +189,8 @@ static void paint_marks(const weir_compare_side *side, const weir_ink *ink) {
         weir_ink_badge(ink, (weir_point){rect.x, rect.y}, colour,
                        group ? weir_label_printf("%d", counts[id]).chars : kinds[last[id]].sign);
     }
+    g_free(counts);
+    g_free(last);
 }
 
 static void paint(void *owner, const weir_ink *ink) {
@@ -330,12 +332,10 @@ void weir_compare_graphs_describe(const weir_compare_pane *pane, weir_sheet *she
     WEIR_EACH (const weir_finding, warning, comparison->difference.diagnosis.warnings)
         weir_sheet_add(sheet, weir_sentence_new(warning->summary, "detail fact"));
     weir_sheet_section(sheet, "Differences");
-    for (int32_t i = 0; i < comparison->stops.count; i++) {
-        change = &comparison->stops.at[i];
-        weir_sheet_action(
-            sheet, "win.difference", i, changed_node(comparison, change)->name,
-            weir_label_printf("%s · %s", kinds[change->kind].word, change->detail).chars);
-    }
+    WEIR_EACH (const weir_job_change, stop, comparison->stops)
+        weir_sheet_action(sheet, "win.difference", (int)(stop - comparison->stops.at),
+                          changed_node(comparison, stop)->name,
+                          weir_label_printf("%s · %s", kinds[stop->kind].word, stop->detail).chars);
 }
 
 GtkWidget *weir_compare_graphs_new(weir_compare_pane *pane) {

@@ -65,9 +65,9 @@ static void add_ranks(weir_sheet *sheet, const weir_ids *ranks, const char *deta
 // By what each did in it, the gravest first.
 static void describe_members(weir_sheet *sheet, const weir_grid *grid, weir_id column) {
     const weir_ids *members = &grid->table.groups.at[grid->columns.at[column].group].members;
-    g_autofree int32_t *alike = g_new(int32_t, members->count);
+    int32_t *alike = weir_arena_alloc(&sheet->arena, (size_t)members->count, sizeof *alike);
     weir_sheet_section(sheet, "Its Members");
-    for (int state = WEIR_CELL_ODD; state > WEIR_CELL_OUTSIDE; state--) {
+    for (int state = WEIR_CELL_ODD; alike && state > WEIR_CELL_OUTSIDE; state--) {
         weir_ids ranks = {alike};
         WEIR_EACH (const int32_t, rank, *members)
             if ((int)weir_grid_cell_at(grid, *rank, column).state == state)
@@ -168,6 +168,10 @@ bool weir_describe_focus(weir_sheet *sheet, const weir_grid *grid, const weir_wa
         describe_standing(sheet, graph, rank);
     if (rank >= grid->table.ranks.count)
         return true;
+    if (column == WEIR_NONE && grid->ranks[rank].state != WEIR_RANK_WAITING &&
+        grid->bad_column != WEIR_NONE &&
+        weir_grid_cell_at(grid, rank, grid->bad_column).state >= WEIR_CELL_UNKNOWN)
+        column = grid->bad_column;
     if (column == WEIR_NONE && grid->ranks[rank].row != WEIR_NONE)
         column = grid->rows[grid->ranks[rank].row].column;
     if (column != WEIR_NONE)

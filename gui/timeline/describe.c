@@ -49,7 +49,9 @@ static double percent(int64_t part, int64_t whole) {
 }
 
 static void describe_path(weir_sheet *sheet, const weir_timing *timing) {
-    g_autofree int64_t *work = g_new0(int64_t, sheet->plan->tasks.count);
+    int64_t *work = weir_arena_alloc(&sheet->arena, (size_t)sheet->plan->tasks.count, sizeof *work);
+    if (!work)
+        return;
     WEIR_EACH (const weir_path_link, link, timing->critical_path)
         work[timing->step.firings.at[link->firing].task] += link->work_ns;
     weir_sheet_section(sheet, "Longest on the Critical Path");

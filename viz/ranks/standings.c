@@ -11,7 +11,7 @@ static const struct {
 } fates[] = {
     [WEIR_FATE_DEAD] = {"Dead", "Its process is gone, and did not close the trace."},
     [WEIR_FATE_UNKNOWN] = {"No record", "Its history is missing or cut off, as when it has died."},
-    [WEIR_FATE_STUCK] = {"Stuck", "It is alive and in no collective, and it is not advancing."},
+    [WEIR_FATE_STUCK] = {"Stalled", "It is alive and in no collective, and is stuck or very slow."},
     [WEIR_FATE_SLOW] = {"Slow", "It held the others up, and was still advancing."},
     [WEIR_FATE_ODD] = {"Differs", "It made another call than its peers did."},
     [WEIR_FATE_ABSENT] = {"Absent", "Others wait for a call that it has not made."},

@@ -6,6 +6,7 @@ enum {
     LABEL_PADDING = 4,
     NARROWEST_LABEL = 10,
     CORNER = 7,
+    OPEN_END = 22,
 };
 
 static double strength(const weir_ink *ink, weir_pass pass) {
@@ -95,7 +96,8 @@ static void paint_label(const weir_timeline_brush *brush, weir_id row, const wei
     double padding = area.width < 30 ? 1 : LABEL_PADDING;
     double left = fmax(area.x, brush->plot.x) + padding;
     weir_rect room = {left, area.y,
-                      fmin(weir_rect_right(area), weir_rect_right(brush->plot)) - left - padding,
+                      fmin(weir_rect_right(area), weir_rect_right(brush->plot)) - left -
+                          (span->end_ns == WEIR_NEVER ? OPEN_END : padding),
                       area.height};
     if (room.width < NARROWEST_LABEL - 2 * padding || area.height < 13)
         return;
@@ -131,7 +133,7 @@ static void paint_open_end(const weir_timeline_brush *brush, weir_rect area, wei
     double right = weir_rect_right(brush->plot), y = weir_rect_centre(area).y;
     cairo_rectangle(cr, area.x + 0.5, area.y + 0.5, area.width, area.height - 1);
     weir_pen_stroke(cr, colour, 1, WEIR_SOLID);
-    weir_ink_block(brush->ink, (weir_rect){right - 22, area.y + 1, 22, area.height - 2},
+    weir_ink_block(brush->ink, (weir_rect){right - OPEN_END, area.y + 1, OPEN_END, area.height - 2},
                    weir_ink_wash(brush->ink, colour, 0.15));
     for (int i = 0; i < 2; i++) {
         cairo_move_to(cr, right - 16 + 6 * i, y - 3.5);

@@ -11,6 +11,13 @@ static const char *const nouns[] = {
     [WEIR_SPAN_BUBBLE] = "bubbles", [WEIR_SPAN_COLLECTIVE] = "collectives",
 };
 
+// "10,040,000"
+static weir_label count_label(int64_t count) {
+    return count < 1000
+               ? weir_label_printf("%" PRId64, count)
+               : weir_label_printf("%s,%03d", count_label(count / 1000).chars, (int)(count % 1000));
+}
+
 static weir_label wait_label(const weir_plan *plan, const weir_span *span, bool brief) {
     const char *verb = brief ? "" : "waits for ";
     const weir_need *need = &span->need;
@@ -74,9 +81,9 @@ weir_label weir_span_label(const weir_timeline *timeline, const weir_row *row,
         return weir_bytes_label(span->bytes);
     if (span->kind == WEIR_SPAN_GAP)
         return brief ? weir_label_printf("gap")
-                     : weir_label_printf("%" PRId64 " not recorded", span->count);
+                     : weir_label_printf("%s not recorded", count_label(span->count).chars);
     if (span->count > 1)
-        return weir_label_printf("%" PRId64 " %s", span->count, nouns[span->kind]);
+        return weir_label_printf("%s %s", count_label(span->count).chars, nouns[span->kind]);
     if (timeline->grid)
         return imported_label(timeline->grid, span, brief);
     const weir_timeline_graph *graph = &timeline->graphs.at[span->graph];
