@@ -93,7 +93,7 @@ START_TEST(a_step_is_one_firing_and_going_back_retraces_it) {
         weir_live_step(run.live);
     }
     ck_assert_msg(state->succeeded, "%s", state->report);
-    ck_assert_int_eq(order.count, 2 * run.plan->tasks.count);
+    ck_assert_int_eq(order.count, 2 * (int64_t)run.plan->tasks.count);
     while (order.count > 0)
         ck_assert_int_eq(run_to(&run, WEIR_BREAK_ANYWHERE(WEIR_BREAK_BEFORE), true).task,
                          order.at[--order.count]);
