@@ -27,6 +27,7 @@ analysis_lib = static_library('weir-analysis',
     'stepping.c',
     'summary.c',
     'timing.c',
+    'why.c',
   ),
   dependencies: analysis_needs,
 )

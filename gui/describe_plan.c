@@ -1,8 +1,8 @@
 // The inspector for a task and for a register.
 #include <inttypes.h>
 
+#include "analysis/why.h"
 #include "gui/sheet.h"
-#include "viz/why.h"
 
 static const weir_diagram *diagram_of(const weir_sheet *sheet) {
     return &sheet->state->graph->pictures[WEIR_VIEW_PLAN]->diagram;

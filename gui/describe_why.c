@@ -1,6 +1,6 @@
 // The inspector's answer to "why?": the chain of waits from a task, across ranks.
+#include "analysis/why.h"
 #include "gui/sheet.h"
-#include "viz/why.h"
 
 enum {
     MOST_LINKS = 12,

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "viz/why.h"
+#include "analysis/why.h"
 
 enum {
     // Playing takes about PLAY_STEP_MS for a step, within these limits for one event.

@@ -46,7 +46,6 @@ viz_lib = static_library('weir-viz',
     'tensor_facts.c',
     'type.c',
     'unfold.c',
-    'why.c',
   ),
   dependencies: [analysis_dep, viz_needs],
 )

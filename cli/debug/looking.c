@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "analysis/flow.h"
+#include "analysis/why.h"
 #include "cli/debug/session.h"
 #include "cli/report.h"
 #include "cli/tensors.h"
 #include "core/ops/op.h"
 #include "formats/npy/npy.h"
-#include "viz/why.h"
 
 // As a step: no task makes the tensor.
 #define NEVER (-2)

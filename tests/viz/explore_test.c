@@ -1,9 +1,9 @@
 // States, causes, lenses, narrowing, searching and plots, with no window.
+#include "analysis/why.h"
 #include "tests/store/fixture.h"
 #include "tests/viz/fixture.h"
 #include "viz/search.h"
 #include "viz/tensor_facts.h"
-#include "viz/why.h"
 
 static weir_id task_on(int32_t rank, weir_id task) {
     return rank * SAMPLE_TASKS + task;

@@ -1,4 +1,4 @@
-#include "viz/why.h"
+#include "analysis/why.h"
 
 #include "analysis/step.h"
 

@@ -1,6 +1,6 @@
 // Following causes at a replay's cursor: what a task waits for, and what made an event possible.
-#ifndef WEIR_VIZ_WHY_H
-#define WEIR_VIZ_WHY_H
+#ifndef WEIR_ANALYSIS_WHY_H
+#define WEIR_ANALYSIS_WHY_H
 
 #include "analysis/replay.h"
 
