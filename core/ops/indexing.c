@@ -39,14 +39,14 @@ static bool split_gather(const weir_meta *x, const weir_meta *indices, int32_t a
                          weir_spread *out) {
     (void)x;
     bool own = split >= axis && split < axis + indices->ndim;
-    out[0] = own ? WEIR_BROADCAST : WEIR_SPLIT(split < axis ? split : split + 1 - indices->ndim);
-    out[1] = own ? WEIR_SPLIT(split - axis) : WEIR_BROADCAST;
+    out[!own] = WEIR_BROADCAST;
+    out[own] = WEIR_SPLIT(own ? split - axis : split < axis ? split : split + 1 - indices->ndim);
     return true;
 }
 
 static bool split_gather_elements(const weir_meta *x, const weir_meta *indices, int32_t axis,
                                   int32_t split, weir_spread *out) {
-    out[0] = split == axis ? WEIR_BROADCAST : WEIR_SPLIT(split);
+    out[0] = (weir_spread)(split == axis ? WEIR_BROADCAST : WEIR_SPLIT(split));
     out[1] = WEIR_SPLIT(split);
     return split == axis || x->dims[split] == indices->dims[split];
 }

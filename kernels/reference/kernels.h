@@ -79,9 +79,11 @@ typedef struct {
     int64_t first, length, stride;
 } weir_line;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `i` is a name that it declares
 #define WEIR_ALONG(i, line)                                                                        \
     for (int64_t i = (line).first; i < (line).first + (line).length * (line).stride;               \
          i += (line).stride)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Visits each line of input 0 along the op's axis.
 void weir_call_each_line(const weir_reference_call *call,

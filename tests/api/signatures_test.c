@@ -20,7 +20,8 @@ typedef struct {
 static weir_tensor *make_input(const trial *test, int32_t index) {
     const weir_op_example *example = test->example;
     const weir_meta *meta = &example->inputs[index];
-    weir_distribution spread = {.sbp = {{test->row ? test->row->spreads[index] : B}}};
+    weir_distribution spread = {
+        .sbp = {{(weir_spread)(test->row ? test->row->spreads[index] : B)}}};
     const weir_distribution *where = test->row ? &spread : NULL;
     if (weir_dtype_is_float(meta->dtype) || example->integers[1] == 0)
         return random_tensor(test->context, *meta, where, (uint64_t)index,

@@ -67,6 +67,7 @@ static weir_error *take_operands(weir_onnx_node *node, window *w) {
         return weir_fail(WEIR_UNSUPPORTED, "only windows over 1 or 2 axes are supported");
     if (w->axes == 1)
         WEIR_TRY(weir_onnx_need_metas(node));
+    w->operands[0] = node->inputs.at[0];
     for (int32_t i = 0; i < node->inputs.count; i++) {
         weir_meta meta = weir_onnx_meta(node, i);
         w->operands[i] = node->inputs.at[i];

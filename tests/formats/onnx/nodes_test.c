@@ -183,6 +183,7 @@ START_TEST(each_node_test_passes_or_is_refused) {
         try_case(found.gl_pathv[i], device, plain, helped);
     printf("%s: of %zu cases %d pass, and %d once shapes and the like are constants\n", device,
            found.gl_pathc, plain[PASSED], helped[PASSED]);
+    fflush(stdout); // a failed assertion would lose it
     globfree(&found);
     ck_assert_int_eq(helped[WRONG], 0);
     ck_assert_int_ge(plain[PASSED], LEAST_PASSED);
