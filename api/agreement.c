@@ -135,17 +135,17 @@ static weir_error *ask(weir_rank *rank, comparison *work, const void *offer, siz
 
 static weir_error *give_account(weir_rank *rank, comparison *work, int64_t index) {
     const weir_job *job = work->job;
-    const weir_node *node = index < job->nodes.count ? &job->nodes.at[index] : NULL;
-    const char *source = node ? weir_source_text(&work->arena, node->source) : NULL;
+    bool has_op = index<job->nodes.count, has_before = index> 0 && index <= job->nodes.count;
+    const char *source =
+        has_op ? weir_source_text(&work->arena, job->nodes.at[index].source) : NULL;
     weir_text text = {0};
-    if (node)
+    if (has_op)
         weir_node_describe(&text, job, (weir_id)index);
     else
         weir_text_printf(&text, "no more ops");
-    const char *rest[] = {node ? node->name : NULL,
-                          index > 0 && index <= job->nodes.count ? job->nodes.at[index - 1].name
-                                                                 : NULL,
-                          source, work->options_in_words.chars, work->settings};
+    const char *rest[] = {has_op ? job->nodes.at[index].name : NULL,
+                          has_before ? job->nodes.at[index - 1].name : NULL, source,
+                          work->options_in_words.chars, work->settings};
     for (int32_t i = 0; i < WEIR_LENGTH(rest); i++)
         weir_text_printf(&text, "%c%s", 0, rest[i] ? rest[i] : "");
     weir_error *error = text.failed

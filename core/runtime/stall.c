@@ -43,7 +43,8 @@ static void forget(weir_stall *stall) {
 weir_error *weir_stall_open(weir_stall *stall, const weir_census *census, const weir_waits *waits,
                             int64_t since_ns) {
     const weir_chain *gravest = weir_gravest_chain(waits);
-    if (stall->marks.count > 0)
+    // Other ranks may have moved since the awaited one stopped.
+    if (stall->marks.count > 0 && stall->marks.at[0].rank == weir_last_link(gravest)->rank)
         since_ns = stall->since_ns;
     forget(stall);
     weir_finding ending;

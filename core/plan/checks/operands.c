@@ -69,7 +69,8 @@ static misreading follow(const weir_plan *plan, const weir_task *task, const wei
             return (misreading){task, reg, weir_use_of(weir_sender_of(plan, reg)),
                                 weir_use_of(reg)};
     }
-    if (form->kernel.inputs || form->kernel.outputs)
+    if (task->kind == WEIR_TASK_COMPUTE || task->kind == WEIR_TASK_INPUT ||
+        task->kind == WEIR_TASK_OUTPUT)
         return follow_op(plan, task, form);
     // A relayout or a collective gives each tensor that it takes.
     for (int32_t i = 0; i < form->input_count && form->input_count + i < form->operands.count;
