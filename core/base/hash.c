@@ -2,18 +2,6 @@
 
 #include <string.h>
 
-// The constants are those of the SplitMix64 generator.
-static uint64_t scramble(uint64_t bits) {
-    bits += 0x9e3779b97f4a7c15U;
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9U;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebU;
-    return bits ^ (bits >> 31);
-}
-
-uint64_t weir_hash_int(uint64_t hash, int64_t value) {
-    return scramble(scramble(hash) ^ (uint64_t)value);
-}
-
 uint64_t weir_hash_bytes(uint64_t hash, const void *bytes, size_t length) {
     const unsigned char *next = bytes;
     hash = weir_hash_int(hash, (int64_t)length);
@@ -21,7 +9,7 @@ uint64_t weir_hash_bytes(uint64_t hash, const void *bytes, size_t length) {
         uint64_t word = 0;
         for (size_t i = start; i < length && i < start + 8; i++)
             word = word << 8 | next[i];
-        hash = scramble(hash ^ word);
+        hash = weir_scramble(hash ^ word);
     }
     return hash;
 }

@@ -5,9 +5,9 @@
 
 #include "core/job/element.h"
 #include "core/job/meta.h"
+#include "core/plan/checksum.h"
 
 #define CHUNK 2048
-#define GOLDEN 0x9E3779B1U
 
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
     !defined(__SANITIZE_THREAD__)
@@ -37,30 +37,10 @@ static planes planes_of(const weir_meta *meta, weir_layout layout) {
     return shape;
 }
 
-// A seed is linear in the position, so that a chunk's are one table plus a constant.
-static inline uint32_t seed_of(int64_t position) {
-    return (uint32_t)position * GOLDEN;
-}
-
-// Odd, so that a change in one element always changes the checksum.
-static inline uint32_t weight_of(uint32_t seed) {
-    return (seed ^ seed >> 15) | 1;
-}
-
-// A checksum is two sums of 32 bits. The upper one gives signs and exponents more effect.
-static uint64_t add_checksum(uint64_t checksum, uint32_t lower, uint32_t upper) {
-    return (uint32_t)(checksum + lower) | ((checksum >> 32) + upper) << 32;
-}
-
-static uint64_t add_word(uint64_t checksum, uint32_t bits, uint32_t seed) {
-    return add_checksum(checksum, bits * weight_of(seed), (bits >> 16) * weight_of(seed));
-}
-
 static void add_element(weir_stats *stats, weir_dtype dtype, const char *data, uint32_t seed) {
     uint64_t bits = 0;
     memcpy(&bits, data, weir_dtype_size(dtype));
-    stats->checksum = add_word(add_word(stats->checksum, (uint32_t)bits, seed),
-                               (uint32_t)(bits >> 32), ~seed * GOLDEN);
+    stats->checksum = weir_checksum_with(stats->checksum, bits, seed);
     double x = weir_load_real(dtype, data, 0);
     stats->elements++;
     stats->zeros += x == 0;
@@ -90,11 +70,12 @@ VECTORIZED static weir_stats of_finite_floats(const float *data, const uint32_t 
         max = x.real > max ? x.real : max;
         sum += x.real;
         zeros += x.real == 0;
-        uint32_t weight = weight_of(base + seeds[i]);
+        uint32_t weight = weir_checksum_weight(base + seeds[i]);
         lower += x.bits * weight;
         upper += (x.bits >> 16) * weight;
     }
-    return (weir_stats){min, max, sum, count, zeros, .checksum = add_checksum(0, lower, upper)};
+    return (weir_stats){min,   max,   sum,
+                        count, zeros, .checksum = weir_checksum_add(0, lower, upper)};
 }
 
 // Mends what of_finite_floats gave for other elements. Attention masks make this a common case.
@@ -127,7 +108,7 @@ static void fill_seeds(const planes *shape, uint32_t *seeds) {
     int64_t rows = shape->chunk_rows < shape->pixels ? shape->chunk_rows : shape->pixels;
     for (int64_t lane = 0; lane < shape->width; lane++)
         for (int64_t row = 0; row < rows; row++)
-            seeds[row * shape->width + lane] = seed_of(lane * shape->pixels + row);
+            seeds[row * shape->width + lane] = weir_checksum_seed(lane * shape->pixels + row);
 }
 
 weir_stats weir_stats_of_chunks(const weir_meta *meta, weir_layout layout, const void *data,
@@ -148,8 +129,8 @@ weir_stats weir_stats_of_chunks(const weir_meta *meta, weir_layout layout, const
             shape.channels - channel < shape.width ? shape.channels - channel : shape.width;
         const char *start =
             (const char *)data + (plane * shape.pixels + pixel) * shape.width * size;
-        uint32_t base =
-            seed_of((plane / shape.blocks * shape.channels + channel) * shape.pixels + pixel + 1);
+        uint32_t base = weir_checksum_seed(
+            (plane / shape.blocks * shape.channels + channel) * shape.pixels + pixel + 1);
         if (tuned && lanes == shape.width) {
             int32_t count = (int32_t)(rows * lanes);
             weir_stats part = of_finite_floats((const float *)start, seeds, base, count);
@@ -161,7 +142,7 @@ weir_stats weir_stats_of_chunks(const weir_meta *meta, weir_layout layout, const
         for (int64_t row = 0; row < rows; row++)
             for (int64_t lane = 0; lane < lanes; lane++)
                 add_element(&total, meta->dtype, start + (row * shape.width + lane) * size,
-                            base + seed_of(lane * shape.pixels + row));
+                            base + weir_checksum_seed(lane * shape.pixels + row));
     }
     return total;
 }
@@ -184,6 +165,6 @@ void weir_stats_merge(weir_stats *into, const weir_stats *part) {
     into->nans += part->nans;
     into->positive_infinities += part->positive_infinities;
     into->negative_infinities += part->negative_infinities;
-    into->checksum =
-        add_checksum(into->checksum, (uint32_t)part->checksum, (uint32_t)(part->checksum >> 32));
+    into->checksum = weir_checksum_add(into->checksum, (uint32_t)part->checksum,
+                                       (uint32_t)(part->checksum >> 32));
 }

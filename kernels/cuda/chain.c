@@ -24,7 +24,35 @@ static const step_rule rules[] = {
     {"tanh", WEIR_STEP_TANH},
     {"hard_sigmoid", WEIR_STEP_HARD_SIGMOID, .a_attr = "alpha", .b_attr = "beta"},
     {"hard_swish", WEIR_STEP_HARD_SWISH, 1.0 / 6, 0.5},
+    {"scale", WEIR_STEP_SCALE, .a_attr = "factor"},
+    {"gelu", WEIR_STEP_GELU, .a_attr = "approximate"},
+    {"exp", WEIR_STEP_EXP},
+    {"log", WEIR_STEP_LOG},
+    {"sqrt", WEIR_STEP_SQRT},
+    {"erf", WEIR_STEP_ERF},
+    {"abs", WEIR_STEP_ABS},
+    {"maximum", WEIR_STEP_MAXIMUM},
+    {"minimum", WEIR_STEP_MINIMUM},
+    {"relu_grad", WEIR_STEP_RELU_GRAD},
+    {"clip_grad", WEIR_STEP_CLIP_GRAD, .a_attr = "min", .b_attr = "max"},
+    {"leaky_relu_grad", WEIR_STEP_LEAKY_GRAD, .a_attr = "slope"},
+    {"sigmoid_grad", WEIR_STEP_SIGMOID_GRAD},
+    {"tanh_grad", WEIR_STEP_TANH_GRAD},
+    {"hard_sigmoid_grad", WEIR_STEP_HARD_SIGMOID_GRAD, .a_attr = "alpha", .b_attr = "beta"},
+    {"hard_swish_grad", WEIR_STEP_HARD_SWISH_GRAD},
+    {"gelu_grad", WEIR_STEP_GELU_GRAD, .a_attr = "approximate"},
 };
+
+static const step_rule *find_rule(const char *op) {
+    for (int32_t i = 0; i < WEIR_LENGTH(rules); i++)
+        if (strcmp(rules[i].op, op) == 0)
+            return &rules[i];
+    return NULL;
+}
+
+bool weir_cuda_is_step(const char *op) {
+    return find_rule(op) != NULL;
+}
 
 // For an operand that broadcasts by NumPy's rule, rather than lying along one axis of the output.
 #define BROADCAST (-1)
@@ -65,10 +93,7 @@ static bool add_step(const weir_kernel_spec *spec, weir_cuda_step step, int32_t 
 
 static bool add_stage(const weir_kernel_spec *spec, int32_t index, weir_cuda_chain *chain) {
     const weir_stage *stage = &spec->stages[index];
-    const step_rule *rule = NULL;
-    for (int32_t i = 0; i < WEIR_LENGTH(rules); i++)
-        if (strcmp(rules[i].op, stage->op->name) == 0)
-            rule = &rules[i];
+    const step_rule *rule = find_rule(stage->op->name);
     if (!rule)
         return false;
     // The side on which the chain's value comes in.
@@ -78,8 +103,8 @@ static bool add_stage(const weir_kernel_spec *spec, int32_t index, weir_cuda_cha
     weir_cuda_step step = {
         .kind = rule->kind,
         .swapped = side == 1,
-        .a = rule->a_attr ? weir_attrs_real(stage->attrs, rule->a_attr) : rule->a,
-        .b = rule->b_attr ? weir_attrs_real(stage->attrs, rule->b_attr) : rule->b,
+        .a = rule->a_attr ? weir_cuda_number(stage->attrs, rule->a_attr) : rule->a,
+        .b = rule->b_attr ? weir_cuda_number(stage->attrs, rule->b_attr) : rule->b,
     };
     int32_t operand = stage->input_count == 2 ? stage->inputs[1 - side] : WEIR_CHAINED;
     return add_step(spec, step, operand, BROADCAST, chain);
@@ -123,8 +148,8 @@ bool weir_cuda_chain_after_product(const weir_kernel_spec *spec, int32_t bias_ax
 }
 
 weir_error *weir_cuda_chain_load(weir_cuda_chain *chain) {
-    return weir_cuda_grid_init(&chain->grid, weir_cuda_map_entry(chain->dtype, chain->wide),
-                               chain->params.count, WEIR_CUDA_BLOCK * weir_cuda_width(chain->wide));
+    return weir_cuda_grid_of_packs(&chain->grid, weir_cuda_map_entry(chain->dtype, chain->wide),
+                                   chain->params.count, chain->wide);
 }
 
 void weir_cuda_chain_bind(const weir_cuda_chain *chain, int32_t first, const weir_launch_args *args,

@@ -1,5 +1,6 @@
-// Convolution through cuDNN's graph API: a graph of the convolution and perhaps its epilogue, and
-// an execution plan for each engine that the heuristics suggest and the device's options allow.
+// Convolution and its gradients through cuDNN's graph API: a graph of the convolution and perhaps
+// its epilogue, and an execution plan for each engine that the heuristics suggest and the device's
+// options allow.
 #include <stdlib.h>
 #include <string.h>
 
@@ -103,6 +104,26 @@ static weir_error *add_result(conv_method *conv, descriptor *out) {
     return add_tensor(conv, last ? Y : BOUND + conv->operations.count, &conv->problem->y.meta, out);
 }
 
+// What cuDNN calls the operation of one direction, and the problem's tensors in it.
+typedef struct {
+    cudnnBackendDescriptorType_t type;
+    cudnnBackendAttributeName_t window, alpha, beta, x, w, y;
+} operation_names;
+
+#define NAMES(type, prefix, x, w, y)                                                               \
+    {                                                                                              \
+        CUDNN_BACKEND_OPERATION_CONVOLUTION_##type##_DESCRIPTOR, prefix##CONV_DESC, prefix##ALPHA, \
+            prefix##BETA, prefix##x, prefix##w, prefix##y                                          \
+    }
+
+static const operation_names directions[] = {
+    [WEIR_CONV_FORWARD] = NAMES(FORWARD, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_, X, W, Y),
+    [WEIR_CONV_INPUT_GRAD] =
+        NAMES(BACKWARD_DATA, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_, DY, W, DX),
+    [WEIR_CONV_WEIGHT_GRAD] =
+        NAMES(BACKWARD_FILTER, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_, DY, X, DW),
+};
+
 static weir_error *add_convolution(conv_method *conv, descriptor *result) {
     const weir_cuda_problem *problem = conv->problem;
     cudnnDataType_t type = compute_type(conv);
@@ -119,23 +140,23 @@ static weir_error *add_convolution(conv_method *conv, descriptor *result) {
     descriptor window, x, w, operation;
     WEIR_TRY(build(conv, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR, geometry, WEIR_LENGTH(geometry),
                    &window));
-    // cuDNN infers the groups from the channels of these two.
+    // cuDNN infers the groups from the tensors' channels.
     WEIR_TRY(add_tensor(conv, X, &problem->x.meta, &x));
     WEIR_TRY(add_tensor(conv, W, &problem->w.meta, &w));
     WEIR_TRY(add_result(conv, result));
     // The scales must have the compute type: cuDNN accepts the other, and then misreads it.
     cudnnBackendAttributeType_t scale =
         type == CUDNN_DATA_DOUBLE ? CUDNN_TYPE_DOUBLE : CUDNN_TYPE_FLOAT;
+    const operation_names *names = &directions[problem->direction];
     attribute attributes[] = {
-        LINK(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, window),
-        LINK(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, x),
-        LINK(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, w),
-        LINK(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, *result),
-        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, scale, 1, weir_cuda_scale(problem, true)},
-        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, scale, 1, weir_cuda_scale(problem, false)},
+        LINK(names->window, window),
+        LINK(names->x, x),
+        LINK(names->w, w),
+        LINK(names->y, *result),
+        {names->alpha, scale, 1, weir_cuda_scale(problem, true)},
+        {names->beta, scale, 1, weir_cuda_scale(problem, false)},
     };
-    WEIR_TRY(build(conv, CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR, attributes,
-                   WEIR_LENGTH(attributes), &operation));
+    WEIR_TRY(build(conv, names->type, attributes, WEIR_LENGTH(attributes), &operation));
     WEIR_PUSH(&conv->arena, conv->operations, operation);
     return NULL;
 }
@@ -339,10 +360,12 @@ weir_error *weir_cuda_make_cudnn_conv(const weir_cuda_problem *problem,
         recipe->fused ? problem->epilogue : (weir_cuda_epilogue){.residual = WEIR_CHAINED};
     conv->base = (weir_cuda_method){
         .steps_done = conv->epilogue.steps,
-        .weights = box_for(conv, &problem->w.meta),
+
         .run = run,
         .destroy = destroy,
     };
+    if (problem->direction != WEIR_CONV_WEIGHT_GRAD)
+        conv->base.weights = box_for(conv, &problem->w.meta);
     if (weir_meta_elements(&problem->x.meta) == 0 || weir_meta_elements(&problem->w.meta) == 0)
         return weir_fail(WEIR_UNSUPPORTED, "cuDNN takes no empty tensors");
     WEIR_TRY(build_graph(conv));

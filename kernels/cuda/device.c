@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/cuda/nccl.h"
+
 #define OLDEST_CAPABILITY 8
 
 weir_error *weir_cuda_status(cudaError_t status, const char *call) {
@@ -110,6 +112,9 @@ static weir_error *start(weir_cuda_device *device, const weir_device_params *par
              device->tf32 ? ", TF32" : "", device->deterministic ? ", deterministic" : "");
     WEIR_TRY(weir_cuda_enter(device));
     WEIR_TRY(WEIR_CUBLAS(cublasLtCreate, &device->cublas));
+    WEIR_TRY(WEIR_CUDA(cudaMallocHost, (void **)&device->reported, sizeof *device->reported));
+    *device->reported = (weir_cuda_bad_index){0};
+    WEIR_TRY(weir_cuda_load_unprepared());
     return weir_cuda_lane_open(&device->lane);
 }
 
@@ -118,6 +123,7 @@ weir_error *weir_cuda_open(const weir_device_params *params, weir_device **out) 
     WEIR_NEED(device);
     device->base.backend = &weir_backend_module;
     pthread_mutex_init(&device->lock, NULL);
+    pthread_mutex_init(&device->report_lock, NULL);
     weir_error *error = start(device, params);
     if (error)
         weir_cuda_close(&device->base);
@@ -131,10 +137,13 @@ void weir_cuda_close(weir_device *base) {
     if (device->cublas) {
         cudaSetDevice(device->ordinal);
         weir_cuda_lane_close(&device->lane);
+        if (device->reported)
+            cudaFreeHost(device->reported);
         cublasLtDestroy(device->cublas);
     }
     weir_arena_free(&device->arena);
     pthread_mutex_destroy(&device->lock);
+    pthread_mutex_destroy(&device->report_lock);
     free(device);
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/base/map.h"
 #include "core/plan/backend.h"
+#include "kernels/cuda/gpu/indices.h"
 
 // Where work is launched: a non-blocking stream, and the cuDNN handle bound to it.
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     cudnnHandle_t cudnn;
     // The training step. Kernels read it on the GPU, so that a replay can be given a new one.
     int64_t *step;
+    struct weir_cuda_waiting_updates *updates; // of a queue's lane
 } weir_cuda_lane;
 
 typedef struct {
@@ -24,6 +26,12 @@ typedef struct {
     uint8_t uuid[16];
     bool tf32, deterministic, log_tuning;
     cublasLtHandle_t cublas;
+
+    weir_cuda_bad_index *reported; // pinned, for kernels to write
+    pthread_mutex_t report_lock;   // guards the next three: the latest report, and how many came
+    weir_cuda_bad_index bad_index;
+    weir_label bad_task;
+    int64_t bad_indices;
 
     pthread_mutex_t lock; // held while a kernel is tuned; guards the rest
     weir_cuda_lane lane;

@@ -55,6 +55,6 @@ weir_error *weir_cuda_make_direct_conv(const weir_cuda_problem *problem,
     };
     bool wide = problem->chain.wide && params->channels_last && params->group_inputs == 1 &&
                 params->group_outputs == 1 && w[0] % WEIR_CUDA_WIDTH == 0;
-    return weir_cuda_grid_init(&direct->grid, weir_cuda_conv_entry(problem->y.meta.dtype, wide),
-                               params->count, WEIR_CUDA_BLOCK * weir_cuda_width(wide));
+    return weir_cuda_grid_of_packs(&direct->grid, weir_cuda_conv_entry(problem->y.meta.dtype, wide),
+                                   params->count, wide);
 }

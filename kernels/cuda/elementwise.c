@@ -1,18 +1,6 @@
-// Activations, arithmetic and batch norm, fused into one pass over memory; and casts.
+// Activations, arithmetic and batch norm, fused into one pass over memory; and dropout.
 #include "kernels/cuda/chain.h"
 #include "kernels/cuda/family.h"
-
-// The output follows the first input that is as large, and may take its memory.
-static void choose_chain(const weir_cuda_device *device, weir_kernel_spec *spec,
-                         weir_kernel_choice *choice) {
-    (void)device;
-    for (int32_t i = 0; i < spec->input_count && choice->in_place < 0; i++) {
-        if (weir_same_meta(&spec->inputs[i].meta, &spec->outputs[0].meta)) {
-            spec->outputs[0].layout = spec->inputs[i].layout;
-            choice->in_place = i;
-        }
-    }
-}
 
 static bool accepts_chain(const weir_kernel_spec *spec) {
     weir_cuda_chain chain;
@@ -33,7 +21,7 @@ static weir_error *launch_chain(void *state, const weir_cuda_lane *lane,
 
 const weir_cuda_family weir_cuda_elementwise = {
     .fuses = true,
-    .choose = choose_chain,
+    .choose = weir_cuda_follow_twin,
     .accepts = accepts_chain,
     .state_bytes = sizeof(weir_cuda_chain),
     .prepare = prepare_chain,
@@ -41,33 +29,49 @@ const weir_cuda_family weir_cuda_elementwise = {
 };
 
 typedef struct {
-    weir_cuda_cast_params params;
+    weir_cuda_dropout_params params;
     weir_cuda_grid grid;
-} cast_kernel;
+} dropout_kernel;
 
-static weir_error *prepare_cast(weir_cuda_device *device, const weir_kernel_spec *spec,
-                                void *state) {
+static weir_error *prepare_dropout(weir_cuda_device *device, const weir_kernel_spec *spec,
+                                   void *state) {
     (void)device;
-    cast_kernel *cast = state;
-    cast->params.count = (uint32_t)weir_meta_elements(&spec->outputs[0].meta);
-    cast->params.from = spec->inputs[0].meta.dtype;
-    cast->params.to = spec->outputs[0].meta.dtype;
-    return weir_cuda_grid_init(&cast->grid, weir_cuda_cast_entry(), cast->params.count,
-                               WEIR_CUDA_BLOCK);
+    dropout_kernel *dropout = state;
+    const weir_operand *y = &spec->outputs[0];
+    weir_cuda_dropout_params *params = &dropout->params;
+    params->count = weir_cuda_count(y);
+    params->seed = weir_cuda_int(spec, "seed");
+    params->rate = weir_cuda_real(spec, "rate");
+    for (int32_t axis = y->meta.ndim - 1; axis >= 0; axis--) {
+        params->axes[params->axis_count++] = (weir_cuda_logical_axis){
+            .axis = weir_cuda_axis_of(y->meta.dims[axis]),
+            .run = (uint32_t)y->share.micro_run,
+            .runs_apart = axis == y->share.micro_axis ? (uint32_t)y->share.micro_batches : 0,
+            .start = y->share.start[axis],
+            .stride = weir_meta_span(weir_operand_whole(y), axis + 1, y->meta.ndim),
+        };
+    }
+    bool wide = y->meta.ndim > 0 && !params->axes[0].runs_apart &&
+                weir_cuda_fits_packs(y->meta.dtype, params->axes[0].axis.extent);
+    return weir_cuda_grid_of_packs(&dropout->grid, weir_cuda_dropout_entry(y->meta.dtype, wide),
+                                   params->count, wide);
 }
 
-static weir_error *launch_cast(void *state, const weir_cuda_lane *lane,
-                               const weir_launch_args *args) {
-    cast_kernel *cast = state;
-    cast->params.x = args->inputs[0].data;
-    cast->params.y = args->outputs[0].data;
-    return weir_cuda_grid_launch(&cast->grid, lane, &cast->params);
+static weir_error *launch_dropout(void *state, const weir_cuda_lane *lane,
+                                  const weir_launch_args *args) {
+    dropout_kernel *dropout = state;
+    dropout->params.x = args->inputs[0].data;
+    dropout->params.y = args->outputs[0].data;
+    dropout->params.step = lane->step;
+    dropout->params.micro_batch = args->micro_batch;
+    return weir_cuda_grid_launch(&dropout->grid, lane, &dropout->params);
 }
 
-const weir_cuda_family weir_cuda_cast = {
-    .choose = weir_cuda_follow_input,
-    .accepts = weir_cuda_keeps_layout,
-    .state_bytes = sizeof(cast_kernel),
-    .prepare = prepare_cast,
-    .launch = launch_cast,
+const weir_cuda_family weir_cuda_dropout = {
+    .reads_step = true,
+    .choose = weir_cuda_plain_in_place,
+    .accepts = weir_cuda_is_plain,
+    .state_bytes = sizeof(dropout_kernel),
+    .prepare = prepare_dropout,
+    .launch = launch_dropout,
 };

@@ -39,6 +39,8 @@ static weir_error *describe_operation(gemm_method *gemm) {
                          dtype == WEIR_F64 ? CUDA_R_64F : CUDA_R_32F));
     int32_t transform = problem->matrices.w_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
     WEIR_TRY(SET(MatmulDesc, &gemm->operation, CUBLASLT_MATMUL_DESC_TRANSA, transform));
+    transform = problem->matrices.x_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+    WEIR_TRY(SET(MatmulDesc, &gemm->operation, CUBLASLT_MATMUL_DESC_TRANSB, transform));
     bool bias = gemm->epilogue.bias, relu = gemm->epilogue.relu;
     uint32_t epilogue = bias   ? relu ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_BIAS
                         : relu ? CUBLASLT_EPILOGUE_RELU
@@ -122,7 +124,10 @@ static weir_error *run_empty(weir_cuda_method *method, int32_t variant, const we
                              const weir_launch_args *args, weir_cuda_factors factors) {
     (void)variant;
     (void)factors;
-    size_t bytes = weir_meta_bytes(&((gemm_method *)method)->problem->y.meta);
+    const weir_cuda_problem *problem = ((gemm_method *)method)->problem;
+    const weir_cuda_matrices *size = &problem->matrices;
+    size_t bytes =
+        (size_t)(size->batch * size->m * size->n) * weir_dtype_size(problem->y.meta.dtype);
     return WEIR_CUDA(cudaMemsetAsync, args->outputs[0].data, 0, bytes, lane->stream);
 }
 
@@ -149,7 +154,8 @@ weir_error *weir_cuda_make_gemm(const weir_cuda_problem *problem, const weir_cud
     WEIR_TRY(describe_operation(gemm));
     WEIR_TRY(describe_matrix(gemm, &gemm->w, size->w_transposed ? size->k : size->n,
                              size->w_transposed ? size->n : size->k, w_run->stride));
-    WEIR_TRY(describe_matrix(gemm, &gemm->x, size->k, size->m, x_run->stride));
+    WEIR_TRY(describe_matrix(gemm, &gemm->x, size->x_transposed ? size->m : size->k,
+                             size->x_transposed ? size->k : size->m, x_run->stride));
     WEIR_TRY(describe_matrix(gemm, &gemm->y, size->n, size->m, size->m * size->n));
     return ask_heuristic(gemm, variants);
 }

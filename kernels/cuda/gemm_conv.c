@@ -1,6 +1,7 @@
-// An ungrouped, channels-last convolution as one matrix product. Unless each window is one pixel of
-// the input, the windows are first unfolded into the rows of a matrix in the workspace. Without
-// tensor cores that beats cuDNN, which transposes to NCHW and back and does not split a deep sum.
+// An ungrouped, channels-last convolution, or either gradient, as one matrix product. Unless each
+// window is one pixel of the input, the windows are the rows of a matrix in the workspace: it is
+// unfolded from x first, or folded into x's gradient afterwards. Without tensor cores that beats
+// cuDNN, which transposes to NCHW and back and does not split a deep sum.
 #include <stdlib.h>
 
 #include "kernels/cuda/product.h"
@@ -18,13 +19,22 @@ typedef struct {
 static weir_error *run(weir_cuda_method *method, int32_t variant, const weir_cuda_lane *lane,
                        const weir_launch_args *args, weir_cuda_factors factors) {
     gemm_conv *conv = (gemm_conv *)method;
+    if (conv->unfolded_bytes == 0)
+        return conv->gemm->run(conv->gemm, variant, lane, args, factors);
     weir_launch_args rest = *args;
-    if (conv->unfolded_bytes > 0) {
-        conv->params.x = factors.x;
-        factors.x = conv->params.y = args->workspace;
-        rest.workspace = (char *)args->workspace + conv->unfolded_bytes;
-        WEIR_TRY(weir_cuda_grid_launch(&conv->grid, lane, &conv->params));
+    weir_view unfolded = {args->workspace};
+    rest.workspace = (char *)args->workspace + conv->unfolded_bytes;
+    if (conv->product.direction == WEIR_CONV_INPUT_GRAD) {
+        rest.outputs = &unfolded;
+        conv->params.x = unfolded.data;
+        conv->params.y = args->outputs[0].data;
+        WEIR_TRY(conv->gemm->run(conv->gemm, variant, lane, &rest, factors));
+        return weir_cuda_grid_launch(&conv->grid, lane, &conv->params);
     }
+    const void **image = conv->product.direction == WEIR_CONV_FORWARD ? &factors.x : &factors.w;
+    conv->params.x = *image;
+    *image = conv->params.y = unfolded.data;
+    WEIR_TRY(weir_cuda_grid_launch(&conv->grid, lane, &conv->params));
     return conv->gemm->run(conv->gemm, variant, lane, &rest, factors);
 }
 
@@ -35,23 +45,35 @@ static void destroy(weir_cuda_method *method) {
     free(conv);
 }
 
-static weir_error *prepare_unfolding(gemm_conv *conv) {
+static weir_error *prepare_unfolding(gemm_conv *conv, const weir_meta *image, int64_t count) {
     weir_cuda_problem *product = &conv->product;
-    weir_dtype dtype = product->y.meta.dtype;
-    int64_t count = product->matrices.m * product->matrices.k, channels = product->x.meta.dims[1];
+    weir_dtype dtype = image->dtype;
     if ((size_t)count > product->workspace_limit / weir_dtype_size(dtype))
         return weir_fail(WEIR_UNSUPPORTED, "its unfolded input would not fit the workspace");
     conv->unfolded_bytes = weir_cuda_aligned((size_t)count * weir_dtype_size(dtype));
     product->workspace_limit -= conv->unfolded_bytes;
+    bool folds = product->direction == WEIR_CONV_INPUT_GRAD,
+         wide = weir_cuda_fits_packs(dtype, image->dims[1]);
     conv->params = (weir_cuda_unfold_params){
-        .count = (uint32_t)count,
-        .channels = weir_cuda_axis_of(channels),
+        .count = (uint32_t)(folds ? weir_meta_elements(image) : count),
+        .channels = weir_cuda_axis_of(image->dims[1]),
         .rows = product->rows,
         .columns = product->columns,
     };
-    bool wide = dtype == WEIR_F32 && channels % WEIR_CUDA_WIDTH == 0;
-    return weir_cuda_grid_init(&conv->grid, weir_cuda_unfold_entry(dtype, wide), count,
-                               WEIR_CUDA_BLOCK * weir_cuda_width(wide));
+    return weir_cuda_grid_of_packs(
+        &conv->grid, (folds ? weir_cuda_fold_entry : weir_cuda_unfold_entry)(dtype, wide),
+        conv->params.count, wide);
+}
+
+static weir_cuda_matrices as_matrices(weir_cuda_direction direction, int64_t windows,
+                                      int64_t outputs, int64_t depth) {
+    if (direction == WEIR_CONV_FORWARD)
+        return weir_cuda_one_matrix(windows, outputs, depth);
+    if (direction == WEIR_CONV_INPUT_GRAD)
+        return weir_cuda_one_matrix(windows, depth, outputs);
+    weir_cuda_matrices matrices = weir_cuda_one_matrix(outputs, depth, windows);
+    matrices.x_transposed = true;
+    return matrices;
 }
 
 weir_error *weir_cuda_make_gemm_conv(const weir_cuda_problem *problem,
@@ -61,17 +83,22 @@ weir_error *weir_cuda_make_gemm_conv(const weir_cuda_problem *problem,
     WEIR_NEED(conv);
     *out = &conv->base;
     conv->base = (weir_cuda_method){.run = run, .destroy = destroy};
-    const int64_t *w = problem->w.meta.dims;
+    weir_cuda_conv_parts parts = weir_cuda_parts_of(problem);
+    const weir_meta *w = &parts.weights->meta, *y = &parts.output->meta;
+    int64_t windows = y->dims[0] * y->dims[2] * y->dims[3], depth = weir_meta_span(w, 1, 4);
+    bool pointwise = weir_cuda_is_pointwise(&problem->rows, &problem->columns);
+    if (!pointwise && recipe->fused && problem->direction == WEIR_CONV_INPUT_GRAD)
+        return weir_fail(WEIR_UNSUPPORTED, "its result has to be folded first");
     conv->product = *problem;
-    conv->product.matrices =
-        weir_cuda_one_matrix(weir_meta_elements(&problem->y.meta) / w[0], w[0], w[1] * w[2] * w[3]);
-    conv->product.matrices.w_transposed = !recipe->outputs_last;
-    conv->base.weights =
-        recipe->outputs_last
-            ? weir_cuda_outputs_last(&problem->w.meta)
-            : weir_cuda_box_of(&(weir_operand){problem->w.meta, problem->y.layout});
-    if (!weir_cuda_is_pointwise(&problem->rows, &problem->columns))
-        WEIR_TRY(prepare_unfolding(conv));
+    conv->product.matrices = as_matrices(problem->direction, windows, w->dims[0], depth);
+    conv->product.matrices.w_transposed =
+        problem->direction == WEIR_CONV_FORWARD && !recipe->outputs_last;
+    if (problem->direction != WEIR_CONV_WEIGHT_GRAD)
+        conv->base.weights = recipe->outputs_last
+                                 ? weir_cuda_outputs_last(w)
+                                 : weir_cuda_box_of(&(weir_operand){*w, problem->y.layout});
+    if (!pointwise)
+        WEIR_TRY(prepare_unfolding(conv, &parts.input->meta, windows * depth));
     WEIR_TRY(weir_cuda_make_gemm(&conv->product, recipe, variants, &conv->gemm));
     conv->base.steps_done = conv->gemm->steps_done;
     conv->base.variant_count = conv->gemm->variant_count;

@@ -7,6 +7,11 @@ weir_error *weir_cuda_grid_init(weir_cuda_grid *grid, const void *entry, int64_t
     return WEIR_CUDA(cudaFuncGetAttributes, &attributes, entry);
 }
 
+weir_error *weir_cuda_grid_of_packs(weir_cuda_grid *grid, const void *entry, int64_t elements,
+                                    bool wide) {
+    return weir_cuda_grid_init(grid, entry, elements, WEIR_CUDA_BLOCK * weir_cuda_width(wide));
+}
+
 weir_error *weir_cuda_grid_launch(const weir_cuda_grid *grid, const weir_cuda_lane *lane,
                                   void *params) {
     if (grid->blocks == 0)

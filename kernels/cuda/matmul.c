@@ -1,4 +1,4 @@
-// linear and matmul.
+// linear, its weights' gradient, and the three kinds of matmul.
 #include "kernels/cuda/family.h"
 #include "kernels/cuda/product.h"
 
@@ -20,8 +20,8 @@ static void choose(const weir_cuda_device *device, weir_kernel_spec *spec,
 
 static bool accepts(const weir_kernel_spec *spec) {
     weir_cuda_chain chain;
-    return weir_cuda_is_float(spec) && weir_cuda_is_plain(spec) &&
-           spec->inputs[1].layout == WEIR_LAYOUT_PLAIN &&
+    return weir_cuda_is_float(spec) && spec->inputs[0].layout == WEIR_LAYOUT_PLAIN &&
+           weir_cuda_keeps_layout(spec) && spec->inputs[1].layout == WEIR_LAYOUT_PLAIN &&
            weir_cuda_chain_after_product(spec, last_axis(spec), &chain);
 }
 
@@ -38,11 +38,15 @@ static weir_cuda_walk walk_batch(const weir_operand *operand, const weir_meta *r
 static weir_cuda_matrices describe(const weir_kernel_spec *spec) {
     const weir_meta *x = &spec->inputs[0].meta, *w = &spec->inputs[1].meta;
     const weir_meta *y = &spec->outputs[0].meta;
-    int64_t n = y->dims[y->ndim - 1], k = x->dims[x->ndim - 1];
+    bool over_rows = weir_cuda_op_is(spec, "linear_weight_grad"),
+         flipped = weir_cuda_op_is(spec, "matmul_tn");
+    int64_t k = over_rows ? weir_meta_span(x, 0, x->ndim - 1) : x->dims[x->ndim - 1 - flipped];
+    weir_cuda_matrices matrices =
+        weir_cuda_one_matrix(weir_meta_span(y, 0, y->ndim - 1), y->dims[y->ndim - 1], k);
+    matrices.x_transposed = over_rows || flipped;
+    matrices.w_transposed = weir_cuda_op_is(spec, "linear") || weir_cuda_op_is(spec, "matmul_nt");
     // With one w for all of the batch, the rows of x make one tall matrix.
-    weir_cuda_matrices matrices = weir_cuda_one_matrix(weir_meta_span(y, 0, y->ndim - 1), n, k);
-    matrices.w_transposed = weir_cuda_op_is(spec, "linear");
-    if (weir_meta_span(w, 0, w->ndim - 2) == 1)
+    if (over_rows || (!flipped && weir_meta_span(w, 0, w->ndim - 2) == 1))
         return matrices;
     matrices.m = y->dims[y->ndim - 2];
     matrices.batch = weir_meta_span(y, 0, y->ndim - 2);

@@ -24,20 +24,39 @@ if fs.exists(toolkit / 'lib64' / cudnn_graph_library)
   cudnn_graph_library = toolkit / 'lib64' / cudnn_graph_library
 endif
 
-cuda_kernel_names = ['elementwise', 'movement', 'reduction', 'window']
+cuda_kernel_names = [
+  'channels',
+  'elementwise',
+  'general',
+  'lookup',
+  'movement',
+  'reduction',
+  'rows',
+  'stats',
+  'update',
+  'window',
+  'window_grad',
+]
 cuda_host_sources = files(
+  'batch_norm.c',
   'chain.c',
   'conv.c',
   'cudnn_conv.c',
   'device.c',
   'direct_conv.c',
+  'direct_grad.c',
   'elementwise.c',
+  'families.c',
   'family.c',
+  'formula.c',
   'gemm.c',
   'gemm_conv.c',
   'graphs.c',
+  'indices.c',
   'launch.c',
+  'lookup.c',
   'matmul.c',
+  'micro.c',
   'module.c',
   'move.c',
   'movement.c',
@@ -46,9 +65,13 @@ cuda_host_sources = files(
   'product.c',
   'queue.c',
   'reduction.c',
+  'rows.c',
   'slices.c',
   'staging.c',
+  'stats.c',
+  'sums.c',
   'tuning.c',
+  'update.c',
   'walk.c',
   'window.c',
 )
@@ -62,7 +85,7 @@ nvcc_args = [
   '-std=c++17', '-O2', '-lineinfo',
   '-gencode=arch=compute_80,code=sm_80',
   '-gencode=arch=compute_90,code=[sm_90,compute_90]',
-  '-Xptxas=--warn-on-spills,--warn-on-local-memory-usage',
+  '-Xptxas=--warn-on-spills',
   '-Xcompiler=-fPIC,-fvisibility=hidden,-fno-exceptions,-fno-threadsafe-statics,-Wall,-Wextra',
   '-I' + meson.project_source_root(), '-I' + meson.project_source_root() / 'include',
 ]
@@ -71,11 +94,13 @@ if get_option('werror')
 endif
 cuda_kernels = []
 foreach name : cuda_kernel_names
+  # CUDA's own sine keeps an array, for large arguments.
+  no_arrays = name == 'general' ? [] : ['-Xptxas=--warn-on-local-memory-usage']
   cuda_kernels += custom_target(
     input: 'gpu' / name + '.cu',
     output: name + '.cu.o',
     depfile: name + '.cu.d',
-    command: [nvcc, nvcc_args, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+    command: [nvcc, nvcc_args, no_arrays, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
   )
 endforeach
 

@@ -1,43 +1,10 @@
-// The cuda backend's entry points for kernels, and the table from op names to families.
+// The cuda backend's entry points for kernels.
 #include <nvtx3/nvToolsExt.h>
 #include <stdlib.h>
 
 #include "kernels/cuda/family.h"
 #include "kernels/cuda/nccl.h"
 #include "kernels/cuda/tuning.h"
-
-static const struct {
-    const char *op;
-    const weir_cuda_family *family;
-} families[] = {
-    {"conv2d", &weir_cuda_conv},
-    {"linear", &weir_cuda_matmul},
-    {"matmul", &weir_cuda_matmul},
-    {"max_pool2d", &weir_cuda_pool},
-    {"avg_pool2d", &weir_cuda_pool},
-    {"reduce_mean", &weir_cuda_reduce},
-    {"reduce_sum", &weir_cuda_reduce},
-    {"softmax", &weir_cuda_softmax},
-    {"batch_norm", &weir_cuda_elementwise},
-    {"add", &weir_cuda_elementwise},
-    {"sub", &weir_cuda_elementwise},
-    {"mul", &weir_cuda_elementwise},
-    {"div", &weir_cuda_elementwise},
-    {"relu", &weir_cuda_elementwise},
-    {"sigmoid", &weir_cuda_elementwise},
-    {"tanh", &weir_cuda_elementwise},
-    {"hard_swish", &weir_cuda_elementwise},
-    {"clip", &weir_cuda_elementwise},
-    {"leaky_relu", &weir_cuda_elementwise},
-    {"hard_sigmoid", &weir_cuda_elementwise},
-    {"cast", &weir_cuda_cast},
-    {"identity", &weir_cuda_identity},
-    {"reshape", &weir_cuda_reshape},
-    {"transpose", &weir_cuda_transpose},
-    {"slice", &weir_cuda_regions},
-    {"pad", &weir_cuda_regions},
-    {"concat", &weir_cuda_regions},
-};
 
 typedef struct {
     const weir_cuda_family *family;
@@ -58,15 +25,12 @@ static bool addressable(const weir_operand *operands, int32_t count) {
 
 // NULL if none could take the spec.
 static const weir_cuda_family *find_family(const weir_kernel_spec *spec) {
-    if (spec->input_count < 1 || spec->output_count != 1 ||
-        !addressable(spec->inputs, spec->input_count) || !addressable(spec->outputs, 1))
+    if (!addressable(spec->inputs, spec->input_count) ||
+        !addressable(spec->outputs, spec->output_count))
         return NULL;
-    for (int32_t i = 0; i < WEIR_LENGTH(families); i++)
-        if (weir_cuda_op_is(spec, families[i].op))
-            return spec->stage_count == 1 || families[i].family->fuses ? families[i].family : NULL;
-    return NULL;
+    const weir_cuda_family *family = weir_cuda_family_for(spec);
+    return family && (spec->stage_count == 1 || family->fuses) ? family : NULL;
 }
-
 static bool accepts(const weir_cuda_family *family, const weir_kernel_spec *spec) {
     return family && (!family->accepts || family->accepts(spec));
 }
@@ -116,7 +80,8 @@ static weir_error *prepare(weir_device *base, const weir_kernel_spec *spec, weir
 static weir_error *launch(weir_queue *on, weir_kernel *handle, const weir_launch_args *args) {
     weir_cuda_queue *queue = (weir_cuda_queue *)on;
     cuda_kernel *kernel = (cuda_kernel *)handle;
-    WEIR_TRY(weir_cuda_queue_enter(queue));
+    WEIR_TRY(kernel->family->gathers ? weir_cuda_enter(queue->device)
+                                     : weir_cuda_queue_enter(queue));
     if (kernel->family->reads_step)
         WEIR_TRY(weir_cuda_queue_set_step(queue, args->step));
     nvtxRangePushA(args->name ? args->name : "kernel");
@@ -128,6 +93,7 @@ static weir_error *launch(weir_queue *on, weir_kernel *handle, const weir_launch
 const weir_backend weir_backend_module = {
     .abi = WEIR_BACKEND_ABI,
     .name = "cuda",
+    .gathers_updates = true,
     .open = weir_cuda_open,
     .close = weir_cuda_close,
     .alloc = weir_cuda_alloc,
@@ -147,6 +113,7 @@ const weir_backend weir_backend_module = {
     .replay = weir_cuda_replay,
     .discard_capture = weir_cuda_discard_capture,
     .boxing = &weir_cuda_boxing,
+    .measure = weir_cuda_measure,
     .list_choices = weir_cuda_list_choices,
     .adopt_choices = weir_cuda_adopt_choices,
 };

@@ -27,17 +27,21 @@ static weir_error *init_transposed(weir_cuda_move *move, size_t size) {
                                move->strided.count / (rows * columns) * down * across, 1);
 }
 
-static weir_error *init_strided(weir_cuda_move *move, size_t size) {
-    bool wide = size == sizeof(float) && weir_cuda_walk_is_wide(&move->strided.x.walk) &&
-                weir_cuda_walk_is_wide(&move->strided.to) &&
-                (move->from_offset | move->to_offset) % (WEIR_CUDA_WIDTH * size) == 0;
-    return weir_cuda_grid_init(&move->grid, weir_cuda_move_entry(size, wide), move->strided.count,
-                               WEIR_CUDA_BLOCK * weir_cuda_width(wide));
+static bool is_wide(const weir_cuda_move *move, size_t size) {
+    return size == sizeof(float) && weir_cuda_walk_is_wide(&move->strided.x.walk) &&
+           weir_cuda_walk_is_wide(&move->strided.to) &&
+           (move->from_offset | move->to_offset) % (WEIR_CUDA_WIDTH * size) == 0;
 }
 
-weir_error *weir_cuda_move_init(weir_cuda_move *move, weir_dtype dtype,
-                                const weir_cuda_region *from, const weir_cuda_region *to) {
-    size_t size = weir_dtype_size(dtype), count = 1;
+static weir_error *init_strided(weir_cuda_move *move, size_t size) {
+    bool wide = is_wide(move, size);
+    return weir_cuda_grid_of_packs(&move->grid, weir_cuda_move_entry(size, wide),
+                                   move->strided.count, wide);
+}
+
+static void describe(weir_cuda_move *move, size_t size, const weir_cuda_region *from,
+                     const weir_cuda_region *to) {
+    size_t count = 1;
     for (int32_t axis = 0; axis < to->box.ndim; axis++)
         count *= (size_t)to->box.extents[axis];
     *move = (weir_cuda_move){
@@ -48,6 +52,20 @@ weir_error *weir_cuda_move_init(weir_cuda_move *move, weir_dtype dtype,
                     .to = weir_cuda_walk_of(&to->box, &to->box),
                     .count = (uint32_t)count},
     };
+}
+
+weir_error *weir_cuda_add_init(weir_cuda_move *move, weir_dtype dtype, const weir_cuda_region *from,
+                               const weir_cuda_region *to) {
+    describe(move, weir_dtype_size(dtype), from, to);
+    bool wide = dtype == WEIR_F32 && is_wide(move, sizeof(float));
+    return weir_cuda_grid_of_packs(&move->grid, weir_cuda_add_into_entry(dtype, wide),
+                                   move->strided.count, wide);
+}
+
+weir_error *weir_cuda_move_init(weir_cuda_move *move, weir_dtype dtype,
+                                const weir_cuda_region *from, const weir_cuda_region *to) {
+    size_t size = weir_dtype_size(dtype);
+    describe(move, size, from, to);
     bool dense = weir_cuda_walk_is_dense(&move->strided.to);
     if (dense && transposes(&move->strided.x.walk))
         return init_transposed(move, size);

@@ -29,6 +29,10 @@ WEIR_MUST_USE weir_error *weir_cuda_move_init(weir_cuda_move *move, weir_dtype d
 // A move that sets every element of a tensor. Launch it with a NULL source.
 WEIR_MUST_USE weir_error *weir_cuda_fill_init(weir_cuda_move *move, const weir_meta *meta,
                                               double value);
+// A move that adds to what is there.
+WEIR_MUST_USE weir_error *weir_cuda_add_init(weir_cuda_move *move, weir_dtype dtype,
+                                             const weir_cuda_region *from,
+                                             const weir_cuda_region *to);
 // `from` may be `to` only if nothing would change.
 WEIR_MUST_USE weir_error *weir_cuda_move_launch(weir_cuda_move *move, const weir_cuda_lane *lane,
                                                 void *to, const void *from);

@@ -6,9 +6,9 @@
 #include "kernels/cuda/move.h"
 
 typedef struct {
-    weir_cuda_move fill;   // a zeroed move does nothing
-    weir_cuda_move *moves; // one for each input
-    int32_t count;
+    weir_cuda_move fill; // a zeroed move does nothing
+    weir_cuda_move *moves;
+    int32_t first, count; // of the inputs: those before the first are only replaced
 } movement;
 
 // Narrows the regions, which come as all of the input and all of the output, to what one move
@@ -18,9 +18,10 @@ typedef void region_rule(const weir_kernel_spec *spec, int32_t input, weir_cuda_
 
 static weir_error *prepare_moves(const weir_kernel_spec *spec, region_rule *rule,
                                  movement *kernel) {
-    WEIR_NEED(kernel->moves = calloc((size_t)spec->input_count, sizeof *kernel->moves));
+    WEIR_NEED(kernel->moves = calloc((size_t)spec->input_count + 1, sizeof *kernel->moves));
+    kernel->first = spec->stages[0].op->updates;
     kernel->count = spec->input_count;
-    for (int32_t i = 0; i < kernel->count; i++) {
+    for (int32_t i = kernel->first; i < kernel->count; i++) {
         weir_cuda_region from = {weir_cuda_box_of(&spec->inputs[i])};
         weir_cuda_region to = {weir_cuda_box_of(&spec->outputs[0])};
         rule(spec, i, &from, &to);
@@ -33,7 +34,7 @@ static weir_error *launch(void *state, const weir_cuda_lane *lane, const weir_la
     movement *kernel = state;
     void *y = args->outputs[0].data;
     WEIR_TRY(weir_cuda_move_launch(&kernel->fill, lane, y, NULL));
-    for (int32_t i = 0; i < kernel->count; i++)
+    for (int32_t i = kernel->first; i < kernel->count; i++)
         WEIR_TRY(weir_cuda_move_launch(&kernel->moves[i], lane, y, args->inputs[i].data));
     return NULL;
 }
@@ -76,6 +77,18 @@ static void slice_regions(const weir_kernel_spec *spec, int32_t input, weir_cuda
     }
 }
 
+static void slice_grad_regions(const weir_kernel_spec *spec, int32_t input, weir_cuda_region *part,
+                               weir_cuda_region *whole) {
+    slice_regions(spec, input, whole, part);
+}
+
+static void expand_regions(const weir_kernel_spec *spec, int32_t input, weir_cuda_region *from,
+                           weir_cuda_region *to) {
+    (void)input;
+    (void)to;
+    from->box = weir_cuda_broadcast(&from->box, &spec->outputs[0].meta);
+}
+
 static void pad_regions(const weir_kernel_spec *spec, int32_t input, weir_cuda_region *from,
                         weir_cuda_region *to) {
     (void)input;
@@ -101,6 +114,8 @@ static weir_error *prepare(weir_cuda_device *device, const weir_kernel_spec *spe
         region_rule *rule;
     } rules[] = {{"transpose", transpose_regions},
                  {"slice", slice_regions},
+                 {"slice_grad", slice_grad_regions},
+                 {"expand", expand_regions},
                  {"pad", pad_regions},
                  {"concat", concat_regions}};
     (void)device;
@@ -110,9 +125,12 @@ static weir_error *prepare(weir_cuda_device *device, const weir_kernel_spec *spe
         if (weir_cuda_op_is(spec, rules[i].op))
             rule = rules[i].rule;
     const weir_meta *output = &spec->outputs[0].meta;
-    if (rule == pad_regions && !weir_same_shape(output, &spec->inputs[0].meta))
-        WEIR_TRY(weir_cuda_fill_init(&kernel->fill, output,
-                                     weir_attrs_real(spec->stages[0].attrs, "value")));
+    const weir_attr *value = weir_attrs_find(spec->stages[0].attrs, "value");
+    bool leaves_gaps =
+        spec->input_count == 0 || ((rule == pad_regions || rule == slice_grad_regions) &&
+                                   !weir_same_shape(output, &spec->inputs[0].meta));
+    if (leaves_gaps)
+        WEIR_TRY(weir_cuda_fill_init(&kernel->fill, output, value ? value->real : 0));
     return prepare_moves(spec, rule, kernel);
 }
 
@@ -132,3 +150,5 @@ const weir_cuda_family weir_cuda_reshape = {
     .choose = weir_cuda_plain_in_place, .accepts = weir_cuda_is_plain, MOVES};
 const weir_cuda_family weir_cuda_transpose = {MOVES};
 const weir_cuda_family weir_cuda_regions = {.choose = weir_cuda_follow_input, MOVES};
+const weir_cuda_family weir_cuda_plain_regions = {
+    .choose = weir_cuda_make_plain, .accepts = weir_cuda_is_plain, MOVES};

@@ -13,5 +13,8 @@ weir_error *weir_cuda_move_region(weir_queue *handle, weir_held_region to, weir_
                                   const weir_region *part, bool add);
 
 extern const weir_device_boxing weir_cuda_boxing;
+// Loads the kernels that run without `prepare`. Loading one waits for the whole GPU, which never
+// ends while it runs a collective whose peer waits for that kernel.
+WEIR_MUST_USE weir_error *weir_cuda_load_unprepared(void);
 
 #endif

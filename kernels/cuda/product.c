@@ -16,8 +16,11 @@ const void *weir_cuda_scale(const weir_cuda_problem *problem, bool one) {
 // The 32 MiB that cuBLAS recommends for Hopper, and room to unfold the input for a 3x3 window.
 size_t weir_cuda_workspace_limit(const weir_kernel_spec *spec) {
     size_t bytes = 32 * MEBIBYTE;
-    if (weir_cuda_op_is(spec, "conv2d"))
-        bytes += 9 * weir_meta_bytes(&spec->inputs[0].meta);
+    const weir_operand *image = weir_cuda_op_is(spec, "conv2d")               ? &spec->inputs[0]
+                                : weir_cuda_op_is(spec, "conv2d_input_grad")  ? &spec->outputs[0]
+                                : weir_cuda_op_is(spec, "conv2d_weight_grad") ? &spec->inputs[1]
+                                                                              : NULL;
+    bytes += image ? 9 * weir_meta_bytes(&image->meta) : 0;
     return weir_cuda_aligned(bytes < 512 * MEBIBYTE ? bytes : 512 * MEBIBYTE);
 }
 

@@ -4,6 +4,7 @@
 #define WEIR_KERNELS_CUDA_PRODUCT_H
 
 #include "kernels/cuda/chain.h"
+#include "kernels/cuda/gpu/window.h"
 #include "kernels/cuda/move.h"
 
 #define WEIR_CUDA_MAX_VARIANTS 8
@@ -19,7 +20,7 @@ typedef struct {
 // y[M,N] = x[M,K] w[K,N], row-major, for each of a batch.
 typedef struct {
     int64_t m, n, k, batch;
-    bool w_transposed;               // it is stored as [N,K]
+    bool x_transposed, w_transposed; // they are stored as [K,M] and [N,K]
     weir_cuda_walk x_batch, w_batch; // from a place in the batch to its matrices
 } weir_cuda_matrices;
 
@@ -28,16 +29,35 @@ static inline weir_cuda_matrices weir_cuda_one_matrix(int64_t m, int64_t n, int6
     return (weir_cuda_matrices){m, n, k, .batch = 1, .x_batch = single, .w_batch = single};
 }
 
+// Which of a convolution's three tensors is computed from the other two.
+typedef enum {
+    WEIR_CONV_FORWARD,     // from x and the weights
+    WEIR_CONV_INPUT_GRAD,  // from dy and the weights
+    WEIR_CONV_WEIGHT_GRAD, // from dy and x
+} weir_cuda_direction;
+
 typedef struct {
     weir_cuda_device *device;
-    weir_operand x, w, y;
-    weir_cuda_window rows, columns; // of a convolution, with `groups`
+    weir_operand x, w, y;           // the two factors and the result, whatever the direction
+    weir_cuda_window rows, columns; // of a convolution, with the next two
     int64_t groups;
+    weir_cuda_direction direction;
     weir_cuda_matrices matrices; // of a matrix product
     weir_cuda_chain chain;
     weir_cuda_epilogue epilogue;
     size_t workspace_limit;
 } weir_cuda_problem;
+
+// The same three, as the forward convolution calls them.
+typedef struct {
+    const weir_operand *input, *weights, *output;
+} weir_cuda_conv_parts;
+
+static inline weir_cuda_conv_parts weir_cuda_parts_of(const weir_cuda_problem *p) {
+    return p->direction == WEIR_CONV_FORWARD      ? (weir_cuda_conv_parts){&p->x, &p->w, &p->y}
+           : p->direction == WEIR_CONV_INPUT_GRAD ? (weir_cuda_conv_parts){&p->y, &p->w, &p->x}
+                                                  : (weir_cuda_conv_parts){&p->w, &p->y, &p->x};
+}
 
 typedef struct {
     const void *x, *w;
@@ -66,7 +86,7 @@ typedef weir_error *weir_cuda_method_maker(const weir_cuda_problem *problem,
                                            weir_cuda_method **out);
 
 weir_cuda_method_maker weir_cuda_make_gemm, weir_cuda_make_gemm_conv, weir_cuda_make_cudnn_conv,
-    weir_cuda_make_direct_conv;
+    weir_cuda_make_direct_conv, weir_cuda_make_direct_grad;
 
 struct weir_cuda_recipe {
     const char *name;
@@ -94,10 +114,6 @@ const void *weir_cuda_scale(const weir_cuda_problem *problem, bool one);
 static inline weir_cuda_box weir_cuda_outputs_last(const weir_meta *weights) {
     const int64_t *w = weights->dims;
     return (weir_cuda_box){4, {w[0], w[1], w[2], w[3]}, {1, w[0], w[0] * w[1] * w[3], w[0] * w[1]}};
-}
-
-static inline size_t weir_cuda_aligned(size_t bytes) {
-    return (bytes + WEIR_ALIGNMENT - 1) / WEIR_ALIGNMENT * WEIR_ALIGNMENT;
 }
 
 // The most workspace that any method may ask for.

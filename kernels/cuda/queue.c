@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/base/clock.h"
+#include "kernels/cuda/indices.h"
 #include "kernels/cuda/nccl.h"
 
 // CUDA has no wait with a deadline, so a wait polls: eagerly at first, then between naps.
@@ -23,6 +24,9 @@ static weir_error *start(weir_cuda_queue *queue) {
     for (int32_t i = 0; i < WEIR_LENGTH(queue->marks); i++)
         WEIR_TRY(WEIR_CUDA(cudaEventCreate, &queue->marks[i].event));
     WEIR_TRY(weir_cuda_fill_init(&queue->set_step, &WEIR_SCALAR(WEIR_I64), 0));
+    WEIR_TRY(WEIR_CUDA(cudaMallocHost, (void **)&queue->stats,
+                       WEIR_CUDA_STATS_BLOCKS * sizeof *queue->stats));
+    weir_error_free(weir_cuda_check_indices(queue)); // those before it are not its own
     queue->reached = -1;
     WEIR_TRY(WEIR_CUDA(cudaEventRecord, mark_of(queue, -1)->event, queue->lane.stream));
     WEIR_TRY(WEIR_CUDA(cudaStreamSynchronize, queue->lane.stream));
@@ -34,6 +38,7 @@ weir_error *weir_cuda_open_queue(weir_device *device, weir_queue **out) {
     weir_cuda_queue *queue = calloc(1, sizeof *queue);
     WEIR_NEED(queue);
     queue->device = (weir_cuda_device *)device;
+    queue->lane.updates = &queue->updates;
     weir_error *error = start(queue);
     if (error)
         weir_cuda_close_queue((weir_queue *)queue);
@@ -44,18 +49,22 @@ weir_error *weir_cuda_open_queue(weir_device *device, weir_queue **out) {
 
 void weir_cuda_close_queue(weir_queue *handle) {
     weir_cuda_queue *queue = (weir_cuda_queue *)handle;
-    cudaSetDevice(queue->device->ordinal);
+    weir_error_free(weir_cuda_queue_enter(queue));
     if (queue->lane.stream && cudaStreamSynchronize(queue->lane.stream) == cudaSuccess)
         weir_cuda_staging_retire(&queue->staging, queue->staging.issued);
     for (int32_t i = 0; i < WEIR_LENGTH(queue->marks) && queue->marks[i].event; i++)
         cudaEventDestroy(queue->marks[i].event);
+    weir_error_free(weir_cuda_check_indices(queue)); // a report points at its task's name
+    if (queue->stats)
+        cudaFreeHost(queue->stats);
     weir_cuda_staging_close(&queue->staging);
     weir_cuda_lane_close(&queue->lane);
     free(queue);
 }
 
 weir_error *weir_cuda_queue_enter(weir_cuda_queue *queue) {
-    return weir_cuda_enter(queue->device);
+    WEIR_TRY(weir_cuda_enter(queue->device));
+    return weir_cuda_launch_updates(&queue->lane);
 }
 
 weir_error *weir_cuda_queue_set_step(weir_cuda_queue *queue, int64_t step) {
@@ -146,6 +155,7 @@ weir_error *weir_cuda_wait(weir_queue *handle, weir_fence fence, int64_t deadlin
             return weir_cuda_check_circles(queue);
         WEIR_TRY(weir_cuda_status(status, "work queued before cudaEventQuery"));
         WEIR_TRY(reach(queue, fence));
+        WEIR_TRY(weir_cuda_check_indices(queue));
     }
     *reached_at = queue->reached_at;
     return NULL;

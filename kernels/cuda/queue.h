@@ -2,8 +2,13 @@
 #ifndef WEIR_KERNELS_CUDA_QUEUE_H
 #define WEIR_KERNELS_CUDA_QUEUE_H
 
+#include "kernels/cuda/gpu/stats.h"
 #include "kernels/cuda/move.h"
 #include "kernels/cuda/staging.h"
+#include "kernels/cuda/update.h"
+
+// The most blocks that share one tensor's stats.
+#define WEIR_CUDA_STATS_BLOCKS 512
 
 typedef struct {
     cudaEvent_t event;
@@ -23,12 +28,16 @@ typedef struct {
     int64_t step; // what the lane's step will hold, once the work so far is done
     weir_cuda_move set_step;
     bool capturing;
+    weir_cuda_waiting_updates updates;
+    int64_t bad_indices;              // how many of the device's it has reported
+    weir_cuda_block_stats *stats;     // pinned
     struct weir_cuda_circle *circles; // those that it has used, whose failures are its own
 } weir_cuda_queue;
 
 // Has later kernels see this step. In a capture it does nothing; the replay sets it.
 WEIR_MUST_USE weir_error *weir_cuda_queue_set_step(weir_cuda_queue *queue, int64_t step);
-// Comes before anything is put on the queue's stream: makes its GPU current.
+// Comes before anything is put on the queue's stream: makes its GPU current, and launches the
+// updates that wait.
 WEIR_MUST_USE weir_error *weir_cuda_queue_enter(weir_cuda_queue *queue);
 
 // As in weir_backend.
@@ -40,6 +49,9 @@ weir_error *weir_cuda_fence(weir_queue *handle, weir_fence *out);
 weir_error *weir_cuda_follow(weir_queue *handle, weir_queue *other, weir_fence fence);
 weir_error *weir_cuda_wait(weir_queue *handle, weir_fence fence, int64_t deadline,
                            int64_t *reached_at);
+// stats.c
+weir_error *weir_cuda_measure(weir_queue *handle, const weir_meta *meta, weir_layout layout,
+                              const void *data, weir_stats *out);
 // graphs.c
 weir_error *weir_cuda_begin_capture(weir_queue *handle);
 weir_error *weir_cuda_end_capture(weir_queue *handle, weir_capture **out);

@@ -1,12 +1,8 @@
-// Sums and means over any axes of an input in any layout, and softmax.
+// Reductions over any axes of an input in any layout, and running sums.
 #include "kernels/cuda/family.h"
+#include "kernels/cuda/gpu/general.h"
 #include "kernels/cuda/launch.h"
 #include "kernels/cuda/walk.h"
-
-// How many threads share a row of neighbouring elements.
-static uint32_t team_for(int64_t length) {
-    return length <= 8 ? 1 : length <= 1024 ? WEIR_CUDA_WARP : WEIR_CUDA_BLOCK;
-}
 
 typedef struct {
     weir_cuda_reduce_params params;
@@ -14,15 +10,24 @@ typedef struct {
 } reduce_kernel;
 
 static bool accepts_reduce(const weir_kernel_spec *spec) {
-    return weir_cuda_is_float(spec) && spec->outputs[0].layout == WEIR_LAYOUT_PLAIN;
+    return spec->outputs[0].layout == WEIR_LAYOUT_PLAIN;
+}
+
+// Those that the attributes name, or else all.
+static void find_axes(const weir_kernel_spec *spec, bool *reduces) {
+    const weir_meta *x = &spec->inputs[0].meta;
+    const weir_attr *axes = weir_attrs_find(spec->stages[0].attrs, "axes");
+    const weir_attr *axis = weir_attrs_find(spec->stages[0].attrs, "axis");
+    for (int32_t i = 0; i < x->ndim; i++)
+        reduces[i] = axis ? i == weir_cuda_axis_from(axis->integer, x) : !axes;
+    for (int32_t i = 0; axes && i < axes->count; i++)
+        reduces[weir_cuda_axis_from(axes->ints[i], x)] = true;
 }
 
 static void describe_reduce(const weir_kernel_spec *spec, weir_cuda_reduce_params *params) {
     const weir_operand *x = &spec->inputs[0];
-    const weir_attr *axes = weir_attrs_find(spec->stages[0].attrs, "axes");
     bool reduces[WEIR_MAX_AXES] = {0};
-    for (int32_t i = 0; i < axes->count; i++)
-        reduces[weir_cuda_axis_from(axes->ints[i], &x->meta)] = true;
+    find_axes(spec, reduces);
     weir_cuda_box kept = weir_cuda_box_of(x), reduced = kept;
     weir_operand plain = {.meta = x->meta};
     params->length = params->divisor = 1;
@@ -37,7 +42,7 @@ static void describe_reduce(const weir_kernel_spec *spec, weir_cuda_reduce_param
     params->kept = weir_cuda_walk_of(&kept, &output);
     params->reduced = weir_cuda_walk_of(&reduced, &reduced);
     params->count = (uint32_t)weir_meta_elements(&plain.meta);
-    params->team = team_for(params->length);
+    params->team = weir_cuda_team_for(params->length);
 }
 
 static weir_error *prepare_reduce(weir_cuda_device *device, const weir_kernel_spec *spec,
@@ -74,46 +79,79 @@ const weir_cuda_family weir_cuda_reduce = {
 };
 
 typedef struct {
-    weir_cuda_softmax_params params;
+    weir_cuda_combine_params params;
     weir_cuda_grid grid;
-} softmax_kernel;
+} combine_kernel;
 
-static bool accepts_softmax(const weir_kernel_spec *spec) {
-    return weir_cuda_is_float(spec) && weir_cuda_is_plain(spec);
-}
-
-static weir_error *prepare_softmax(weir_cuda_device *device, const weir_kernel_spec *spec,
+static weir_error *prepare_combine(weir_cuda_device *device, const weir_kernel_spec *spec,
                                    void *state) {
     (void)device;
-    softmax_kernel *softmax = state;
-    const weir_meta *meta = &spec->outputs[0].meta;
-    int32_t axis = weir_cuda_axis_from(weir_attrs_int(spec->stages[0].attrs, "axis"), meta);
-    int64_t length = meta->dims[axis], inner = weir_meta_span(meta, axis + 1, meta->ndim);
-    softmax->params = (weir_cuda_softmax_params){
-        .count = (uint32_t)(weir_meta_span(meta, 0, axis) * inner),
-        .length = (uint32_t)length,
-        .inner = (uint32_t)inner,
-        // With many rows side by side, a thread for each reads neighbouring memory.
-        .team = inner >= WEIR_CUDA_WARP ? 1 : team_for(length),
-    };
-    bool wide = meta->dtype == WEIR_F32 && inner == 1 && length % WEIR_CUDA_WIDTH == 0;
-    return weir_cuda_grid_init(&softmax->grid, weir_cuda_softmax_entry(meta->dtype, wide),
-                               softmax->params.count,
-                               (int32_t)(WEIR_CUDA_BLOCK / softmax->params.team));
+    combine_kernel *combine = state;
+    weir_cuda_combine_params *params = &combine->params;
+    const char *op = spec->stages[0].op->name, *kind = strchr(op, '_') + 1;
+    describe_reduce(spec, &params->shape);
+    params->dtype = spec->inputs[0].meta.dtype;
+    params->result = spec->outputs[0].meta.dtype;
+    params->formula = strcmp(kind, "max") == 0    ? WEIR_GENERAL_MAXIMUM
+                      : strcmp(kind, "min") == 0  ? WEIR_GENERAL_MINIMUM
+                      : strcmp(kind, "prod") == 0 ? WEIR_GENERAL_MUL
+                                                  : WEIR_GENERAL_ADD;
+    params->counts = weir_cuda_op_is(spec, "count_labels");
+    params->finds = weir_cuda_op_is(spec, "arg_max") || weir_cuda_op_is(spec, "arg_min");
+    params->last = params->finds && weir_cuda_int(spec, "last");
+    return weir_cuda_grid_init(&combine->grid, weir_cuda_combine_entry(), params->shape.count,
+                               (int32_t)(WEIR_CUDA_BLOCK / params->shape.team));
 }
 
-static weir_error *launch_softmax(void *state, const weir_cuda_lane *lane,
+static weir_error *launch_combine(void *state, const weir_cuda_lane *lane,
                                   const weir_launch_args *args) {
-    softmax_kernel *softmax = state;
-    softmax->params.x = args->inputs[0].data;
-    softmax->params.y = args->outputs[0].data;
-    return weir_cuda_grid_launch(&softmax->grid, lane, &softmax->params);
+    combine_kernel *combine = state;
+    combine->params.shape.x = args->inputs[0].data;
+    combine->params.shape.y = args->outputs[0].data;
+    return weir_cuda_grid_launch(&combine->grid, lane, &combine->params);
 }
 
-const weir_cuda_family weir_cuda_softmax = {
+const weir_cuda_family weir_cuda_combine = {
+    .accepts = accepts_reduce,
+    .state_bytes = sizeof(combine_kernel),
+    .prepare = prepare_combine,
+    .launch = launch_combine,
+};
+
+typedef struct {
+    weir_cuda_scan_params params;
+    weir_cuda_grid grid;
+} scan_kernel;
+
+static weir_error *prepare_scan(weir_cuda_device *device, const weir_kernel_spec *spec,
+                                void *state) {
+    (void)device;
+    scan_kernel *scan = state;
+    const weir_meta *meta = &spec->outputs[0].meta;
+    int32_t axis = weir_cuda_axis_from(weir_cuda_int(spec, "axis"), meta);
+    scan->params = (weir_cuda_scan_params){
+        .count = (uint32_t)(weir_meta_elements(meta) / meta->dims[axis]),
+        .length = (uint32_t)meta->dims[axis],
+        .inner = (uint32_t)weir_meta_span(meta, axis + 1, meta->ndim),
+        .dtype = meta->dtype,
+        .exclusive = weir_cuda_int(spec, "exclusive"),
+        .reverse = weir_cuda_int(spec, "reverse"),
+    };
+    return weir_cuda_grid_of_packs(&scan->grid, weir_cuda_scan_entry(), scan->params.count, false);
+}
+
+static weir_error *launch_scan(void *state, const weir_cuda_lane *lane,
+                               const weir_launch_args *args) {
+    scan_kernel *scan = state;
+    scan->params.x = args->inputs[0].data;
+    scan->params.y = args->outputs[0].data;
+    return weir_cuda_grid_launch(&scan->grid, lane, &scan->params);
+}
+
+const weir_cuda_family weir_cuda_scan = {
     .choose = weir_cuda_plain_in_place,
-    .accepts = accepts_softmax,
-    .state_bytes = sizeof(softmax_kernel),
-    .prepare = prepare_softmax,
-    .launch = launch_softmax,
+    .accepts = weir_cuda_is_plain,
+    .state_bytes = sizeof(scan_kernel),
+    .prepare = prepare_scan,
+    .launch = launch_scan,
 };

@@ -2,17 +2,16 @@
 
 #include "kernels/cuda/walk.h"
 
-static bool read_window(const weir_kernel_spec *spec, int32_t axis, int64_t kernel,
-                        weir_cuda_window *window) {
-    weir_attrs attrs = spec->stages[0].attrs;
-    int64_t input = spec->inputs[0].meta.dims[2 + axis];
+static bool read_window(weir_attrs attrs, int32_t axis, int64_t input, int64_t output,
+                        int64_t kernel, weir_cuda_window *window) {
     int64_t stride = weir_attrs_ints(attrs, "strides")[axis];
     int64_t dilation = weir_attrs_ints(attrs, "dilations")[axis];
     int64_t before = weir_attrs_ints(attrs, "pads")[axis];
     int64_t after = weir_attrs_ints(attrs, "pads")[2 + axis];
     *window = (weir_cuda_window){
         .input = (int32_t)input,
-        .outputs = weir_cuda_axis_of(spec->outputs[0].meta.dims[2 + axis]),
+        .outputs = weir_cuda_axis_of(output),
+        .inputs = weir_cuda_axis_of(input),
         .taps = weir_cuda_axis_of(kernel),
         .stride = (int32_t)stride,
         .dilation = (int32_t)dilation,
@@ -23,9 +22,12 @@ static bool read_window(const weir_kernel_spec *spec, int32_t axis, int64_t kern
     return padded + (double)stride + (double)kernel * (double)dilation <= INT32_MAX;
 }
 
-bool weir_cuda_read_windows(const weir_kernel_spec *spec, const int64_t *kernel,
-                            weir_cuda_window *rows, weir_cuda_window *columns) {
-    return read_window(spec, 0, kernel[0], rows) && read_window(spec, 1, kernel[1], columns);
+bool weir_cuda_read_windows(const weir_kernel_spec *spec, const weir_meta *x, const weir_meta *y,
+                            const int64_t *kernel, weir_cuda_window *rows,
+                            weir_cuda_window *columns) {
+    weir_attrs attrs = spec->stages[0].attrs;
+    return read_window(attrs, 0, x->dims[2], y->dims[2], kernel[0], rows) &&
+           read_window(attrs, 1, x->dims[3], y->dims[3], kernel[1], columns);
 }
 
 static bool takes_each_pixel(const weir_cuda_window *window) {

@@ -58,15 +58,14 @@ void rig_check(const test_rig *rig, weir_error *error) {
         rig_fail(rig, "%s", weir_error_message(error));
 }
 
-static void finish(test_rig *rig) {
+static weir_error *finish(test_rig *rig) {
     if (!rig->backend->fence)
-        return;
+        return NULL;
     weir_fence fence;
     int64_t reached_at;
     rig_check(rig, rig->backend->fence(rig->queue, &fence));
-    rig_check(rig, rig->backend->wait(rig->queue, fence, weir_now() + PATIENCE, &reached_at));
-    if (reached_at < 0)
-        rig_fail(rig, "the device never finished");
+    WEIR_TRY(rig->backend->wait(rig->queue, fence, weir_now() + PATIENCE, &reached_at));
+    return reached_at < 0 ? weir_fail(WEIR_DEVICE, "the device never finished") : NULL;
 }
 
 static guarded_memory allocate(test_rig *rig, size_t bytes) {
@@ -131,7 +130,7 @@ static char *download(weir_arena *arena, test_rig *rig, const guarded_memory *me
     memset(image - GUARD_BYTES, 0, memory->bytes + 2 * GUARD_BYTES);
     rig_check(rig, rig->backend->copy(rig->queue, image - GUARD_BYTES, memory->base,
                                       memory->bytes + 2 * GUARD_BYTES, WEIR_DEVICE_TO_HOST));
-    finish(rig);
+    rig_check(rig, finish(rig));
     for (size_t i = 0; i < GUARD_BYTES; i++)
         if ((uint8_t)(image - GUARD_BYTES)[i] != POISON ||
             (uint8_t)image[memory->bytes + i] != POISON)
@@ -195,6 +194,7 @@ void *rig_launch(weir_arena *arena, loaded_kernel *loaded, void *const *inputs, 
                              loaded->workspace.bytes ? loaded->workspace.data : NULL, loaded->step,
                              loaded->micro_batch};
     weir_error *error = rig->backend->launch(rig->queue, loaded->kernel, &args);
+    error = error ? error : finish(rig);
     if (loaded->failure && !(error && strstr(weir_error_message(error), loaded->failure)))
         rig_fail(rig, "it should fail with \"%s\": %s", loaded->failure, weir_error_message(error));
     if (loaded->failure)

@@ -1,5 +1,6 @@
-// Every op on every backend that opens, against the reference backend.
+// Every op on every backend that opens, against the reference backend. WEIR_TEST_ONLY names just one.
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "tests/kernels/trial.h"
 #include "tests/support/test.h"
@@ -9,25 +10,22 @@
 typedef struct {
     const char *device;
     int32_t threads;
-    bool runs_every_op, converts_every_layout;
+    bool converts_every_layout;
 } subject;
 
 static const subject subjects[] = {
-    {"reference", 1, true, true},
-    {"cpu", 1, true, true},
-    {"cpu", 3, true, true},
-    {"cuda", 1, false, false},
+    {"reference", 1, true},
+    {"cpu", 1, true},
+    {"cpu", 3, true},
+    {"cuda", 1, false},
 };
 
-static void try_op(const subject *who, test_rig *rig, const kernel_case *which) {
-    if (try_case(rig, which))
-        return;
-    if (who->runs_every_op)
+static void try_op(test_rig *rig, const kernel_case *which) {
+    if (!try_case(rig, which))
         rig_fail(rig, "it is declined");
-    printf("%s declines %s: %s\n", who->device, which->stages->op, which->name);
 }
 
-static void try_example(const subject *who, test_rig *rig, const weir_op *op, int32_t index) {
+static void try_example(test_rig *rig, const weir_op *op, int32_t index) {
     const weir_op_example *example = &op->examples[index];
     weir_label name =
         weir_label_printf("example %d, %s", index, weir_meta_label(example->inputs).chars);
@@ -38,7 +36,7 @@ static void try_example(const subject *who, test_rig *rig, const weir_op *op, in
         which.inputs[which.stages->input_count++] = example->inputs[i];
     weir_kernel_spec spec = spec_of_case(test_arena(), &which, WEIR_LAYOUT_PLAIN);
     if (weir_meta_elements(&spec.outputs->meta) > 0)
-        try_op(who, rig, &which);
+        try_op(rig, &which);
 }
 
 // The others are ports, or copies between ranks.
@@ -46,13 +44,13 @@ static bool needs_kernel(const weir_op *op) {
     return op->infer && (op->placing == WEIR_FOLLOWS_INPUTS || op->max_inputs == 0);
 }
 
-static void try_examples(const subject *who, test_rig *rig) {
+static void try_examples(test_rig *rig) {
     for (int32_t i = 0; weir_op_at(i); i++) {
         const weir_op *op = weir_op_at(i);
         if (op->example_count == 0 && needs_kernel(op))
             fail_at(__FILE__, __LINE__, "%s has no examples", op->name);
         for (int32_t k = 0; k < op->example_count; k++)
-            try_example(who, rig, op, k);
+            try_example(rig, op, k);
     }
 }
 
@@ -72,12 +70,13 @@ static void try_conversions(const subject *who, test_rig *rig) {
 
 START_TEST(a_backend_agrees_with_the_reference) {
     const subject *who = &subjects[_i];
+    const char *only = getenv("WEIR_TEST_ONLY");
     test_rig rig;
-    if (!rig_open(who->device, who->threads, &rig))
+    if ((only && strcmp(only, who->device) != 0) || !rig_open(who->device, who->threads, &rig))
         return;
-    try_examples(who, &rig);
+    try_examples(&rig);
     for (int32_t i = 0; i < shape_case_count; i++)
-        try_op(who, &rig, &shape_cases[i]);
+        try_op(&rig, &shape_cases[i]);
     try_conversions(who, &rig);
     int32_t fused = 0;
     for (int32_t i = 0; i < fusion_case_count; i++)
@@ -87,7 +86,7 @@ START_TEST(a_backend_agrees_with_the_reference) {
         if (drawn.stages[1].op)
             try_case(&rig, &drawn);
         else
-            try_op(who, &rig, &drawn);
+            try_op(&rig, &drawn);
     }
     printf("%s (%s) fuses %d of %d chains\n", who->device, rig.device->description, fused,
            fusion_case_count);

@@ -1,6 +1,6 @@
-// What all kernels share. They keep to the built-in indices, static shared memory, __syncthreads
-// and __shfl_xor_sync, and are launched only through `entry`, so that a host emulator needs no
-// more.
+// What all kernels share. They keep to the built-in indices, static shared memory, barriers and
+// __shfl_xor_sync, and are launched only through `entry`, so that a host emulator needs no more.
+// None uses an atomic, so the order of additions is fixed and results repeat bit for bit.
 #ifndef WEIR_KERNELS_CUDA_GPU_COMMON_CUH
 #define WEIR_KERNELS_CUDA_GPU_COMMON_CUH
 
@@ -29,6 +29,21 @@ template <typename Params> static const void *entry(void (*kernel)(Params)) {
      : (dtype) == WEIR_F64  ? entry(kernel<double, 1>)                                             \
      : (dtype) == WEIR_BF16 ? entry(kernel<__nv_bfloat16, 1>)                                      \
                             : entry(kernel<__half, 1>))
+
+// For one over an element type alone.
+#define NARROW_ENTRY(kernel, dtype)                                                                \
+    ((dtype) == WEIR_F32    ? entry(kernel<float>)                                                 \
+     : (dtype) == WEIR_F64  ? entry(kernel<double>)                                                \
+     : (dtype) == WEIR_BF16 ? entry(kernel<__nv_bfloat16>)                                         \
+                            : entry(kernel<__half>))
+
+// For one that moves bits, and so serves every dtype.
+#define BITS_ENTRY(kernel, bytes, wide)                                                            \
+    ((wide)         ? entry(kernel<uint32_t, WEIR_CUDA_WIDTH>)                                     \
+     : (bytes) == 8 ? entry(kernel<uint64_t, 1>)                                                   \
+     : (bytes) == 4 ? entry(kernel<uint32_t, 1>)                                                   \
+     : (bytes) == 2 ? entry(kernel<uint16_t, 1>)                                                   \
+                    : entry(kernel<uint8_t, 1>))
 
 // The type that arithmetic on a T is done in.
 template <typename T> struct Arithmetic { using type = float; };
@@ -59,6 +74,21 @@ template <typename T, int W> INLINE void store(void *data, uint32_t index, Value
     EACH_LANE(lane, W)
     stored.at[lane] = static_cast<T>(values.at[lane]);
     *reinterpret_cast<Pack<T, W> *>(static_cast<T *>(data) + index) = stored;
+}
+
+// The values that a function gives for each lane.
+template <typename T, int W, typename Function> INLINE Values<T, W> by_lane(Function function) {
+    Values<T, W> values;
+    EACH_LANE(lane, W)
+    values.at[lane] = function(lane);
+    return values;
+}
+
+// Splits off the innermost coordinate.
+INLINE uint32_t take(uint32_t &index, const weir_cuda_axis &axis) {
+    uint32_t whole = index;
+    index = weir_cuda_divide(&axis, whole);
+    return whole - index * axis.extent;
 }
 
 INLINE uint32_t thread_index() {

@@ -14,11 +14,7 @@ template <typename T, int W> KERNEL move(PARAMS(weir_cuda_move_params) p) {
 }
 
 const void *weir_cuda_move_entry(size_t element_bytes, bool wide) {
-    return wide                 ? entry(move<uint32_t, WEIR_CUDA_WIDTH>)
-           : element_bytes == 8 ? entry(move<uint64_t, 1>)
-           : element_bytes == 4 ? entry(move<uint32_t, 1>)
-           : element_bytes == 2 ? entry(move<uint16_t, 1>)
-                                : entry(move<uint8_t, 1>);
+    return BITS_ENTRY(move, element_bytes, wide);
 }
 
 template <typename T, int W> KERNEL add_into(PARAMS(weir_cuda_move_params) p) {

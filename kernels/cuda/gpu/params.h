@@ -9,16 +9,11 @@
 
 #include <stdbool.h>
 
+#include "core/base/everywhere.h"
 #include "weir/meta.h"
 
 #ifdef __cplusplus
 extern "C" {
-#endif
-
-#ifdef __CUDACC__
-#define WEIR_CUDA_SHARED_CODE static inline __device__
-#else
-#define WEIR_CUDA_SHARED_CODE static inline
 #endif
 
 #define WEIR_CUDA_BLOCK 256
@@ -31,7 +26,7 @@ typedef struct {
     uint32_t extent, multiplier, shift, stride;
 } weir_cuda_axis;
 
-WEIR_CUDA_SHARED_CODE uint32_t weir_cuda_divide(const weir_cuda_axis *axis, uint32_t index) {
+WEIR_EVERYWHERE uint32_t weir_cuda_divide(const weir_cuda_axis *axis, uint32_t index) {
     return ((uint32_t)((uint64_t)index * axis->multiplier >> 32) + index) >> axis->shift;
 }
 
@@ -60,6 +55,24 @@ typedef enum {
     WEIR_STEP_TANH,
     WEIR_STEP_HARD_SIGMOID, // a * v + b, clipped to [0, 1]
     WEIR_STEP_HARD_SWISH,   // v times that
+    WEIR_STEP_SCALE,        // a * v
+    WEIR_STEP_GELU,         // in the form with tanh, if a is not 0
+    WEIR_STEP_EXP,
+    WEIR_STEP_LOG,
+    WEIR_STEP_SQRT,
+    WEIR_STEP_ERF,
+    WEIR_STEP_ABS,
+    WEIR_STEP_MAXIMUM,
+    WEIR_STEP_MINIMUM,
+    // In these, v is the gradient of the result.
+    WEIR_STEP_RELU_GRAD,
+    WEIR_STEP_CLIP_GRAD,
+    WEIR_STEP_LEAKY_GRAD,
+    WEIR_STEP_SIGMOID_GRAD,
+    WEIR_STEP_TANH_GRAD,
+    WEIR_STEP_HARD_SIGMOID_GRAD,
+    WEIR_STEP_HARD_SWISH_GRAD,
+    WEIR_STEP_GELU_GRAD,
 } weir_cuda_step_kind;
 
 typedef struct {
@@ -84,14 +97,26 @@ typedef struct {
 
 const void *weir_cuda_map_entry(weir_dtype dtype, bool wide);
 
+// Where an axis of a piece lies in the logical tensor.
+typedef struct {
+    weir_cuda_axis axis;
+    uint32_t run, runs_apart; // of a split over micro-batches, as in weir_share; otherwise 0
+    int64_t start, stride;
+} weir_cuda_logical_axis;
+
 typedef struct {
     const void *x;
     void *y;
     uint32_t count;
-    weir_dtype from, to;
-} weir_cuda_cast_params;
+    int32_t axis_count, micro_batch;
+    weir_cuda_logical_axis axes[WEIR_MAX_AXES]; // the innermost first
+    int64_t seed;
+    double rate;
+    const int64_t *step;
+} weir_cuda_dropout_params;
 
-const void *weir_cuda_cast_entry(void);
+// The wide one needs rows of the innermost axis that are whole packs and are not split in time.
+const void *weir_cuda_dropout_entry(weir_dtype dtype, bool wide);
 
 // y[to(i)] = x[from(i)], or the low bytes of `fill` if x has no data.
 typedef struct {
@@ -132,60 +157,6 @@ typedef struct {
 // a warp's worth of i.
 const void *weir_cuda_reduce_rows_entry(weir_dtype dtype, bool wide);
 const void *weir_cuda_reduce_columns_entry(weir_dtype dtype, bool wide);
-
-// Over the middle axis of [count / inner, length, inner].
-typedef struct {
-    const void *x;
-    void *y;
-    uint32_t count, length, inner;
-    uint32_t team;
-} weir_cuda_softmax_params;
-
-const void *weir_cuda_softmax_entry(weir_dtype dtype, bool wide);
-
-// A sliding window along one axis.
-typedef struct {
-    weir_cuda_axis outputs, taps;
-    int32_t input, stride, dilation, before, after;
-} weir_cuda_window;
-
-// Over the middle axes of [outer, height, width, inner], which describes both layouts.
-typedef struct {
-    const void *x;
-    void *y;
-    uint32_t count;
-    weir_cuda_axis inner;
-    weir_cuda_window rows, columns;
-    bool average, count_pads;
-} weir_cuda_pool_params;
-
-const void *weir_cuda_pool_entry(weir_dtype dtype, bool wide);
-
-// From x [N, H, W, C] to y [N, OH, OW, KH, KW, C], with zeros for the padding.
-typedef struct {
-    const void *x;
-    void *y;
-    uint32_t count;
-    weir_cuda_axis channels;
-    weir_cuda_window rows, columns;
-} weir_cuda_unfold_params;
-
-const void *weir_cuda_unfold_entry(weir_dtype dtype, bool wide);
-
-// y = steps(conv(x, w)), with w ordered [KH, KW, C / groups, O].
-typedef struct {
-    const void *x, *w;
-    void *y;
-    uint32_t count;
-    weir_cuda_axis outputs; // these four count channels
-    uint32_t inputs, group_inputs, group_outputs;
-    weir_cuda_window rows, columns;
-    bool channels_last; // of x and y
-    weir_cuda_steps steps;
-} weir_cuda_conv_params;
-
-// The wide one is for channels last, with one channel in and out of each group.
-const void *weir_cuda_conv_entry(weir_dtype dtype, bool wide);
 
 #ifdef __cplusplus
 }

@@ -1,35 +1,5 @@
-// Sums and softmax. The order of additions is fixed, so results repeat bit for bit.
-#include "kernels/cuda/gpu/common.cuh"
-
-constexpr uint32_t WARPS = WEIR_CUDA_BLOCK / WEIR_CUDA_WARP;
-
-// Gives every thread of a team the combination of their values. The whole team must call it.
-template <typename R, typename Combine>
-INLINE R across_team(R value, uint32_t team, Combine combine) {
-    __shared__ R partial[WARPS];
-    if (team == 1)
-        return value;
-    for (int distance = WEIR_CUDA_WARP / 2; distance > 0; distance /= 2)
-        value = combine(value, __shfl_xor_sync(~0u, value, distance));
-    if (team == WEIR_CUDA_WARP)
-        return value;
-    if (threadIdx.x % WEIR_CUDA_WARP == 0)
-        partial[threadIdx.x / WEIR_CUDA_WARP] = value;
-    __syncthreads();
-    value = partial[0];
-    for (uint32_t warp = 1; warp < WARPS; warp++)
-        value = combine(value, partial[warp]);
-    __syncthreads();
-    return value;
-}
-
-template <typename R> INLINE R team_sum(R value, uint32_t team) {
-    return across_team(value, team, [](R a, R b) { return a + b; });
-}
-
-INLINE uint32_t team_index(uint32_t team) {
-    return blockIdx.x * (WEIR_CUDA_BLOCK / team) + threadIdx.x / team;
-}
+// Sums of floats over any axes.
+#include "kernels/cuda/gpu/team.cuh"
 
 // Sums every `step`th term from `first`, with Kahan's compensation, since a thread may add
 // millions.
@@ -87,37 +57,4 @@ template <typename T, int W> KERNEL reduce_columns(PARAMS(weir_cuda_reduce_param
 
 const void *weir_cuda_reduce_columns_entry(weir_dtype dtype, bool wide) {
     return FLOAT_ENTRY(reduce_columns, dtype, wide);
-}
-
-// A thread writes only what it alone reads, so y may be x.
-template <typename T, int W> KERNEL softmax(PARAMS(weir_cuda_softmax_params) p) {
-    using R = Real<T>;
-    uint32_t row = team_index(p.team);
-    if (row >= p.count)
-        return;
-    uint32_t base = row / p.inner * p.length * p.inner + row % p.inner;
-    uint32_t first = threadIdx.x % p.team * W, step = p.team * W;
-    R top = -INFINITY, sum = 0;
-    for (uint32_t j = first; j < p.length; j += step) {
-        Values<T, W> values = load<T, W>(p.x, base + j * p.inner);
-        EACH_LANE(lane, W)
-        top = larger(top, values.at[lane]);
-    }
-    top = across_team(top, p.team, [](R a, R b) { return larger(a, b); });
-    for (uint32_t j = first; j < p.length; j += step) {
-        Values<T, W> values = load<T, W>(p.x, base + j * p.inner);
-        EACH_LANE(lane, W)
-        sum += exp(values.at[lane] - top);
-    }
-    sum = team_sum(sum, p.team);
-    for (uint32_t j = first; j < p.length; j += step) {
-        Values<T, W> values = load<T, W>(p.x, base + j * p.inner);
-        EACH_LANE(lane, W)
-        values.at[lane] = exp(values.at[lane] - top) / sum;
-        store<T, W>(p.y, base + j * p.inner, values);
-    }
-}
-
-const void *weir_cuda_softmax_entry(weir_dtype dtype, bool wide) {
-    return FLOAT_ENTRY(softmax, dtype, wide);
 }

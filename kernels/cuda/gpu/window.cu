@@ -1,25 +1,6 @@
 // Sliding windows: pooling, unfolding, and convolution computed directly.
 #include "kernels/cuda/gpu/steps.cuh"
-
-// Where a tap of an output's window falls in the input, perhaps in the padding or past it.
-INLINE int32_t tap(const weir_cuda_window &window, uint32_t output, uint32_t index) {
-    return int32_t(output) * window.stride - window.before + int32_t(index) * window.dilation;
-}
-
-INLINE bool inside(const weir_cuda_window &window, int32_t position) {
-    return uint32_t(position) < uint32_t(window.input);
-}
-
-INLINE bool inside_padding(const weir_cuda_window &window, int32_t position) {
-    return position < window.input + window.after;
-}
-
-// Splits off the innermost coordinate.
-INLINE uint32_t take(uint32_t &index, const weir_cuda_axis &axis) {
-    uint32_t whole = index;
-    index = weir_cuda_divide(&axis, whole);
-    return whole - index * axis.extent;
-}
+#include "kernels/cuda/gpu/taps.cuh"
 
 template <typename T, int W> KERNEL pool(PARAMS(weir_cuda_pool_params) p) {
     uint32_t index = thread_index() * W, outer = index;

@@ -20,7 +20,7 @@ subdir('standin')
 standin_env = {'WEIR_MODULE_PATH': standin_folder, 'WEIR_TEST_DEVICES': 'cuda'}
 test_programs += {
   'cuda-emulated-table': test_programs['kernels'] + {
-    'env': standin_env,
+    'env': standin_env + {'WEIR_TEST_ONLY': 'cuda'},
     'depends': standin_module,
   },
   # Its cases are large, so it takes the first algorithm; the table tries them all.

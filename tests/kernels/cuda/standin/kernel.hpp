@@ -44,6 +44,10 @@ inline void __syncthreads() {
     emulator::barrier();
 }
 
+inline void __threadfence_system() {
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+
 template <typename T> T __shfl_sync(uint32_t mask, T value, int lane) {
     static_assert(sizeof(T) == 4 || sizeof(T) == 8, "a shuffle moves 4 or 8 bytes");
     uint64_t bits = 0;
@@ -57,6 +61,12 @@ template <typename T> T __shfl_xor_sync(uint32_t mask, T value, int distance) {
     return __shfl_sync(mask, value, int(threadIdx.x % 32) ^ distance);
 }
 // NOLINTEND(bugprone-reserved-identifier)
+
+#if !__GLIBC_PREREQ(2, 41)
+inline double cospi(double x) {
+    return cos(M_PI * x);
+}
+#endif
 
 template <typename Params> static const void *entry(void (*kernel)(Params)) {
     emulator::Caller caller = [](emulator::Function function, const void *params) {
