@@ -1,4 +1,5 @@
-// Every op on every backend that opens, against the reference backend. WEIR_TEST_ONLY names just one.
+// Every op on every backend that opens, against the reference backend. WEIR_TEST_ONLY names just
+// one.
 #include <stdio.h>
 #include <stdlib.h>
 

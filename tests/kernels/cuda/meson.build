@@ -7,6 +7,10 @@ test_programs += {
     'sources': files('cases.c', 'gpu_test.c'),
     'dependencies': [kernel_rig_dep],
   },
+  'cuda-training': {
+    'sources': files('training.c', 'training_test.c'),
+    'dependencies': [kernel_rig_dep, sample_models_dep, api_dep],
+  },
 }
 
 # The cuda backend with no GPU. See standin/gpu.h.
@@ -21,6 +25,16 @@ standin_env = {'WEIR_MODULE_PATH': standin_folder, 'WEIR_TEST_DEVICES': 'cuda'}
 test_programs += {
   'cuda-emulated-table': test_programs['kernels'] + {
     'env': standin_env + {'WEIR_TEST_ONLY': 'cuda'},
+    'depends': standin_module,
+  },
+  'cuda-emulated-training': test_programs['cuda-training'] + {
+    'env': standin_env,
+    'depends': standin_module,
+  },
+  'cuda-calls': {
+    'sources': files('calls_test.c', 'training.c'),
+    'dependencies': [sample_models_dep, api_dep],
+    'env': standin_env,
     'depends': standin_module,
   },
   # Its cases are large, so it takes the first algorithm; the table tries them all.
