@@ -2,8 +2,8 @@
 """Verifies and measures Weir on this machine's GPU. scripts/gpu-bundle packs it as `verify`.
 
 It runs the kernel tests, the same under compute-sanitizer, ResNet-50 and MobileNetV2 against ONNX
-Runtime, ranks that share the GPU, and ResNet-50's speed beside PyTorch. The weights are
-seeded, so it needs no network.
+Runtime, gradients against PyTorch, ranks on as many GPUs as there are, and ResNet-50's speed in
+training and inference beside PyTorch. The weights are seeded, so it needs no network.
 """
 
 import argparse
@@ -32,7 +32,7 @@ from torch.fx.experimental.optimization import fuse  # type: ignore[import-not-f
 Tensor = NDArray[np.float32]
 
 BUNDLE = Path(__file__).resolve().parent
-PARTS = ("kernels", "sanitizer", "logits", "ranks", "speed")
+PARTS = ("kernels", "sanitizer", "logits", "gradients", "ranks", "training", "speed")
 SANITIZERS = ("memcheck", "racecheck", "synccheck")
 MODELS = ("resnet50", "mobilenetv2")
 # The largest relative error of the logits. TF32 keeps 10 bits of each factor, through 50 layers.
@@ -108,7 +108,8 @@ class Session:
 
     def test(self, program: str) -> str:
         output = execute([BUNDLE / "tests" / program], WEIR_TEST_DEVICES=self.device)
-        return output.splitlines()[-1]
+        skipped = [line for line in output.splitlines() if "SKIPPED" in line.upper()]
+        return "; ".join([output.splitlines()[-1], *skipped[:1]])
 
     def sanitize(self, check: str, program: str) -> str:
         if self.device != "cuda":
@@ -152,6 +153,14 @@ class Session:
         if not np.array_equal(actual, self.weir(name, 2, mode, steps=1, trace=False)[0]):
             raise CheckError("two runs differ")
         return f"{outcome}, and a second run is identical"
+
+    def script(self, name: str, *flags: object) -> str:
+        command = [sys.executable, BUNDLE / "bench" / name, "--build", BUNDLE, *flags]
+        return "\n" + execute(command, WEIR_DEVICE=self.device).rstrip()
+
+    def training_speed(self) -> str:
+        steps = max(1, self.steps // 4)
+        return self.script("gpu_training.py", "--device", self.device, "--steps", steps)
 
     def two_ranks(self, parallel: str) -> str:
         run = partial(self.weir, "resnet50", 4, "f32", steps=3, trace=True)
@@ -266,7 +275,10 @@ def verify(session: Session, parts: list[str], workers: int) -> bool:
             checks += [start(f"{tool} {each}", session.sanitize, tool, each) for each in programs]
         if "kernels" in parts:
             checks += [start(each, session.test, each) for each in [*programs, "test-cuda-host"]]
+        if "gradients" in parts:
+            checks.append(start("gradients and losses", session.script, "parity.py"))
         if "ranks" in parts:
+            checks.append(start("test-cuda-training", session.test, "test-cuda-training"))
             checks.append(start("test-layouts", session.test, "test-layouts"))
             checks.append(start("pipeline_deadlock", session.pipeline_sample))
         exported = all(result() for result in exports)
@@ -276,6 +288,8 @@ def verify(session: Session, parts: list[str], workers: int) -> bool:
         for parallel in ("data", "pipeline") if exported and "ranks" in parts else ():
             checks.append(start(f"resnet50 on two ranks, {parallel}", session.two_ranks, parallel))
     outcomes = [exported, *(result() for result in checks)]
+    if "training" in parts:
+        outcomes.append(report("training resnet50", session.training_speed))
     if exported and "speed" in parts:
         model = timm.create_model("resnet50", zero_init_last=False).eval()
         for mode in ("f32", "tf32") if on_gpu else ("f32",):
@@ -299,7 +313,10 @@ def main() -> int:
     if arguments.device == "cpu":
         print("A rehearsal on the CPU: no figure below says anything about a GPU.")
     elif torch.cuda.is_available():
-        print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}", end=", ")
+        gpus = torch.cuda.device_count()
+        if gpus == 1:
+            print("With one GPU, ranks share it through host memory: NCCL is not checked.")
+        print(f"{gpus} x {torch.cuda.get_device_name()}, PyTorch {torch.__version__}", end=", ")
         print(f"cuDNN {torch.backends.cudnn.version()}")  # type: ignore[no-untyped-call, unused-ignore]
     else:
         parser.error("PyTorch finds no GPU here; --device cpu rehearses without one")

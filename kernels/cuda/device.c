@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/cuda/nccl.h"
+#include "kernels/cuda/boxing.h"
 
 #define OLDEST_CAPABILITY 8
 

@@ -2,8 +2,8 @@
 #include <nvtx3/nvToolsExt.h>
 #include <stdlib.h>
 
+#include "kernels/cuda/boxing.h"
 #include "kernels/cuda/family.h"
-#include "kernels/cuda/nccl.h"
 #include "kernels/cuda/tuning.h"
 
 typedef struct {

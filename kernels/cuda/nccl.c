@@ -1,4 +1,4 @@
-#include "kernels/cuda/nccl.h"
+#include "kernels/cuda/boxing.h"
 
 #include <nccl.h>
 #include <sched.h>

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "core/base/clock.h"
+#include "kernels/cuda/boxing.h"
 #include "kernels/cuda/indices.h"
-#include "kernels/cuda/nccl.h"
 
 // CUDA has no wait with a deadline, so a wait polls: eagerly at first, then between naps.
 #define EAGER_POLLING (2 * WEIR_MILLISECOND)

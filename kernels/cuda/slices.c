@@ -1,5 +1,5 @@
 // Copies or adds one box of a logical tensor between two that hold regions of it.
-#include "kernels/cuda/nccl.h"
+#include "kernels/cuda/boxing.h"
 
 static weir_cuda_region within(const weir_region *held, const weir_region *part) {
     weir_cuda_region region = {weir_cuda_box_of(&(weir_operand){held->meta})};

@@ -29,7 +29,7 @@ INLINE void sum_rows(const weir_cuda_partial_sums_params &p, uint32_t channel, u
             gain.at[lane] = R(found.gain(p.epsilon));
         }
     }
-#pragma unroll 4
+#pragma unroll 2
     for (; row < p.rows; row += step) {
         uint32_t at = place(p.row_walk, row) + channel * p.channel_stride;
         Values<T, W> x = load<T, W>(p.x, at), dy = p.dy ? load<T, W>(p.dy, at) : x;

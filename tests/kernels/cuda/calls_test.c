@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "analysis/diagnose.h"
 #include "core/base/file.h"
-#include "core/base/finding.h"
 #include "tests/kernels/cuda/training.h"
 #include "tests/support/test.h"
 
@@ -78,27 +78,38 @@ static const struct {
     const char *planted, *says;
     bool resnet, in_a_task;
 } failures[] = {
-    {"cudaLaunchKernel:40", "illegal memory access", .in_a_task = true},
-    {"cublasLtMatmul:5", "cublasLtMatmul", .in_a_task = true},
+    {"cudaLaunchKernel:200", "illegal memory access", .in_a_task = true},
+    {"cublasLtMatmul:250", "cublasLtMatmul", .in_a_task = true},
     {"cudnnBackendExecute:1", "cudnnBackendExecute", .resnet = true},
     {"cudaGraphInstantiate:1", "WEIR_CUDA_NO_GRAPHS", .in_a_task = true},
     {"cudaGraphLaunch:9", "cudaGraphLaunch", .in_a_task = true},
-    {"ncclAllReduce:7", "nccl", .in_a_task = true},
+    {"ncclAllReduce:200", "NCCL", .in_a_task = true},
     {"ncclCommInitRankConfig:2", "nccl"},
     {"cudaMalloc:9", "cudaMalloc"},
 };
 
 START_TEST(a_failure_stops_every_rank_and_is_named) {
     setenv("WEIR_STANDIN_GPUS", "2", 1);
+    // Without tuning, the first calls are a step's. With it, cuDNN is among those tried.
+    setenv("WEIR_CUDA_DETERMINISTIC", failures[_i].in_a_task ? "1" : "0", 1);
     setenv("WEIR_STANDIN_FAIL", failures[_i].planted, 1);
-    weir_error *error =
-        train_model(&(training){{failures[_i].resnet, 2, 1, 1, 1}, "cuda", .steps = 6});
-    puts(weir_error_message(error));
+    training run = {
+        {failures[_i].resnet, 2, 1, 1, 1}, "cuda", scratch_path("run.weir"), .steps = 6};
+    weir_error *error = train_model(&run);
     CONTAINS(weir_error_message(error), failures[_i].says);
-    const weir_finding *finding = weir_error_finding(error);
-    if (failures[_i].in_a_task)
-        REQUIRE(finding && finding->op && *finding->op);
     weir_error_free(error);
+    if (!failures[_i].in_a_task)
+        return;
+    weir_trace *trace = NULL;
+    weir_diagnosis diagnosis;
+    OK(weir_trace_open(run.trace, &trace));
+    OK(weir_diagnose(trace, test_arena(), &diagnosis));
+    weir_trace_close(trace);
+    const weir_finding *finding = diagnosis.findings.at;
+    // The stand-ins' GPUs fault together, so both ranks may be blamed for a kernel.
+    REQUIRE(diagnosis.findings.count > 0 && finding->op);
+    ck_assert_str_eq(finding->kind, "dead-rank");
+    CONTAINS(finding->summary, failures[_i].says);
 }
 
 START_TEST(a_plan_too_big_is_refused_before_its_memory_is_taken) {

@@ -33,7 +33,7 @@ test_programs += {
   },
   'cuda-calls': {
     'sources': files('calls_test.c', 'training.c'),
-    'dependencies': [sample_models_dep, api_dep],
+    'dependencies': [sample_models_dep, api_dep, analysis_dep],
     'env': standin_env,
     'depends': standin_module,
   },

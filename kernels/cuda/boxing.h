@@ -1,6 +1,6 @@
 // A circle is an NCCL communicator. It is non-blocking, so that every wait on it can be given up.
-#ifndef WEIR_KERNELS_CUDA_NCCL_H
-#define WEIR_KERNELS_CUDA_NCCL_H
+#ifndef WEIR_KERNELS_CUDA_BOXING_H
+#define WEIR_KERNELS_CUDA_BOXING_H
 
 #include "core/plan/device_boxing.h"
 #include "kernels/cuda/queue.h"
