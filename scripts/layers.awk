@@ -25,7 +25,7 @@ BEGIN {
     headers["mpi"] = "^mpi\\.h$"
     headers["onednn"] = "^(dnnl|oneapi/dnnl/)"
     headers["openmp"] = "^omp\\.h$"
-    headers["cuda"] = "^(cuda|cublas|cudnn|nccl)"
+    headers["cuda"] = "^(cuda|cublas|cudnn|nccl|nvtx)"
     headers["sqlite"] = "^sqlite3"
     headers["json-c"] = "^json(-c/|[_.])"
     headers["libedit"] = "^histedit\\.h$"
