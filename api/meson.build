@@ -52,4 +52,3 @@ libweir = shared_library('weir',
 )
 weir_dep = declare_dependency(link_with: libweir, include_directories: public_includes)
 meson.override_dependency('weir', weir_dep)
-import('pkgconfig').generate(libweir, description: 'Lazy tensor graphs that explain their failures')

@@ -270,17 +270,35 @@ static const flag flags[] = {
     {"help", NULL, ~0U, parse_switch, AT(help), "print this; also -h"},
 };
 
-void weir_args_print_flags(FILE *to, unsigned groups) {
-    for (const flag *each = flags; each < flags + WEIR_LENGTH(flags); each++)
-        if (each->group & groups)
-            fprintf(to, "  %-29s %s\n",
-                    weir_label_printf("--%s %s", each->name, each->value ? each->value : "").chars,
-                    each->help);
+static char letter_of(const flag *given) {
+    static const char *const short_forms[][2] = {{"o", "output"}, {"x", "commands"}, {"h", "help"}};
+    for (int32_t i = 0; i < WEIR_LENGTH(short_forms); i++)
+        if (strcmp(short_forms[i][1], given->name) == 0)
+            return *short_forms[i][0];
+    return 0;
 }
 
-static const flag *find_flag(const char *name) {
+bool weir_args_next_flag(unsigned groups, int32_t *at, weir_flag_text *out) {
+    while (*at < WEIR_LENGTH(flags)) {
+        const flag *each = &flags[(*at)++];
+        *out = (weir_flag_text){each->name, each->value, each->help, letter_of(each)};
+        if (each->group & groups)
+            return true;
+    }
+    return false;
+}
+
+void weir_args_print_flags(FILE *to, unsigned groups) {
+    weir_flag_text each;
+    for (int32_t at = 0; weir_args_next_flag(groups, &at, &each);)
+        fprintf(to, "  %-29s %s\n",
+                weir_label_printf("--%s %s", each.name, each.value ? each.value : "").chars,
+                each.help);
+}
+
+static const flag *find_flag(int letter) {
     const flag *found = flags;
-    while (strcmp(found->name, name) != 0)
+    while (letter_of(found) != letter)
         found++;
     return found;
 }
@@ -294,10 +312,7 @@ static weir_error *take_flag(weir_args *args, char **argv, unsigned groups, int 
     if (code == '?' || code == ':')
         return weir_fail(WEIR_INVALID, code == '?' ? "there is no flag %s" : "%s needs a value",
                          argv[optind - 1]);
-    const flag *given = code >= FIRST_LONG ? &flags[code - FIRST_LONG]
-                                           : find_flag(code == 'o'   ? "output"
-                                                       : code == 'x' ? "commands"
-                                                                     : "help");
+    const flag *given = code >= FIRST_LONG ? &flags[code - FIRST_LONG] : find_flag(code);
     if (!(given->group & groups))
         return weir_fail(WEIR_INVALID, "%s does not take --%s", argv[0], given->name);
     if (given->group & (WEIR_FLAGS_SHAPING | WEIR_FLAGS_RUN)) {

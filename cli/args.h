@@ -61,4 +61,12 @@ typedef struct {
 WEIR_MUST_USE weir_error *weir_args_parse(int argc, char **argv, unsigned groups, weir_args *out);
 void weir_args_print_flags(FILE *to, unsigned groups);
 
+typedef struct {
+    const char *name, *value, *help; // `value` is NULL if it takes none
+    char letter;                     // 0 if it has no short form
+} weir_flag_text;
+
+// Walks the flags of these groups. `at` starts from 0.
+bool weir_args_next_flag(unsigned groups, int32_t *at, weir_flag_text *out);
+
 #endif

@@ -5,6 +5,19 @@
 
 #include "cli/args.h"
 
+typedef struct {
+    const char *name;
+    const char *usage;
+    const char *help;
+    unsigned flags;
+    weir_error *(*run)(weir_args *args, int *status);
+} weir_command;
+
+typedef struct {
+    const weir_command *at;
+    int32_t count;
+} weir_command_list;
+
 WEIR_MUST_USE weir_error *weir_run_command(weir_args *args, int *status);
 WEIR_MUST_USE weir_error *weir_check_command(weir_args *args, int *status);
 WEIR_MUST_USE weir_error *weir_show_command(weir_args *args, int *status);

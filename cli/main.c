@@ -2,18 +2,11 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/generate/generate.h"
 #include "cli/inputs.h"
 #include "cli/report.h"
 
-typedef struct {
-    const char *name;
-    const char *usage;
-    const char *help;
-    unsigned flags;
-    weir_error *(*run)(weir_args *args, int *status);
-} command;
-
-static const command commands[] = {
+static const weir_command commands[] = {
     {"run", "PATH", "Compile, check and run a job, a plan or an ONNX model",
      WEIR_FLAGS_SHAPING | WEIR_FLAGS_RUN | WEIR_FLAGS_JSON, weir_run_command},
     {"check", "PATH", "Prove a plan free of deadlock, or say where it blocks",
@@ -39,7 +32,7 @@ static const command commands[] = {
 static void print_usage(FILE *to) {
     fprintf(to, "Weir runs lazy tensor graphs, records them, and explains why they fail.\n\n"
                 "Usage: weir COMMAND PATH [FLAGS]\n\n");
-    for (const command *each = commands; each < commands + WEIR_LENGTH(commands); each++)
+    for (const weir_command *each = commands; each < commands + WEIR_LENGTH(commands); each++)
         fprintf(to, "  %-10s %s\n", each->name, each->help);
     fprintf(to,
             "\nPATH is a trace, a job, a plan or an ONNX model; the content decides.\n"
@@ -61,7 +54,7 @@ static int report_error(const weir_args *args, weir_error *error) {
     return finding ? WEIR_EXIT_FINDING : WEIR_EXIT_UNUSABLE;
 }
 
-static int run_command(const command *chosen, int argc, char **argv) {
+static int run_command(const weir_command *chosen, int argc, char **argv) {
     weir_args args;
     int status = WEIR_EXIT_GOOD;
     weir_error *error = weir_args_parse(argc, argv, chosen->flags, &args);
@@ -82,13 +75,15 @@ static int run_command(const command *chosen, int argc, char **argv) {
 
 static int dispatch(int argc, char **argv) {
     const char *word = argc > 1 ? argv[1] : "";
-    for (const command *each = commands; each < commands + WEIR_LENGTH(commands); each++)
+    for (const weir_command *each = commands; each < commands + WEIR_LENGTH(commands); each++)
         if (strcmp(word, each->name) == 0)
             return run_command(each, argc - 1, argv + 1);
     if (strcmp(word, "--version") == 0) {
         printf("weir %s\n", weir_version());
         return WEIR_EXIT_GOOD;
     }
+    if (strcmp(word, "--generate") == 0)
+        return weir_generate(argv[2], (weir_command_list){commands, WEIR_LENGTH(commands)});
     bool asked =
         strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
     if (!asked && *word)

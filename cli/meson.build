@@ -1,7 +1,9 @@
 subdir('debug')
+subdir('generate')
 
 weir_cli = executable('weir',
   debug_sources,
+  generate_sources,
   files(
     'args.c',
     'convert.c',
@@ -22,3 +24,4 @@ weir_cli = executable('weir',
   dependencies: [api_dep, edit_dep, viz_dep],
   install: true,
 )
+meson.override_find_program('weir', weir_cli)

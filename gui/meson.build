@@ -78,7 +78,3 @@ gui_dep = declare_dependency(
 )
 
 weir_gui = executable('weir-gui', 'main.c', dependencies: gui_dep, install: true)
-install_data('data/app.weir.Weir.desktop', install_dir: get_option('datadir') / 'applications')
-install_data('data/app.weir.Weir.svg',
-  install_dir: get_option('datadir') / 'icons/hicolor/scalable/apps',
-)

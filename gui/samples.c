@@ -18,12 +18,17 @@ const weir_sample weir_samples[] = {
     {0},
 };
 
+// In a build tree, or in an installation.
 char *weir_sample_program(const weir_sample *sample) {
+    static const char *const places[] = {"../samples", "../libexec/weir/samples", NULL};
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *beside = self ? g_path_get_dirname(self) : NULL;
-    g_autofree char *path =
-        beside ? g_build_filename(beside, "../samples", sample->program, NULL) : NULL;
-    return path && g_file_test(path, G_FILE_TEST_IS_EXECUTABLE) ? g_steal_pointer(&path) : NULL;
+    for (const char *const *place = places; beside && *place; place++) {
+        g_autofree char *path = g_build_filename(beside, *place, sample->program, NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))
+            return g_steal_pointer(&path);
+    }
+    return NULL;
 }
 
 // The sample's own folder, emptied of its last trace and that one's side files.

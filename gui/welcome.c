@@ -57,7 +57,7 @@ static void add_samples(GtkWidget *list, WeirState *state) {
                               "weir-sample", (gpointer)sample);
     }
     if (!gtk_widget_get_first_child(list))
-        add_row(list, "None Were Found", "Run the window from its build tree to try them", NULL);
+        add_row(list, "None Were Found", "This Weir was installed without its samples", NULL);
     g_signal_connect_swapped(list, "row-activated", G_CALLBACK(on_sample_chosen), state);
 }
 

@@ -26,5 +26,11 @@ foreach name : [
   'stuck_rank',
   'uneven_input',
 ]
-  fault_samples += executable(name, name + '.c', c_args: sample_args, dependencies: fault_harness_dep)
+  fault_samples += executable(name, name + '.c',
+    c_args: sample_args,
+    dependencies: fault_harness_dep,
+    install: true,
+    install_dir: sample_dir / 'faults',
+    install_rpath: '$ORIGIN/../../../..' / get_option('libdir'),
+  )
 endforeach

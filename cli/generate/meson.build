@@ -1,0 +1,1 @@
+generate_sources = files('completion.c', 'generate.c', 'man.c')
