@@ -1,10 +1,7 @@
 project('weir', 'c',
   version: '0.1.0',
   meson_version: '>=1.0',
-  default_options: [
-    'c_std=c11', 'warning_level=2', 'buildtype=debugoptimized', 'b_lundef=false',
-    'pkgconfig.relocatable=true',
-  ],
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized', 'b_lundef=false'],
 )
 
 cc = meson.get_compiler('c')

@@ -1,11 +1,24 @@
 # What is installed beside the programs, the library, its headers and its modules.
 data_dir = get_option('datadir')
 
-# Given the library itself, meson would make its users need the headers of SQLite and the rest.
-import('pkgconfig').generate(
-  name: 'weir',
-  description: 'Lazy tensor graphs that explain their failures',
-  libraries: ['-L${libdir}', '-lweir'],
+# Each is relative to the prefix, so that an installation can be moved.
+folders = {
+  'datadir': data_dir,
+  'includedir': get_option('includedir'),
+  'libdir': get_option('libdir'),
+  'module_dir': module_dir,
+}
+
+pkgconfig_dir = get_option('libdir') / 'pkgconfig'
+way_up = []
+foreach level : pkgconfig_dir.split('/')
+  way_up += '..'
+endforeach
+configure_file(
+  input: 'weir.pc.in',
+  output: 'weir.pc',
+  configuration: folders + {'way_up': '/'.join(way_up), 'version': meson.project_version()},
+  install_dir: pkgconfig_dir,
 )
 
 if meson.can_run_host_binaries()
@@ -36,17 +49,14 @@ install_data('../core/proto/weir.proto', install_dir: data_dir / 'weir')
 install_subdir('../core/base', install_dir: data_dir / 'weir/mpi/core',
   exclude_files: ['module.c', 'module.h'],
 )
-install_data('../core/comm/comm.h', '../core/comm/mpi.c',
+install_data(
+  '../core/comm/comm.h', '../core/comm/mailbox.c', '../core/comm/mailbox.h', '../core/comm/mpi.c',
   install_dir: data_dir / 'weir/mpi/core/comm',
 )
 configure_file(
   input: 'weir-build-mpi',
   output: 'weir-build-mpi',
-  configuration: {
-    'datadir': data_dir,
-    'includedir': get_option('includedir'),
-    'module_dir': module_dir,
-  },
+  configuration: folders,
   install_dir: get_option('bindir'),
   install_mode: 'rwxr-xr-x',
 )

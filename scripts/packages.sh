@@ -12,8 +12,11 @@ feature_packages=(
     libcairo2-dev libpango1.0-dev graphviz fonts-cantarell fonts-dejavu-core
     libgtk-4-dev libadwaita-1-dev adwaita-icon-theme librsvg2-common
 )
-test_packages=(check jq libonnx-testdata locales sqlite3 xvfb xauth xdotool)
+test_packages=(
+    check jq libonnx-testdata locales sqlite3 xvfb xauth xdotool shared-mime-info libglib2.0-bin
+)
 ci_packages=(git g++ binutils shellcheck python3-venv iproute2 mount util-linux)
+deb_packages=(dpkg-dev binutils)
 
 # Other releases format and warn differently. Where the system lacks this one, it comes from PyPI.
 clang_release=14.0.6
