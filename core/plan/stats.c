@@ -8,6 +8,7 @@
 #include "core/plan/checksum.h"
 
 #define CHUNK 2048
+#define LINE 16 // floats in a cache line
 
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
     !defined(__SANITIZE_THREAD__)
@@ -54,25 +55,58 @@ static void add_element(weir_stats *stats, weir_dtype dtype, const char *data, u
     stats->sum += x;
 }
 
-// Right only if its sum is finite, which shows that every element is.
-VECTORIZED static weir_stats of_finite_floats(const float *data, const uint32_t *seeds,
-                                              uint32_t base, int32_t count) {
-    float min = INFINITY, max = -INFINITY, sum = 0;
-    int32_t zeros = 0;
-    uint32_t lower = 0, upper = 0;
-#pragma omp simd reduction(min : min) reduction(max : max) reduction(+ : sum, zeros, lower, upper)
+// What of_finite_floats has found so far in each lane of a cache line.
+typedef struct {
+    float min[LINE], max[LINE], sum[LINE];
+    int32_t zeros[LINE];
+    uint32_t lower[LINE], upper[LINE];
+} lane_stats;
+
+static inline __attribute__((always_inline)) void add_line(lane_stats *lanes, const float *data,
+                                                           const uint32_t *seeds, uint32_t base,
+                                                           int32_t count) {
+#pragma omp simd
     for (int32_t i = 0; i < count; i++) {
         union {
             float real;
             uint32_t bits;
         } x = {data[i]};
-        min = x.real < min ? x.real : min;
-        max = x.real > max ? x.real : max;
-        sum += x.real;
-        zeros += x.real == 0;
+        float min = lanes->min[i], max = lanes->max[i];
+        lanes->min[i] = x.real < min ? x.real : min;
+        lanes->max[i] = x.real > max ? x.real : max;
+        lanes->sum[i] += x.real;
+        lanes->zeros[i] += x.real == 0;
         uint32_t weight = weir_checksum_weight(base + seeds[i]);
-        lower += x.bits * weight;
-        upper += (x.bits >> 16) * weight;
+        lanes->lower[i] += x.bits * weight;
+        lanes->upper[i] += (x.bits >> 16) * weight;
+    }
+}
+
+// Right only if its sum is finite, which shows that every element is. A line is too much work for
+// the processor to look far enough ahead by itself, so the next chunk is fetched meanwhile.
+VECTORIZED static weir_stats of_finite_floats(const float *data, const uint32_t *seeds,
+                                              uint32_t base, int32_t count) {
+    lane_stats lanes = {0};
+    for (int32_t i = 0; i < LINE; i++) {
+        lanes.min[i] = INFINITY;
+        lanes.max[i] = -INFINITY;
+    }
+    int32_t done = 0;
+    for (; done + LINE <= count; done += LINE) {
+        __builtin_prefetch(data + done + CHUNK, 0, 2);
+        add_line(&lanes, data + done, seeds + done, base, LINE);
+    }
+    add_line(&lanes, data + done, seeds + done, base, count - done);
+    float min = INFINITY, max = -INFINITY, sum = 0;
+    int32_t zeros = 0;
+    uint32_t lower = 0, upper = 0;
+    for (int32_t i = 0; i < LINE; i++) {
+        min = lanes.min[i] < min ? lanes.min[i] : min;
+        max = lanes.max[i] > max ? lanes.max[i] : max;
+        sum += lanes.sum[i];
+        zeros += lanes.zeros[i];
+        lower += lanes.lower[i];
+        upper += lanes.upper[i];
     }
     return (weir_stats){min,   max,   sum,
                         count, zeros, .checksum = weir_checksum_add(0, lower, upper)};
