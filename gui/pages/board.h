@@ -27,6 +27,7 @@ typedef struct {
 // The owner must last as long as the widget.
 GtkWidget *weir_board_new(const weir_board_class *class, void *owner);
 void weir_board_redraw(GtkWidget *widget);
+// It must be in a holder (parts.h).
 void weir_board_take_focus(GtkWidget *widget);
 // Where the pointer is, or else the middle.
 weir_point weir_board_pointer(GtkWidget *widget);

@@ -69,7 +69,7 @@ void weir_holder_show_content(GtkWidget *holder) {
     show_part(holder, "content");
     // The page was given the focus while it had nothing to take it with.
     if (was_hidden && gtk_widget_get_mapped(holder) && !gtk_root_get_focus(root))
-        gtk_widget_child_focus(holder, GTK_DIR_TAB_FORWARD);
+        weir_window_focus_page(WEIR_WINDOW(root));
 }
 
 void weir_holder_show_waiting(GtkWidget *holder) {

@@ -64,7 +64,8 @@ void weir_rows_show(GtkWidget *rows, const weir_rows_column *columns, int32_t co
         g_signal_connect(factory, "bind", G_CALLBACK(on_bind), self);
         g_autofree char *title = weir_printable(columns[i].title, LONGEST_TITLE);
         g_autoptr(GtkColumnViewColumn) column = gtk_column_view_column_new(title, factory);
-        g_object_set(column, "resizable", TRUE, "expand", columns[i].width == 0, "fixed-width",
+        g_object_set(column, "resizable", TRUE, "expand",
+                     columns[i].width == 0 || i == column_count - 1, "fixed-width",
                      columns[i].width ? columns[i].width : 120, NULL);
         gtk_column_view_append_column(self->view, column);
     }

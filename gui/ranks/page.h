@@ -53,6 +53,6 @@ weir_matrix_painting weir_grid_pane_painting(const weir_ranks_pane *pane);
 bool weir_grid_pane_walk(weir_ranks_pane *pane, weir_point direction);
 void weir_grid_pane_toggle(weir_ranks_pane *pane);
 void weir_grid_pane_widen(weir_ranks_pane *pane, bool wide);
-void weir_grid_pane_move(void *pane, weir_point by);
+void weir_grid_pane_move(void *owner, weir_point by);
 
 #endif

@@ -20,6 +20,6 @@ weir_bookmark weir_bookmark_here(WeirState *state);
 bool weir_same_place(const weir_place *a, const weir_place *b);
 
 // Lists them, to go to, annotate or remove. NULL if they cannot be read.
-GtkWindow *weir_bookmarks_window_new(WeirWindow *window);
+GtkWindow *weir_bookmarks_window_new(WeirWindow *parent);
 
 #endif

@@ -137,6 +137,8 @@ START_TEST(sql_only_reads_and_its_rows_select) {
     open_file(record_run(4, false));
     press("6");
     SHOWS("total_ms");
+    press("Escape Down Down");
+    EVENTUALLY(state()->focus.task != WEIR_NONE);
     ask("select '<i>' || task_name as \"<b>\", task_name, rank, step from firings where step = 2 "
         "and task_name = 'image'");
     SHOWS("<i>image");
