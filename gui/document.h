@@ -96,7 +96,7 @@ void weir_document_query(weir_document *document, weir_query query, const void *
 void weir_document_work(weir_document *document, weir_query query, const void *question,
                         size_t size, weir_answer answer, void *asker, GCancellable **pending);
 // Frees an entry of `readers`.
-void weir_reader_close(gpointer reader);
+void weir_reader_close(gpointer data);
 // Cancels and clears a handle, which may be NULL. An asker does this before it goes.
 void weir_cancel(GCancellable **pending);
 

@@ -76,31 +76,32 @@ struct _WeirState { // NOLINT(bugprone-reserved-identifier): GObject's macros ch
     GStringChunk *strings;
 
     guint player;      // a timer, while playing
-    bool plays_back;   // in reverse
     int32_t only_rank; // whose events alone stepping stops at, or -1
 
     weir_lens_kind lens;
-    bool shows_critical_path;
     weir_measures measures; // the latest for those two, perhaps still of another step
     weir_arena measures_arena;
 
     GArray *past, *future; // of weir_place, the nearest last
     weir_place here;       // as of the last change
-    bool retracing;
 
     char *path;            // the file last asked for, or NULL
     char *failure;         // why it could not be opened, or NULL
     const char **progress; // of the opening: see weir_document_load_shaped
-    bool follows;          // the trace is read again as it grows
     guint follower;        // a timer
-    bool catch_up_again;
 
     GArray *breakpoints; // of weir_breakpoint, in the graph on show
     weir_live *live;     // a run in a child process, or NULL
     weir_live_state live_state;
     guint live_watch;
-    bool live_trace_is_open;
     weir_document *job; // that it was started from
+
+    bool plays_back; // in reverse
+    bool shows_critical_path;
+    bool retracing;      // what changes now is not added to the history
+    bool follows;        // the trace is read again as it grows
+    bool catch_up_again; // it was asked for while it was under way
+    bool live_trace_is_open;
 
     // Work on other threads, while it is under way:
     GCancellable *loading, *catching_up, *measuring, *narrowing, *seeking;
