@@ -81,7 +81,7 @@ static void skip_to_shared(cursor sides[2], int32_t second_rank) {
     }
 }
 
-weir_error *weir_pair_calls(weir_arena *arena, const weir_caller callers[2], weir_pairing *out) {
+weir_error *weir_pair_calls(weir_arena *arena, const weir_caller *callers, weir_pairing *out) {
     *out = (weir_pairing){.first_difference = WEIR_NONE};
     cursor sides[2];
     bool whole = true;

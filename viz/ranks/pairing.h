@@ -19,9 +19,9 @@ typedef struct {
     int32_t first_difference; // or WEIR_NONE
 } weir_pairing;
 
-// Ranks of one run start from the first collective that they share, since each may have kept a
-// different stretch. The result is in the arena.
-WEIR_MUST_USE weir_error *weir_pair_calls(weir_arena *arena, const weir_caller callers[2],
+// There are two callers. Ranks of one run start from the first collective that they share, since
+// each may have kept a different stretch. The result is in the arena.
+WEIR_MUST_USE weir_error *weir_pair_calls(weir_arena *arena, const weir_caller *callers,
                                           weir_pairing *out);
 // A rank that is best compared with this one: a fellow member of the first bad collective.
 int32_t weir_usual_peer(const weir_grid *grid, int32_t rank);
