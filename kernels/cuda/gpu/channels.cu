@@ -29,7 +29,7 @@ INLINE void sum_rows(const weir_cuda_partial_sums_params &p, uint32_t channel, u
             gain.at[lane] = R(found.gain(p.epsilon));
         }
     }
-#pragma unroll 2
+#pragma unroll 4
     for (; row < p.rows; row += step) {
         uint32_t at = place(p.row_walk, row) + channel * p.channel_stride;
         Values<T, W> x = load<T, W>(p.x, at), dy = p.dy ? load<T, W>(p.dy, at) : x;
@@ -45,7 +45,7 @@ INLINE void sum_rows(const weir_cuda_partial_sums_params &p, uint32_t channel, u
     }
 }
 
-template <typename T, int W> KERNEL partial_sums(PARAMS(weir_cuda_partial_sums_params) p) {
+template <typename T, int W> ROOMY_KERNEL partial_sums(PARAMS(weir_cuda_partial_sums_params) p) {
     __shared__ double shares[2 * W][WEIR_CUDA_BLOCK];
     uint32_t tile = blockIdx.x % p.tiles, slab = blockIdx.x / p.tiles,
              lines = WEIR_CUDA_BLOCK / p.lanes;

@@ -11,6 +11,8 @@
 #include "kernels/cuda/gpu/params.h"
 
 #define KERNEL static __global__ __launch_bounds__(WEIR_CUDA_BLOCK) void
+// For one that the compiler would rather spill than give the registers that it needs.
+#define ROOMY_KERNEL static __global__ __launch_bounds__(WEIR_CUDA_BLOCK, 3) void
 // Read where the launch put them, rather than copied for each thread when indexed.
 #define PARAMS(type) const __grid_constant__ type
 #define INLINE static __device__ __forceinline__
