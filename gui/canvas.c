@@ -119,7 +119,13 @@ void weir_canvas_jump(WeirCanvas *canvas, weir_camera to) {
 
 void weir_canvas_zoom_to(WeirCanvas *canvas, double zoom) {
     weir_camera at = destination(canvas);
-    glide(canvas, weir_camera_zoomed(at, zoom, (weir_point){at.width / 2, at.height / 2}));
+    weir_point fixed = {at.width / 2, at.height / 2};
+    weir_rect selected;
+    if (canvas->drawing &&
+        weir_drawing_locate(canvas->drawing, canvas->state->selection[canvas->view], &selected) &&
+        weir_rect_holds(weir_camera_view(at), weir_rect_centre(selected)))
+        fixed = weir_rect_centre(weir_camera_to_canvas(at, selected));
+    glide(canvas, weir_camera_zoomed(at, zoom, fixed));
 }
 
 void weir_canvas_zoom_by(WeirCanvas *canvas, double factor) {

@@ -23,7 +23,7 @@ weir_camera weir_canvas_camera(WeirCanvas *canvas);
 // The item of the box that stands for the selection in the picture, or WEIR_NONE.
 weir_id weir_canvas_selected_box(WeirCanvas *canvas);
 
-// These glide there. Zooming is about the centre.
+// These glide there. Zooming is about the selection if that is in sight, or else the centre.
 void weir_canvas_zoom_by(WeirCanvas *canvas, double factor);
 void weir_canvas_zoom_to(WeirCanvas *canvas, double zoom);
 void weir_canvas_pan(WeirCanvas *canvas, weir_point pixels);

@@ -15,7 +15,7 @@ static GtkWidget *severity_icon(const weir_finding *finding) {
     return weir_styled(icon, finding->warning ? "warning" : "error");
 }
 
-// "Step 3 · x · rank 1"
+// "Step 3 · x · rank 1", or with none of those the start of its summary.
 static GtkWidget *whereabouts_new(const weir_finding *finding) {
     weir_text text = {0};
     if (finding->step >= 0)
@@ -27,8 +27,9 @@ static GtkWidget *whereabouts_new(const weir_finding *finding) {
         weir_text_printf(&text, "%s", text.length ? " · " : "");
         weir_text_ranks(&text, finding->culprit_ranks.at, finding->culprit_ranks.count);
     }
-    GtkWidget *label = weir_line_new(text.chars, "caption dim-label");
-    gtk_widget_set_visible(label, text.length > 0);
+    GtkWidget *label =
+        weir_line_new(text.length ? text.chars : finding->summary, "caption dim-label");
+    g_object_set(label, "ellipsize", PANGO_ELLIPSIZE_END, "max-width-chars", 24, NULL);
     weir_text_free(&text);
     return label;
 }

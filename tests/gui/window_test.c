@@ -90,6 +90,7 @@ START_TEST(an_onnx_model_is_explored_with_the_keys) {
     EVENTUALLY(state()->view == WEIR_VIEW_JOB && !is_open("layer1/0"));
     press("0 plus");
     SHOWS("125%");
+    place_of(state()->selection[WEIR_VIEW_JOB]);
     press("o");
     SHOWS("A tensor of");
 }
