@@ -35,6 +35,19 @@ int32_t weir_launcher_rank(void) {
     return found ? number_in(found->rank) : 0;
 }
 
+// Under another MPI's launcher, MPI starts each process as a job of its own, and says nothing.
+static weir_error *require_company(weir_comm *comm) {
+    const launcher *found = find_launcher();
+    if (!found || comm->size > 1)
+        return NULL;
+    comm->close(comm, true);
+    return weir_fail(WEIR_UNSUPPORTED,
+                     "%s says that %d processes were started, but MPI sees only this one: the mpi "
+                     "module is for another MPI than the launcher's (weir-build-mpi rebuilds it), "
+                     "or srun needs another --mpi",
+                     found->size, number_in(found->size));
+}
+
 weir_error *weir_mpi_comm(weir_comm **out) {
     const void *symbol = NULL;
     WEIR_TRY(weir_wrap(weir_module_load("mpi", "core/comm", WEIR_TRANSPORT_SYMBOL, &symbol),
@@ -44,5 +57,6 @@ weir_error *weir_mpi_comm(weir_comm **out) {
         return weir_fail(WEIR_UNSUPPORTED,
                          "the mpi module has interface %d and this Weir needs %d: rebuild it",
                          transport->abi, WEIR_COMM_ABI);
-    return transport->open(out);
+    WEIR_TRY(transport->open(out));
+    return require_company(*out);
 }
