@@ -214,7 +214,7 @@ CPU_INLINE void read_turned(const float *filters, int64_t count, vector taps[TAP
         UNROLLED(int i = 0; i < TAPS; i++) {
             blend |= (vector_mask)mixed[i] & ((lane + i * LANES) % TAPS == tap);
         }
-        vector blended = (vector)blend, ordered;
+        vector blended = (vector)blend, ordered = {0};
         UNROLLED(int i = 0; i < LANES; i++) {
             ordered[i] = blended[(i * TAPS + tap) % LANES];
         }
