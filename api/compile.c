@@ -131,6 +131,9 @@ static weir_error *compile(compilation *work) {
     if (!graph->device)
         WEIR_TRY(weir_context_device(context, context->device_name, &graph->device));
     WEIR_ALLOC(&graph->arena, graph->ports, graph->job->inputs.count + graph->job->outputs.count);
+    // Loading waits for the whole device, which must not be waiting for another rank meanwhile.
+    if (graph->device->device->backend->boxing)
+        WEIR_TRY(weir_rank_wait(context->rank, context->rank->calls_made));
     WEIR_TRY(weir_graph_finish_job(graph, &work->options));
     WEIR_TRY(graph->shared ? receive_part(work, purpose.chars) : plan_and_check(work, NULL));
     weir_runner_params params = {work->key,           &graph->part,          work->whole,

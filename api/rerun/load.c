@@ -195,7 +195,8 @@ static weir_error *load_seat(weir_rerun *rerun, weir_rerun_graph *graph, weir_pl
                                  graph->shared,
                                  seat->device->device,
                                  variables,
-                                 .tap = &graph->tap};
+                                 .tap = &graph->tap,
+                                 .one_by_one = true};
     return weir_runner_load(rerun->ranks[rank].context->rank, &params, &seat->runner);
 }
 

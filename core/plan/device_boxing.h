@@ -29,10 +29,11 @@ struct weir_device_boxing {
                         const weir_region *part, bool add);
 
     weir_error *(*introduce)(weir_device *device, bool invites, weir_introduction *out);
-    // All the members call it, with their ranks ascending. It gives up once `stop` is set.
+    // All the members call it, with their ranks ascending. `stop` is the same each time
+    // and outlives the device. Once it is set, all work that waits for other members is ended.
     weir_error *(*connect)(weir_device *device, const weir_introduction *first, weir_ids members,
                            int32_t rank, const atomic_bool *stop, weir_circle **out);
-    // With `abandon`, work that waits for other members is ended; otherwise there is none.
+    // Waits for nobody. With `abandon`, it is as if `stop` were set.
     void (*disconnect)(weir_circle *circle, bool abandon);
 
     // Every member makes its matching call, and all of a rank's are on one queue. A circle's

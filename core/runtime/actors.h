@@ -131,7 +131,7 @@ struct weir_runner {
     weir_graph_key key;
     const weir_part *part;
     const weir_plan *plan, *whole;
-    bool shared, loaded;
+    bool shared, connects, loaded;
     weir_device *device;
     weir_sink *sink;
     weir_recording *recording;

@@ -10,11 +10,6 @@
 
 typedef WEIR_VEC(weir_actor *) actor_list;
 
-typedef struct {
-    weir_introduction introduction;
-    bool able;
-} card;
-
 static int compare_channels(const void *a, const void *b) {
     const weir_actor *left = *(weir_actor *const *)a, *right = *(weir_actor *const *)b;
     return (left->boxer->channel > right->boxer->channel) -
@@ -45,19 +40,43 @@ static weir_error *swap(weir_arena *arena, weir_comm *comm, weir_boxer *boxer, v
     return comm->exchange(comm, boxer->ends, count);
 }
 
-static int compare_devices(const void *a, const void *b) {
-    return memcmp(((const card *)a)->introduction.device, ((const card *)b)->introduction.device,
-                  sizeof((card){0}).introduction.device);
+typedef struct {
+    uint8_t device[sizeof((weir_introduction){0}).device];
+    int32_t rank;
+} seat;
+
+static int compare_seats(const void *a, const void *b) {
+    return memcmp(a, b, sizeof((seat){0}).device);
 }
 
-// Every member sees the same cards, and so comes to the same answer.
-static bool can_connect(const card *own, card *others, int32_t count) {
-    qsort(others, (size_t)count, sizeof *others, compare_devices);
-    for (int32_t i = 0; i < count; i++)
-        if (!others[i].able || compare_devices(own, &others[i]) == 0 ||
-            (i > 0 && compare_devices(&others[i - 1], &others[i]) == 0))
-            return false;
-    return own->able;
+static weir_error *tell_who_is_alone(weir_rank *rank, const weir_bytes *offers, void *arena) {
+    seat *seats = NULL;
+    WEIR_ALLOC(arena, seats, rank->count);
+    for (int32_t i = 0; i < rank->count; i++) {
+        if (offers[i].size == sizeof seats->device)
+            memcpy(seats[i].device, offers[i].data, sizeof seats->device);
+        seats[i].rank = i;
+    }
+    qsort(seats, (size_t)rank->count, sizeof *seats, compare_seats);
+    for (int32_t i = 0; i < rank->count; i++) {
+        uint8_t alone = (i == 0 || compare_seats(&seats[i - 1], &seats[i]) != 0) &&
+                        (i + 1 == rank->count || compare_seats(&seats[i + 1], &seats[i]) != 0);
+        WEIR_TRY(weir_rank_answer(rank, seats[i].rank, (weir_bytes){&alone, 1}));
+    }
+    return NULL;
+}
+
+// Two ranks may not drive circles on one device, even circles that have no member in common.
+static weir_error *has_device_alone(weir_arena *arena, weir_runner *runner, bool *alone) {
+    weir_introduction own = {0};
+    weir_letter *answer = NULL;
+    WEIR_TRY(runner->device->backend->boxing->introduce(runner->device, false, &own));
+    WEIR_TRY(weir_rank_confer(runner->rank, "comparing devices",
+                              (weir_bytes){own.device, sizeof own.device}, tell_who_is_alone, arena,
+                              &answer));
+    *alone = answer->size == 1 && answer->bytes[0];
+    free(answer);
+    return NULL;
 }
 
 static weir_error *open_circle(weir_arena *arena, weir_runner *runner, weir_boxer *boxer,
@@ -65,19 +84,18 @@ static weir_error *open_circle(weir_arena *arena, weir_runner *runner, weir_boxe
     const weir_device_boxing *boxing = runner->device->backend->boxing;
     weir_rank *rank = runner->rank;
     bool leads = boxer->members.at[0] == rank->id;
-    card own, *others = NULL;
-    memset(&own, 0, sizeof own);
-    own.able = able;
-    // Inviting takes resources that only connecting frees, so the cards go round without it first.
-    WEIR_TRY(boxing->introduce(runner->device, false, &own.introduction));
-    WEIR_TRY(swap(arena, rank->comm, boxer, &own, sizeof own, (void **)&others));
-    if (!can_connect(&own, others, boxer->peers.count))
+    bool *theirs = NULL;
+    WEIR_TRY(swap(arena, rank->comm, boxer, &able, sizeof able, (void **)&theirs));
+    for (int32_t i = 0; i < boxer->peers.count; i++)
+        able = able && theirs[i];
+    if (!able)
         return NULL;
-    WEIR_TRY(boxing->introduce(runner->device, leads, &own.introduction));
+    weir_introduction own = {0}, *others = NULL;
+    WEIR_TRY(boxing->introduce(runner->device, leads, &own));
     WEIR_TRY(swap(arena, rank->comm, boxer, &own, sizeof own, (void **)&others));
     WEIR_PUSH(&runner->arena, runner->circles, NULL);
-    WEIR_TRY(boxing->connect(runner->device, leads ? &own.introduction : &others[0].introduction,
-                             boxer->members, rank->id, &rank->stopped, &boxer->circle));
+    WEIR_TRY(boxing->connect(runner->device, leads ? &own : &others[0], boxer->members, rank->id,
+                             &rank->stopped, &boxer->circle));
     runner->circles.at[runner->circles.count - 1] = boxer->circle;
     return NULL;
 }
@@ -96,7 +114,9 @@ static bool meets_in_one_order(actor_list actors) {
 }
 
 static weir_error *find_circles(weir_arena *arena, weir_runner *runner, actor_list actors) {
-    bool able = meets_in_one_order(actors);
+    bool able = false;
+    WEIR_TRY(has_device_alone(arena, runner, &able));
+    able = able && meets_in_one_order(actors);
     weir_map firsts = {0};
     for (weir_id i = 0; i < actors.count; i++) {
         weir_boxer *boxer = actors.at[i]->boxer;
@@ -123,7 +143,7 @@ static weir_error *connect_all(weir_arena *arena, weir_runner *runner) {
     bool boxes = runner->device->backend->boxing != NULL;
     actor_list actors = {0};
     WEIR_TRY(list_boxers(arena, runner, &actors));
-    if (boxes)
+    if (boxes && runner->connects)
         WEIR_TRY(find_circles(arena, runner, actors));
     WEIR_EACH (weir_actor *const, each, actors) {
         weir_actor *actor = *each;

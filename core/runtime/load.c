@@ -248,6 +248,7 @@ weir_error *weir_runner_load(weir_rank *rank, const weir_runner_params *params, 
     runner->plan = params->part->plan;
     runner->whole = params->whole;
     runner->shared = params->shared;
+    runner->connects = params->shared && !params->one_by_one;
     runner->device = params->device;
     runner->sink = rank->sink;
     runner->recording = params->recording;

@@ -18,6 +18,7 @@ typedef struct {
     weir_storage *const *variables; // for each of the job's; NULL where the rank has no piece
     weir_recording *recording;      // the rank's; NULL records metas alone
     weir_tap *tap;                  // may be NULL
+    bool one_by_one; // one thread loads every rank, so their devices cannot be connected
 } weir_runner_params;
 
 // The plan may come from a file: what could not be run safely is an invalid-plan finding.

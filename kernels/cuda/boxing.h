@@ -8,6 +8,8 @@
 // The failure, if any, of a communicator that the queue has used.
 WEIR_MUST_USE weir_error *weir_cuda_check_circles(const weir_cuda_queue *queue);
 
+void weir_cuda_close_circles(weir_cuda_device *device);
+
 // slices.c: as `move` in weir_device_boxing.
 weir_error *weir_cuda_move_region(weir_queue *handle, weir_held_region to, weir_held_region from,
                                   const weir_region *part, bool add);

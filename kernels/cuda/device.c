@@ -124,6 +124,8 @@ weir_error *weir_cuda_open(const weir_device_params *params, weir_device **out) 
     device->base.backend = &weir_backend_module;
     pthread_mutex_init(&device->lock, NULL);
     pthread_mutex_init(&device->report_lock, NULL);
+    pthread_mutex_init(&device->circles.lock, NULL);
+    pthread_mutex_init(&device->store.lock, NULL);
     weir_error *error = start(device, params);
     if (error)
         weir_cuda_close(&device->base);
@@ -136,6 +138,9 @@ void weir_cuda_close(weir_device *base) {
     weir_cuda_device *device = (weir_cuda_device *)base;
     if (device->cublas) {
         cudaSetDevice(device->ordinal);
+        weir_cuda_close_circles(device);
+        weir_cuda_free_idle_queues(device);
+        weir_cuda_free_released(device);
         weir_cuda_lane_close(&device->lane);
         if (device->reported)
             cudaFreeHost(device->reported);
@@ -144,21 +149,8 @@ void weir_cuda_close(weir_device *base) {
     weir_arena_free(&device->arena);
     pthread_mutex_destroy(&device->lock);
     pthread_mutex_destroy(&device->report_lock);
+    pthread_mutex_destroy(&device->circles.lock);
+    pthread_mutex_destroy(&device->store.lock);
+    weir_arena_free(&device->store.arena);
     free(device);
-}
-
-weir_error *weir_cuda_alloc(weir_device *base, size_t bytes, void **out) {
-    WEIR_TRY(weir_cuda_enter((weir_cuda_device *)base));
-    weir_error *error = WEIR_CUDA(cudaMalloc, out, bytes);
-    size_t available = 0, total = 0;
-    if (weir_error_code(error) != WEIR_NO_MEMORY ||
-        cudaMemGetInfo(&available, &total) != cudaSuccess)
-        return error;
-    return weir_wrap(error, "%zu bytes are needed on the %s, which has %zu of %zu free", bytes,
-                     base->description, available, total);
-}
-
-void weir_cuda_release(weir_device *base, void *memory) {
-    cudaSetDevice(((weir_cuda_device *)base)->ordinal);
-    cudaFree(memory);
 }

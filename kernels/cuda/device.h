@@ -6,6 +6,7 @@
 #include <cuda_runtime_api.h>
 #include <cudnn_graph.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "core/base/map.h"
 #include "core/plan/backend.h"
@@ -20,12 +21,39 @@ typedef struct {
     struct weir_cuda_waiting_updates *updates; // of a queue's lane
 } weir_cuda_lane;
 
+// The device's NCCL communicators. They last until it closes.
+typedef struct {
+    pthread_mutex_t lock; // held during any call on one
+    struct weir_cuda_circle *first;
+    const atomic_bool *stop; // NULL until there is a guard, which aborts them all once it is set
+    pthread_t guard;
+    atomic_bool closing;
+} weir_cuda_circles;
+
+typedef struct {
+    void *memory;
+    size_t bytes;
+    bool released;
+} weir_cuda_block;
+
+// Freeing memory or a stream waits for the whole GPU. That can deadlock with NCCL's kernels and
+// spoils another thread's capture, so what is given back is kept for use again.
+typedef struct {
+    pthread_mutex_t lock;
+    weir_arena arena;
+    WEIR_VEC(weir_cuda_block) blocks;
+    bool keeps_blocks;
+    struct weir_cuda_queue *idle_queues;
+} weir_cuda_store;
+
 typedef struct {
     weir_device base;
     int ordinal;
     uint8_t uuid[16];
     bool tf32, deterministic, log_tuning;
     cublasLtHandle_t cublas;
+    weir_cuda_circles circles;
+    weir_cuda_store store;
 
     weir_cuda_bad_index *reported; // pinned, for kernels to write
     pthread_mutex_t report_lock;   // guards the next three: the latest report, and how many came
@@ -61,8 +89,12 @@ void weir_cuda_lane_close(weir_cuda_lane *lane);
 // As in weir_backend.
 weir_error *weir_cuda_open(const weir_device_params *params, weir_device **out);
 void weir_cuda_close(weir_device *base);
+// memory.c
 weir_error *weir_cuda_alloc(weir_device *base, size_t bytes, void **out);
 void weir_cuda_release(weir_device *base, void *memory);
+// From now on, released blocks are freed only when memory runs out or the device closes.
+void weir_cuda_keep_released(weir_cuda_device *device);
+void weir_cuda_free_released(weir_cuda_device *device);
 
 extern WEIR_API const weir_backend weir_backend_module;
 

@@ -56,6 +56,7 @@ cuda_host_sources = files(
   'launch.c',
   'lookup.c',
   'matmul.c',
+  'memory.c',
   'micro.c',
   'module.c',
   'move.c',

@@ -91,5 +91,6 @@ void weir_cuda_product_discard(void *state) {
     weir_cuda_product *product = state;
     if (product->method)
         product->method->destroy(product->method);
-    cudaFree(product->weights);
+    if (product->weights)
+        weir_cuda_release(&product->problem.device->base, product->weights);
 }

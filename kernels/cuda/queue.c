@@ -17,16 +17,19 @@ static weir_cuda_mark *mark_of(weir_cuda_queue *queue, weir_fence fence) {
     return &queue->marks[(fence + 1) % WEIR_LENGTH(queue->marks)];
 }
 
-static weir_error *start(weir_cuda_queue *queue) {
-    WEIR_TRY(weir_cuda_enter(queue->device));
+static weir_error *equip(weir_cuda_queue *queue) {
     WEIR_TRY(weir_cuda_lane_open(&queue->lane));
     WEIR_TRY(weir_cuda_staging_open(&queue->staging, queue->lane.stream));
     for (int32_t i = 0; i < WEIR_LENGTH(queue->marks); i++)
         WEIR_TRY(WEIR_CUDA(cudaEventCreate, &queue->marks[i].event));
     WEIR_TRY(weir_cuda_fill_init(&queue->set_step, &WEIR_SCALAR(WEIR_I64), 0));
-    WEIR_TRY(WEIR_CUDA(cudaMallocHost, (void **)&queue->stats,
-                       WEIR_CUDA_STATS_BLOCKS * sizeof *queue->stats));
+    return WEIR_CUDA(cudaMallocHost, (void **)&queue->stats,
+                     WEIR_CUDA_STATS_BLOCKS * sizeof *queue->stats);
+}
+
+static weir_error *start(weir_cuda_queue *queue) {
     weir_error_free(weir_cuda_check_indices(queue)); // those before it are not its own
+    queue->next = 0;
     queue->reached = -1;
     WEIR_TRY(WEIR_CUDA(cudaEventRecord, mark_of(queue, -1)->event, queue->lane.stream));
     WEIR_TRY(WEIR_CUDA(cudaStreamSynchronize, queue->lane.stream));
@@ -34,14 +37,43 @@ static weir_error *start(weir_cuda_queue *queue) {
     return NULL;
 }
 
-weir_error *weir_cuda_open_queue(weir_device *device, weir_queue **out) {
-    weir_cuda_queue *queue = calloc(1, sizeof *queue);
-    WEIR_NEED(queue);
-    queue->device = (weir_cuda_device *)device;
-    queue->lane.updates = &queue->updates;
-    weir_error *error = start(queue);
+static void free_queue(weir_cuda_queue *queue) {
+    for (int32_t i = 0; i < WEIR_LENGTH(queue->marks) && queue->marks[i].event; i++)
+        cudaEventDestroy(queue->marks[i].event);
+    if (queue->stats)
+        cudaFreeHost(queue->stats);
+    weir_cuda_staging_close(&queue->staging);
+    weir_cuda_lane_close(&queue->lane);
+    free(queue);
+}
+
+static weir_cuda_queue *take_idle(weir_cuda_store *store) {
+    pthread_mutex_lock(&store->lock);
+    weir_cuda_queue *queue = store->idle_queues;
+    store->idle_queues = queue ? queue->next_idle : NULL;
+    pthread_mutex_unlock(&store->lock);
+    return queue;
+}
+
+void weir_cuda_free_idle_queues(weir_cuda_device *device) {
+    for (weir_cuda_queue *queue; (queue = take_idle(&device->store));)
+        free_queue(queue);
+}
+
+weir_error *weir_cuda_open_queue(weir_device *base, weir_queue **out) {
+    weir_cuda_device *device = (weir_cuda_device *)base;
+    WEIR_TRY(weir_cuda_enter(device));
+    weir_cuda_queue *queue = take_idle(&device->store);
+    weir_error *error = NULL;
+    if (!queue) {
+        WEIR_NEED(queue = calloc(1, sizeof *queue));
+        queue->device = device;
+        queue->lane.updates = &queue->updates;
+        error = equip(queue);
+    }
+    error = error ? error : start(queue);
     if (error)
-        weir_cuda_close_queue((weir_queue *)queue);
+        free_queue(queue);
     else
         *out = (weir_queue *)queue;
     return error;
@@ -49,17 +81,16 @@ weir_error *weir_cuda_open_queue(weir_device *device, weir_queue **out) {
 
 void weir_cuda_close_queue(weir_queue *handle) {
     weir_cuda_queue *queue = (weir_cuda_queue *)handle;
+    weir_cuda_store *store = &queue->device->store;
     weir_error_free(weir_cuda_queue_enter(queue));
-    if (queue->lane.stream && cudaStreamSynchronize(queue->lane.stream) == cudaSuccess)
+    if (cudaStreamSynchronize(queue->lane.stream) == cudaSuccess)
         weir_cuda_staging_retire(&queue->staging, queue->staging.issued);
-    for (int32_t i = 0; i < WEIR_LENGTH(queue->marks) && queue->marks[i].event; i++)
-        cudaEventDestroy(queue->marks[i].event);
+    queue->staging.retired = queue->staging.issued;
     weir_error_free(weir_cuda_check_indices(queue)); // a report points at its task's name
-    if (queue->stats)
-        cudaFreeHost(queue->stats);
-    weir_cuda_staging_close(&queue->staging);
-    weir_cuda_lane_close(&queue->lane);
-    free(queue);
+    pthread_mutex_lock(&store->lock);
+    queue->next_idle = store->idle_queues;
+    store->idle_queues = queue;
+    pthread_mutex_unlock(&store->lock);
 }
 
 weir_error *weir_cuda_queue_enter(weir_cuda_queue *queue) {

@@ -16,7 +16,7 @@ typedef struct {
     int64_t chunks; // that the staging ring had issued by then
 } weir_cuda_mark;
 
-typedef struct {
+typedef struct weir_cuda_queue {
     weir_cuda_device *device;
     weir_cuda_lane lane;
     weir_cuda_staging staging;
@@ -29,10 +29,13 @@ typedef struct {
     weir_cuda_move set_step;
     bool capturing;
     weir_cuda_waiting_updates updates;
-    int64_t bad_indices;              // how many of the device's it has reported
-    weir_cuda_block_stats *stats;     // pinned
-    struct weir_cuda_circle *circles; // those that it has used, whose failures are its own
+    int64_t bad_indices;          // how many of the device's it has reported
+    weir_cuda_block_stats *stats; // pinned
+    struct weir_cuda_queue *next_idle;
 } weir_cuda_queue;
+
+// A closed queue stays with its device, to be opened again.
+void weir_cuda_free_idle_queues(weir_cuda_device *device);
 
 // Has later kernels see this step. In a capture it does nothing; the replay sets it.
 WEIR_MUST_USE weir_error *weir_cuda_queue_set_step(weir_cuda_queue *queue, int64_t step);

@@ -1,8 +1,11 @@
 // A tensor's stats, which the GPU's blocks write straight to host memory.
+#include "core/base/clock.h"
 #include "kernels/cuda/queue.h"
 
 // Fewer elements to a thread would not repay a block's reduction.
 #define ELEMENTS_PER_BLOCK (16 * WEIR_CUDA_BLOCK)
+// Between looks at whether a collective before it has failed.
+#define CHECK_INTERVAL (50 * WEIR_MILLISECOND)
 
 weir_error *weir_cuda_measure(weir_queue *handle, const weir_meta *meta, weir_layout layout,
                               const void *data, weir_stats *out) {
@@ -25,7 +28,10 @@ weir_error *weir_cuda_measure(weir_queue *handle, const weir_meta *meta, weir_la
                                      grid.blocks,
                                      queue->stats};
     WEIR_TRY(weir_cuda_grid_launch(&grid, &queue->lane, &params));
-    WEIR_TRY(WEIR_CUDA(cudaStreamSynchronize, queue->lane.stream));
+    weir_fence fence = 0;
+    WEIR_TRY(weir_cuda_fence(handle, &fence));
+    for (int64_t reached = -1; reached < 0;)
+        WEIR_TRY(weir_cuda_wait(handle, fence, weir_now() + CHECK_INTERVAL, &reached));
     *out = WEIR_EMPTY_STATS;
     for (const weir_cuda_block_stats *block = queue->stats; block < queue->stats + grid.blocks;
          block++)

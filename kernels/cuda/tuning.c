@@ -73,7 +73,9 @@ static weir_error *set_up(trial *t, const weir_kernel_spec *spec) {
 
 static void tear_down(trial *t) {
     cudaStreamSynchronize(t->lane->stream);
-    cudaFree(t->scratch);
+    weir_cuda_release(&t->product->problem.device->base, t->scratch);
+    // No step runs while a plan loads, and the next shape's scratch has another size.
+    weir_cuda_free_released(t->product->problem.device);
     if (t->start)
         cudaEventDestroy(t->start);
     if (t->end)

@@ -112,6 +112,22 @@ START_TEST(a_failure_stops_every_rank_and_is_named) {
     CONTAINS(finding->summary, failures[_i].says);
 }
 
+START_TEST(ranks_that_share_a_gpu_never_connect) {
+    weir_error *error = NULL;
+    setenv("WEIR_STANDIN_GPUS", "2", 1);
+    const char *calls = calls_of(&(training){{false, 1, 2, 2, 1}, "cuda", .steps = 1}, &error);
+    OK(error);
+    ck_assert_int_eq(count_calls(calls, "nccl"), 0);
+}
+
+START_TEST(a_failed_collective_ends_a_wait_for_stats) {
+    setenv("WEIR_STANDIN_GPUS", "2", 1);
+    setenv("WEIR_STANDIN_FAIL", "ncclAllReduce:200", 1);
+    FAILS(train_model(&(training){
+              {false, 2, 1, 1, 1}, "cuda", scratch_path("run.weir"), "stats", .steps = 6}),
+          WEIR_DEVICE, "NCCL");
+}
+
 START_TEST(a_plan_too_big_is_refused_before_its_memory_is_taken) {
     weir_error *error = NULL;
     const char *calls = calls_of(
@@ -127,5 +143,7 @@ void add_tests(TCase *tests) {
                         4);
     tcase_add_test(tests, all_updates_are_one_launch);
     tcase_add_loop_test(tests, a_failure_stops_every_rank_and_is_named, 0, WEIR_LENGTH(failures));
+    tcase_add_test(tests, ranks_that_share_a_gpu_never_connect);
+    tcase_add_test(tests, a_failed_collective_ends_a_wait_for_stats);
     tcase_add_test(tests, a_plan_too_big_is_refused_before_its_memory_is_taken);
 }

@@ -1,6 +1,7 @@
 // Training on the cuda device, real or not, gives the host's losses.
 #include <stdlib.h>
 
+#include "api/values.h"
 #include "core/job/element.h"
 #include "tests/kernels/cuda/training.h"
 #include "tests/kernels/rig.h"
@@ -57,6 +58,27 @@ START_TEST(a_bad_label_fails_its_own_step) {
     ck_assert(run.losses[4] > 0 && run.losses[5] == 0);
 }
 
+START_TEST(a_tensor_of_two_ranks_comes_back_from_the_trace) {
+    setenv("WEIR_STANDIN_GPUS", "2", 1);
+    if (!has_cuda())
+        return;
+    training run = {{false, 2, 1, 1, 1}, "cuda", scratch_path("run.weir"), "values", .steps = 3};
+    OK(train_model(&run));
+    weir_trace *trace = NULL;
+    const weir_plan *plan = NULL;
+    weir_rerun *rerun = NULL;
+    weir_fetched loss;
+    OK(weir_trace_open(run.trace, &trace));
+    OK(weir_trace_plan(trace, 0, &plan));
+    OK(weir_rerun_open(trace, &rerun));
+    OK(weir_rerun_fetch(rerun, test_arena(), 0, 2,
+                        &WEIR_WHOLE_VALUE(plan->job->outputs.at[0].value), 1, &loss));
+    ck_assert_msg(loss.fidelity == WEIR_VERIFIED, "%s", loss.note);
+    ck_assert(*(const float *)loss.array.data == run.losses[2]);
+    weir_rerun_close(rerun);
+    weir_trace_close(trace);
+}
+
 START_TEST(stats_are_the_hosts) {
     test_rig rig;
     if (!rig_open("cuda", 1, &rig))
@@ -91,5 +113,6 @@ START_TEST(stats_are_the_hosts) {
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_losses_are_the_hosts, 0, WEIR_LENGTH(trials));
     tcase_add_test(tests, a_bad_label_fails_its_own_step);
+    tcase_add_test(tests, a_tensor_of_two_ranks_comes_back_from_the_trace);
     tcase_add_test(tests, stats_are_the_hosts);
 }
