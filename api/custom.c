@@ -1,4 +1,6 @@
 // Turns a program's definition of an op into a record like those of Weir's own.
+#include <string.h>
+
 #include "api/handles.h"
 #include "core/ops/gradient.h"
 #include "core/plan/host.h"
@@ -133,9 +135,14 @@ static weir_error *derive(weir_backward *backward) {
     return NULL;
 }
 
+// Of the ops that later versions add, so that none takes the name of a program's own.
+#define KEPT_PREFIX "weir_"
+
 static weir_error *check_definition(const weir_context *context, const weir_op_definition *given) {
     if (weir_op_set_find(&context->ops, given->name))
         return weir_fail(WEIR_INVALID, "there is an op of that name already");
+    if (strncmp(given->name, KEPT_PREFIX, strlen(KEPT_PREFIX)) == 0)
+        return weir_fail(WEIR_INVALID, "names that start with " KEPT_PREFIX " are kept for Weir");
     if (!given->infer || !given->kernel)
         return weir_fail(WEIR_INVALID, "it needs a shape rule and a kernel");
     if (given->input_count < 0 || given->output_count < 1 ||

@@ -107,6 +107,8 @@ static void on_framed(void *asker, void *data, G_GNUC_UNUSED weir_arena *arena,
     if (pane->view.height > 0)
         weir_timeline_reveal_rank(&pane->view, pane->state->focus.rank);
     pane->placed = true;
+    // The cursor may be on a call that was queued long before the end that is on show.
+    pane->followed_ns = weir_state_time(pane->state);
     weir_timeline_pane_update(pane);
 }
 

@@ -52,7 +52,7 @@ typedef struct {
 
 // Copied. Several ranks of one process may be in its callbacks at the same time.
 typedef struct {
-    const char *name; // none of Weir's own ops may have it
+    const char *name; // not that of an op of Weir's, nor starting with weir_, as later ones will
     int32_t input_count, output_count;
     const weir_attr *attrs; // those that it takes, with their defaults
     int32_t attr_count;

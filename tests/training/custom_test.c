@@ -36,7 +36,7 @@ static weir_error *run_power(const weir_custom_op *op, const weir_custom_call *c
 static weir_error *power(weir_graph *graph, weir_tensor *x, double exponent, weir_tensor **y) {
     return weir_apply(
         graph,
-        (&(weir_application){"power", &x, 1, &(weir_attr)WEIR_REAL("exponent", exponent), 1}), y,
+        (&(weir_application){"raise", &x, 1, &(weir_attr)WEIR_REAL("exponent", exponent), 1}), y,
         1);
 }
 
@@ -50,7 +50,7 @@ static weir_error *derive_power(const weir_custom_op *op, const weir_custom_back
 
 static weir_op_definition power_op(void) {
     static const weir_attr exponent = WEIR_REAL("exponent", 2);
-    return (weir_op_definition){"power", 1,           1,          &exponent, 1,
+    return (weir_op_definition){"raise", 1,           1,          &exponent, 1,
                                 NULL,    infer_power, split_rows, run_power, derive_power};
 }
 
@@ -117,8 +117,8 @@ static weir_error *train_three_ways(weir_context *context, void *path) {
     OK(steps(build(context, "built in", false, false, &expected), 1));
     weir_graph *graph = build(context, "own", true, true, &actual);
     const weir_job *job = graph->job;
-    const weir_node *forward = &job->nodes.at[weir_job_find_node(job, "cube/power")];
-    weir_id derived = weir_job_find_node(job, "cube/power.power");
+    const weir_node *forward = &job->nodes.at[weir_job_find_node(job, "cube/raise")];
+    weir_id derived = weir_job_find_node(job, "cube/raise.raise");
     REQUIRE(derived != WEIR_NONE && job->nodes.at[derived].pass == WEIR_PASS_BACKWARD);
     ck_assert_str_eq(job->nodes.at[derived].scope, "cube");
     REQUIRE(weir_same_sbp(forward->input_sbps[0], WEIR_SBP(S(0))));
@@ -147,7 +147,7 @@ static weir_error *meet_trouble(weir_context *context, void *data) {
 START_TEST(a_kernel_that_fails_stops_the_run_and_is_named) {
     bool trouble = true;
     weir_error *error = launch(2, meet_trouble, &trouble);
-    CONTAINS(weir_error_message(error), "step 2 of `own`, in `cube/power`: the disk is gone");
+    CONTAINS(weir_error_message(error), "step 2 of `own`, in `cube/raise`: the disk is gone");
     CONTAINS(weir_error_message(error), "custom_test.c:");
     weir_error_free(error);
 }
@@ -157,6 +157,8 @@ static weir_error *misuse(weir_context *context, void *data) {
     weir_op_definition definition = power_op();
     definition.name = "relu";
     FAILS(weir_register_op(context, &definition), WEIR_INVALID, "of that name already");
+    definition.name = "weir_later";
+    FAILS(weir_register_op(context, &definition), WEIR_INVALID, "kept for Weir");
     FAILS(weir_register_op(context, &(weir_op_definition){"empty", 1, 1}), WEIR_INVALID,
           "a shape rule and a kernel");
     definition = power_op();
@@ -166,11 +168,11 @@ static weir_error *misuse(weir_context *context, void *data) {
     weir_tensor *y = NULL;
     OK(weir_graph_create(context, "misuse", &graph));
     FAILS(power(graph, random_tensor(context, WEIR_META(WEIR_F32, 1), NULL, 0, false), 2, &y),
-          WEIR_INVALID, "power of f32 [1]: it takes f64");
+          WEIR_INVALID, "raise of f32 [1]: it takes f64");
     OK(weir_graph_variable(graph, "w",
                            random_tensor(context, WEIR_META(WEIR_F64, 1), NULL, 0, false), &y));
     OK(power(graph, y, 2, &y));
-    FAILS(weir_graph_backward(graph, y), WEIR_UNSUPPORTED, "power has no gradient");
+    FAILS(weir_graph_backward(graph, y), WEIR_UNSUPPORTED, "raise has no gradient");
     FAILS(weir_graph_compile(graph, NULL), WEIR_INVALID, "training it failed");
     return NULL;
 }
