@@ -1,4 +1,4 @@
-# Everything that builds, runs and tests Weir, for a user without root: see docs/install.md.
+# What builds, runs and tests Weir, for a user without root. docs/install.md has the steps.
 name: weir
 channels:
   - conda-forge

@@ -128,6 +128,12 @@ static weir_error *decode(weir_arena *arena, weir_bytes file, weir_arrays *out) 
     json_tokener_set_flags(parser, JSON_TOKENER_STRICT);
     const uint8_t *text = file.data + LENGTH_BYTES;
     json_object *header = json_tokener_parse_ex(parser, (const char *)text, (int)length);
+    // In strict mode, json-c 0.18 takes a value's bytes past ASCII for control characters.
+    if (json_tokener_get_error(parser) == json_tokener_error_parse_string) {
+        json_tokener_reset(parser);
+        json_tokener_set_flags(parser, 0);
+        header = json_tokener_parse_ex(parser, (const char *)text, (int)length);
+    }
     enum json_tokener_error verdict = json_tokener_get_error(parser);
     json_tokener_free(parser);
     weir_bytes body = {text + length, file.size - LENGTH_BYTES - length};

@@ -37,7 +37,7 @@ static gboolean set_bars(gpointer data) {
     for (int way = 0; way < 2; way++) {
         const double *its = figures[way];
         gtk_adjustment_configure(gtk_scrollbar_get_adjustment(GTK_SCROLLBAR(self->bars[way])),
-                                 its[0], 0, its[2], its[1] / 10, its[1], its[1]);
+                                 its[0], 0, MAX(its[2], its[1]), its[1] / 10, its[1], its[1]);
         gtk_widget_set_visible(self->bars[way], its[2] > its[1] + 1);
     }
     self->setting_bars = false;

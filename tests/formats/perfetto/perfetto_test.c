@@ -44,7 +44,9 @@ static events export(weir_trace *trace, int64_t step) {
     weir_trace_close(trace);
     OK(weir_file_read(test_arena(), scratch_path("out.json"), &bytes));
     json_tokener *tokener = json_tokener_new();
-    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
+    // The strict mode of json-c 0.18 refuses values that are not ASCII.
+    int strict = strncmp(json_c_version(), "0.18", 4) == 0 ? 0 : JSON_TOKENER_STRICT;
+    json_tokener_set_flags(tokener, strict | JSON_TOKENER_VALIDATE_UTF8);
     json_object *root = json_tokener_parse_ex(tokener, (const char *)bytes.data, (int)bytes.size);
     REQUIRE(root);
     events all = {0};

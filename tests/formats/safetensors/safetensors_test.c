@@ -47,7 +47,7 @@ START_TEST(tensors_come_back_aligned) {
 
 START_TEST(metadata_and_any_order_are_accepted) {
     weir_arrays read;
-    OK(read_made("{\"__metadata__\": {\"format\": \"pt\"},"
+    OK(read_made("{\"__metadata__\": {\"format\": \"pt\", \"note\": \"größer\"},"
                  " \"b\": {\"dtype\": \"U8\", \"shape\": [2], \"data_offsets\": [1, 3]},"
                  " \"a\": {\"data_offsets\": [0, 1], \"dtype\": \"U8\", \"shape\": []}}  ",
                  3, &read));
