@@ -38,6 +38,7 @@ subdir('viz')
 subdir('cli')
 subdir('faults')
 subdir('gui')
+subdir('compatibility')
 
 # Older leak checkers misread the thread-local storage of a loaded module, and crash at exit.
 sanitizer_env = environment()
