@@ -228,8 +228,8 @@ static weir_error *add_value(weir_draft *draft, int32_t index) {
         .placement = draft->node.placement,
         .sbp = draft->output_sbps[index],
         .producer = job->nodes.count,
-        .micro =
-            draft->request->output_micros ? draft->request->output_micros[index] : WEIR_BROADCAST,
+        .micro = (weir_spread)(draft->request->output_micros ? draft->request->output_micros[index]
+                                                             : WEIR_BROADCAST),
         .replaces = WEIR_NONE,
         .replaced_by = WEIR_NONE,
     };

@@ -7,7 +7,8 @@
 static weir_sbp gradient_sbp(weir_sbp sbp, int32_t mesh_ndim, weir_spread of_copies) {
     for (int32_t axis = 0; axis < mesh_ndim; axis++)
         if (sbp.along[axis] <= 0)
-            sbp.along[axis] = sbp.along[axis] == WEIR_PARTIAL ? WEIR_BROADCAST : of_copies;
+            sbp.along[axis] =
+                (weir_spread)(sbp.along[axis] == WEIR_PARTIAL ? WEIR_BROADCAST : of_copies);
     return sbp;
 }
 

@@ -126,9 +126,9 @@ static weir_error *arrange_node(cutting *work, weir_id id) {
         gatherer = id;
     for (int32_t i = 0; i < node->outputs.count; i++)
         work->values[node->outputs.at[i]] = (value_notes){
-            .lies = once ? WEIR_BROADCAST : row->spreads[node->inputs.count + i],
-            .offered =
-                once && gatherer == WEIR_NONE ? offer_of(work, node, row, i) : WEIR_BROADCAST,
+            .lies = (weir_spread)(once ? WEIR_BROADCAST : row->spreads[node->inputs.count + i]),
+            .offered = (weir_spread)(once && gatherer == WEIR_NONE ? offer_of(work, node, row, i)
+                                                                   : WEIR_BROADCAST),
             .gatherer = once ? gatherer : WEIR_NONE,
             .trains = trains || weir_value_trains(work->old, node->outputs.at[i]),
         };
@@ -211,7 +211,7 @@ static weir_error *take_input(cutting *work, weir_id id, int32_t index, weir_id 
     const weir_node *node = &work->old->nodes.at[id];
     const weir_signature *row = work->nodes[id].row;
     value_notes *input = &work->values[node->inputs.at[index]];
-    weir_spread wanted = row ? row->spreads[index] : WEIR_BROADCAST;
+    weir_spread wanted = (weir_spread)(row ? row->spreads[index] : WEIR_BROADCAST);
     *out = wanted == input->lies ? input->made : input->whole;
     if (wanted == input->lies || wanted == WEIR_BROADCAST)
         return NULL;

@@ -43,9 +43,10 @@ static weir_error *prepare_elements(lookup_kernel *kernel, const weir_operand *t
     params->lookup.slots = weir_cuda_axis_of(picked->meta.dims[axis]);
     params->lookup.inner =
         weir_cuda_axis_of(weir_meta_span(&picked->meta, axis + 1, picked->meta.ndim));
+    int64_t line_count = weir_meta_span(&picked->meta, 0, axis) * params->lookup.inner.extent;
     if (kernel->sums)
-        return weir_cuda_grid_of_packs(&kernel->grid, weir_cuda_add_elements_entry(),
-                                       params->lookup.count / params->lookup.slots.extent, false);
+        return weir_cuda_grid_of_packs(&kernel->grid, weir_cuda_add_elements_entry(), line_count,
+                                       false);
     return weir_cuda_grid_of_packs(&kernel->grid, weir_cuda_gather_elements_entry(),
                                    params->lookup.count, false);
 }

@@ -44,7 +44,7 @@ WEIR_MUST_USE weir_error *weir_cuda_queue_set_step(weir_cuda_queue *queue, int64
 WEIR_MUST_USE weir_error *weir_cuda_queue_enter(weir_cuda_queue *queue);
 
 // As in weir_backend.
-weir_error *weir_cuda_open_queue(weir_device *device, weir_queue **out);
+weir_error *weir_cuda_open_queue(weir_device *base, weir_queue **out);
 void weir_cuda_close_queue(weir_queue *handle);
 weir_error *weir_cuda_copy(weir_queue *handle, void *to, const void *from, size_t bytes,
                            weir_copy_direction direction);

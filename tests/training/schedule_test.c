@@ -110,8 +110,8 @@ START_TEST(stages_run_one_forward_one_backward) {
 }
 
 START_TEST(activations_take_memory_by_the_micro_batch_and_not_by_their_number) {
-    weir_plan *few = plan_of(8 * 256, training(WEIR_PIPELINE_PARALLEL, 4, 8));
-    weir_plan *many = plan_of(32 * 256, training(WEIR_PIPELINE_PARALLEL, 4, 32));
+    weir_plan *few = plan_of(8L * 256, training(WEIR_PIPELINE_PARALLEL, 4, 8));
+    weir_plan *many = plan_of(32L * 256, training(WEIR_PIPELINE_PARALLEL, 4, 32));
     ck_assert_int_eq(few->memory_bytes[1], many->memory_bytes[1]);
     weir_plan *whole = plan_of(4096, training(WEIR_NOT_PARALLEL, 1, 1));
     weir_plan *accumulated = plan_of(4096, training(WEIR_NOT_PARALLEL, 1, 16));

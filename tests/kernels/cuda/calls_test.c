@@ -59,7 +59,7 @@ START_TEST(steady_steps_are_replayed_and_neither_allocate_nor_synchronize) {
     ck_assert_int_eq(count_calls(calls, "ncclAllReduce") > 0, ranks > 1);
     if (ranks == 1) // the others set the step and divide the loss
         ck_assert_int_lt(count_calls(calls, "cudaLaunchKernel"),
-                         10 * (MOST_STEPS - LAST_UNSTEADY_STEP));
+                         10L * (MOST_STEPS - LAST_UNSTEADY_STEP));
 }
 
 START_TEST(all_updates_are_one_launch) {
@@ -70,7 +70,7 @@ START_TEST(all_updates_are_one_launch) {
                     "cudaLaunchKernel");
     int32_t together =
         count_calls(steady_calls((training){{false, 1, 1, 1, 1}, "cuda"}), "cudaLaunchKernel");
-    int32_t steps = MOST_STEPS - 2 - LAST_UNSTEADY_STEP, variables = 2 + 2 * 16 + 2;
+    int64_t steps = MOST_STEPS - 2 - LAST_UNSTEADY_STEP, variables = 2 + 2 * 16 + 2;
     ck_assert_int_eq(alone - together, steps * (variables - 1));
 }
 

@@ -11,7 +11,7 @@
 // `gpus` is for the stand-ins: with enough the ranks use NCCL, and otherwise host memory.
 static const struct {
     training_layout layout;
-    const char *gpus;
+    char gpus[2];
     bool no_graphs, traced;
 } trials[] = {
     {{false, 1, 1, 1, 1}, "1"},

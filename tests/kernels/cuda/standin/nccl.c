@@ -169,10 +169,12 @@ static void need_alike(const operation *a, const operation *b) {
 
 // The sum goes down the ranks, so that nothing can count on the order in which the host adds.
 static bool reduce(const clique *all) {
-    operation *parts[MOST_MEMBERS];
-    for (int32_t i = 0; i < all->size; i++)
+    operation *parts[MOST_MEMBERS] = {first_open(all, 0, ALL, false)};
+    for (int32_t i = 1; i < all->size; i++)
         if (!(parts[i] = first_open(all, i, ALL, false)))
             return false;
+    if (!parts[0])
+        return false;
     size_t bytes = parts[0]->count * weir_dtype_size(parts[0]->dtype);
     void *sum = standin_new(bytes);
     for (int32_t i = all->size - 1; i >= 0; i--) {
@@ -223,8 +225,8 @@ static void release_group(standin_work *work) {
 }
 
 // The header declares these two without prototypes.
-ncclResult_t ncclGroupStart(void);
-ncclResult_t ncclGroupEnd(void);
+ncclResult_t ncclGroupStart(void); // NOLINT(readability-redundant-declaration)
+ncclResult_t ncclGroupEnd(void);   // NOLINT(readability-redundant-declaration)
 
 ncclResult_t ncclGroupStart(void) {
     STANDIN_CALL;
