@@ -214,11 +214,12 @@ CPU_INLINE void read_turned(const float *filters, int64_t count, vector taps[TAP
         UNROLLED(int i = 0; i < TAPS; i++) {
             blend |= (vector_mask)mixed[i] & ((lane + i * LANES) % TAPS == tap);
         }
-        vector blended = (vector)blend, ordered = {0};
+        vector blended = (vector)blend;
+        float ordered[LANES];
         UNROLLED(int i = 0; i < LANES; i++) {
             ordered[i] = blended[(i * TAPS + tap) % LANES];
         }
-        taps[TAPS - 1 - tap] = ordered;
+        taps[TAPS - 1 - tap] = load(ordered);
     }
 }
 
