@@ -169,19 +169,20 @@ static void need_alike(const operation *a, const operation *b) {
 
 // The sum goes down the ranks, so that nothing can count on the order in which the host adds.
 static bool reduce(const clique *all) {
-    operation *parts[MOST_MEMBERS] = {first_open(all, 0, ALL, false)};
-    for (int32_t i = 1; i < all->size; i++)
+    operation *parts[MOST_MEMBERS] = {0};
+    int32_t size = all->size;
+    for (int32_t i = 0; i < size; i++)
         if (!(parts[i] = first_open(all, i, ALL, false)))
             return false;
-    if (!parts[0])
+    if (size < 1)
         return false;
     size_t bytes = parts[0]->count * weir_dtype_size(parts[0]->dtype);
     void *sum = standin_new(bytes);
-    for (int32_t i = all->size - 1; i >= 0; i--) {
+    for (int32_t i = size - 1; i >= 0; i--) {
         need_alike(parts[0], parts[i]);
         weir_add_elements(parts[i]->dtype, sum, parts[i]->from, (int64_t)parts[i]->count);
     }
-    for (int32_t i = 0; i < all->size; i++) {
+    for (int32_t i = 0; i < size; i++) {
         memcpy(parts[i]->to, sum, bytes);
         parts[i]->done = true;
     }
