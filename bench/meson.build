@@ -8,3 +8,8 @@ executable('trace', 'trace.c', dependencies: api_dep)
 if gui_dep.found()
   executable('window', 'window.c', dependencies: gui_dep)
 endif
+
+peak_threads = dependency('openmp', required: false)
+if peak_threads.found() and cc.has_argument('-march=native')
+  executable('peak', 'peak.c', c_args: ['-march=native', '-ffp-contract=fast'], dependencies: peak_threads)
+endif

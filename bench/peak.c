@@ -1,7 +1,5 @@
 // The machine's float32 peak: independent multiply-adds in the widest vectors, on every core at
-// once. Build it for the machine itself:
-//
-//   cc -O2 -march=native -fopenmp bench/peak.c -o peak && ./peak
+// once. It is built for the build machine's own processor.
 #include <omp.h>
 #include <stdio.h>
 
