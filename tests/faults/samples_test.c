@@ -111,8 +111,9 @@ START_TEST(each_plan_is_diagnosed_and_its_twin_is_not) {
         return;
     expect_one(WEIR(1, "run", path, "--json"), expected);
     IS(WEIR(0, "run", twin, "--steps", "9", "--json"), "/findings", "[]");
-    if (_i > 0 || !can_launch(true))
+    if (!can_launch(true))
         return;
+    REQUIRE(setenv("OMPI_MCA_odls_base_sigkill_timeout", "0", 1) == 0);
     expect_one(finish_program(start("2", (const char *[]){build_path("cli/weir"), "run", path,
                                                           "--json", NULL}),
                               "run", 1),
