@@ -21,10 +21,6 @@ static weir_error *run(weir_cuda_method *method, int32_t variant, const weir_cud
     return weir_cuda_grid_launch(&direct->grid, lane, &direct->params);
 }
 
-static void destroy(weir_cuda_method *method) {
-    free(method);
-}
-
 weir_error *weir_cuda_make_direct_conv(const weir_cuda_problem *problem,
                                        const weir_cuda_recipe *recipe, int32_t variants,
                                        weir_cuda_method **out) {
@@ -39,7 +35,7 @@ weir_error *weir_cuda_make_direct_conv(const weir_cuda_problem *problem,
         .steps_done = problem->chain.params.steps.count,
         .weights = weir_cuda_outputs_last(&problem->w.meta),
         .run = run,
-        .destroy = destroy,
+        .destroy = weir_cuda_free_method,
     };
     direct->chain = &problem->chain;
     weir_cuda_conv_params *params = &direct->params;

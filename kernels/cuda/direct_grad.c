@@ -19,10 +19,6 @@ static weir_error *run(weir_cuda_method *method, int32_t variant, const weir_cud
     return weir_cuda_grid_launch(&direct->grid, lane, &direct->params);
 }
 
-static void destroy(weir_cuda_method *method) {
-    free(method);
-}
-
 static void read_strides(const weir_operand *operand, uint32_t *strides) {
     weir_cuda_box box = weir_cuda_box_of(operand);
     for (int32_t axis = 0; axis < box.ndim; axis++)
@@ -37,7 +33,8 @@ weir_error *weir_cuda_make_direct_grad(const weir_cuda_problem *problem,
     direct_method *direct = calloc(1, sizeof *direct);
     WEIR_NEED(direct);
     *out = &direct->base;
-    direct->base = (weir_cuda_method){.variant_count = 1, .run = run, .destroy = destroy};
+    direct->base =
+        (weir_cuda_method){.variant_count = 1, .run = run, .destroy = weir_cuda_free_method};
     weir_cuda_conv_parts parts = weir_cuda_parts_of(problem);
     const int64_t *x = parts.input->meta.dims, *w = parts.weights->meta.dims,
                   *y = parts.output->meta.dims;

@@ -131,17 +131,14 @@ static weir_error *run_empty(weir_cuda_method *method, int32_t variant, const we
     return WEIR_CUDA(cudaMemsetAsync, args->outputs[0].data, 0, bytes, lane->stream);
 }
 
-static void destroy(weir_cuda_method *method) {
-    free(method);
-}
-
 weir_error *weir_cuda_make_gemm(const weir_cuda_problem *problem, const weir_cuda_recipe *recipe,
                                 int32_t variants, weir_cuda_method **out) {
     const weir_cuda_matrices *size = &problem->matrices;
     gemm_method *gemm = calloc(1, sizeof *gemm);
     WEIR_NEED(gemm);
     *out = &gemm->base;
-    gemm->base = (weir_cuda_method){.variant_count = 1, .run = run_empty, .destroy = destroy};
+    gemm->base =
+        (weir_cuda_method){.variant_count = 1, .run = run_empty, .destroy = weir_cuda_free_method};
     gemm->problem = problem;
     if (size->k == 0)
         return NULL;

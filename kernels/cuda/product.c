@@ -1,11 +1,16 @@
 #include "kernels/cuda/product.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "kernels/cuda/family.h"
 #include "kernels/cuda/tuning.h"
 
 #define MEBIBYTE ((size_t)1 << 20)
+
+void weir_cuda_free_method(weir_cuda_method *method) {
+    free(method);
+}
 
 const void *weir_cuda_scale(const weir_cuda_problem *problem, bool one) {
     static const float singles[] = {0, 1};

@@ -78,6 +78,9 @@ struct weir_cuda_method {
     void (*destroy)(weir_cuda_method *method);
 };
 
+// The `destroy` of a method that holds nothing but its own struct.
+void weir_cuda_free_method(weir_cuda_method *method);
+
 // Sets `out` to a method with at most `variants` variants, the likeliest first, whose `destroy`
 // the caller calls even after an error. WEIR_UNSUPPORTED means that another should be tried. The
 // problem outlives the method.
