@@ -61,6 +61,8 @@ weir_error *weir_graph_write_weights(weir_graph *graph, weir_weights_writer *wri
     weir_arena arena = {0};
     weir_arrays weights = {0};
     weir_error *error = gather_weights(&arena, graph, writes, &weights);
+    if (global)
+        error = weir_rank_fail_with(graph->context->rank, error);
     if (!error && writes)
         error = write(&arena, graph, &weights, data);
     weir_arena_free(&arena);

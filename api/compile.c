@@ -159,9 +159,9 @@ weir_error *weir_graph_compile(weir_graph *graph, const weir_graph_options *opti
     graph->shared = rank->count > 1 && (graph->given_plan || weir_job_is_global(graph->job));
     weir_error *error = compile(&work);
     weir_arena_free(&work.arena);
-    if (error && graph->shared)
-        weir_rank_fail(rank, weir_error_copy(error));
-    else if (weir_error_finding(error))
+    if (graph->shared)
+        return weir_rank_fail_with(rank, error);
+    if (weir_error_finding(error))
         weir_rank_report(rank, weir_error_finding(error));
     return error;
 }

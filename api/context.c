@@ -26,8 +26,7 @@ weir_error *weir_context_open(const weir_context_params *params, weir_comm *comm
     const char *device = context ? weir_arena_strdup(&context->arena, params->device) : NULL;
     if (!device) {
         free(context);
-        comm->close(comm, false);
-        return weir_out_of_memory();
+        return weir_comm_abandon(comm, weir_out_of_memory());
     }
     context->device_name = device;
     context->device_params = (weir_device_params){
@@ -108,7 +107,7 @@ static weir_error *open_trace(weir_context *context, const weir_context_params *
         error = weir_recorder_open(&opening.params, recorder);
     if (sharded || rank->id == 0)
         context->recorder = *recorder;
-    if (!error && path)
+    if (context->recorder || (!error && path))
         weir_rank_set_sink(rank, weir_recorder_sink(*recorder));
     return error;
 }
@@ -161,9 +160,9 @@ static weir_error *close_trace(weir_context *context) {
     weir_rank_set_sink(context->rank, NULL);
     weir_error *error = weir_recorder_close(context->recorder);
     context->recorder = NULL;
-    if (weir_error_code(error) != WEIR_IO)
+    // A trace that could not be completed takes nothing from the results of the run.
+    if (weir_error_code(error) != WEIR_IO && weir_error_code(error) != WEIR_NO_MEMORY)
         return error;
-    // A disk that is full takes nothing from the results of the run.
     fprintf(stderr, "weir: warning: %s\n", weir_error_message(error));
     weir_error_free(error);
     return NULL;

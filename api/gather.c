@@ -89,5 +89,5 @@ weir_error *weir_tensor_gather_at(weir_source source, weir_tensor *tensor, void 
     weir_arena arena = {0};
     weir_error *error = gather(&arena, source, tensor, data, bytes);
     weir_arena_free(&arena);
-    return error;
+    return weir_rank_fail_with(tensor->context->rank, error);
 }

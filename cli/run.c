@@ -177,8 +177,7 @@ static weir_error *rank_main(weir_context *context, void *data) {
     weir_arena_free(&own.arena);
     if (!own.leads)
         return error;
-    if (error)
-        weir_rank_fail(context->rank, weir_error_copy(error));
+    error = weir_rank_fail_with(context->rank, error);
     own.all->rank_count = weir_context_rank_count(context);
     const weir_finding *finding = NULL;
     for (int32_t i = 0; (finding = weir_context_finding(context, i)); i++)

@@ -1,6 +1,7 @@
 #include "store/db.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -42,6 +43,12 @@ weir_error *weir_db_failure(const weir_db *db, int status) {
     case SQLITE_NOTADB:
     case SQLITE_CONSTRAINT:
     case SQLITE_MISMATCH: return weir_fail(WEIR_BAD_FILE, "the trace is damaged: %s", message);
+    case SQLITE_CANTOPEN:
+    case SQLITE_IOERR:
+        // Having failed to create a file, SQLite tries to read it, and keeps only that reason.
+        errno = current ? sqlite3_system_errno(db->handle) : 0;
+        return errno && errno != ENOENT ? weir_fail_errno("%s", message)
+                                        : weir_fail(WEIR_IO, "%s", message);
     default: return weir_fail(WEIR_IO, "%s", message);
     }
 }

@@ -185,11 +185,14 @@ static weir_error *send_remark(weir_lane *lane, weir_record_kind kind, weir_byte
                 second.size ? 3 : 2, -1);
 }
 
-void weir_lane_found(weir_lane *lane, const weir_finding *finding) {
+void weir_lane_found(weir_lane *lane, const weir_finding *finding, weir_bytes substitute) {
     weir_arena arena = {0};
     weir_bytes protobuf = {0};
     weir_error *error = weir_finding_encode(&arena, finding, &protobuf);
-    error = error ? error : send_remark(lane, WEIR_RECORD_FINDING, protobuf, (weir_bytes){0});
+    if (!error || substitute.size > 0)
+        error =
+            weir_first_error(error, send_remark(lane, WEIR_RECORD_FINDING,
+                                                error ? substitute : protobuf, (weir_bytes){0}));
     mind_loss(lane, error, "finding", -1);
     weir_arena_free(&arena);
 }

@@ -24,7 +24,8 @@ void weir_lane_close(weir_lane *lane);
 void weir_lane_began(weir_lane *lane, const weir_firing_event *firing);
 void weir_lane_ended(weir_lane *lane, const weir_firing_event *firing, int64_t end_ns);
 void weir_lane_saw_meta(weir_lane *lane, const weir_meta_event *meta);
-void weir_lane_found(weir_lane *lane, const weir_finding *finding);
+// If the finding cannot be encoded, `substitute` is sent in its place, unless that is empty.
+void weir_lane_found(weir_lane *lane, const weir_finding *finding, weir_bytes substitute);
 void weir_lane_note(weir_lane *lane, const char *key, const char *value);
 // `row` has its table, graph, rank, step and count set.
 void weir_lane_any_row(weir_lane *lane, weir_row_record row, const weir_cell *cells);

@@ -30,7 +30,8 @@ struct weir_recorder {
     weir_db *db;
     weir_writer *writer;
     pthread_mutex_t remarks_lock;
-    weir_lane *remarks; // findings and notes, from any thread
+    weir_lane *remarks;    // findings and notes, from any thread
+    weir_bytes last_words; // stand for a failure that there is no memory to encode
 };
 
 static weir_recorder *recorder_of(weir_sink *sink) {
@@ -51,7 +52,9 @@ static weir_error *open_lane(weir_sink *sink, weir_graph_key key, int32_t rank, 
 static void found(weir_sink *sink, const weir_finding *finding) {
     weir_recorder *recorder = recorder_of(sink);
     pthread_mutex_lock(&recorder->remarks_lock);
-    weir_lane_found(recorder->remarks, finding);
+    weir_lane_found(recorder->remarks, finding,
+                    weir_same_text(finding->kind, "dead-rank") ? recorder->last_words
+                                                               : (weir_bytes){0});
     pthread_mutex_unlock(&recorder->remarks_lock);
 }
 
@@ -154,6 +157,13 @@ static int64_t ring_bytes(const weir_recorder_params *params, const weir_run_fac
     return wanted < WEIR_RING_UNIT ? WEIR_RING_UNIT : wanted - wanted % WEIR_RING_UNIT;
 }
 
+static weir_error *prepare_last_words(weir_recorder *recorder) {
+    weir_finding finding = WEIR_BLANK_FINDING("dead-rank");
+    finding.summary = "The run failed, and there was no memory left to record why.";
+    finding.fix = "Use less memory, or raise the limit on it.";
+    return weir_finding_encode(&recorder->arena, &finding, &recorder->last_words);
+}
+
 static weir_error *start(weir_recorder *recorder, const weir_recorder_params *params) {
     weir_run_facts *run = &recorder->run;
     *run = (weir_run_facts){params->run_id, params->rank_count ? params->rank_count : 1,
@@ -163,6 +173,7 @@ static weir_error *start(weir_recorder *recorder, const weir_recorder_params *pa
     if (!weir_below(run->process, run->process_count) || run->process_count > run->rank_count)
         return weir_fail(WEIR_INVALID, "there is no process %d of %d in a run of %d ranks",
                          run->process, run->process_count, run->rank_count);
+    WEIR_TRY(prepare_last_words(recorder));
     WEIR_TRY(weir_trace_locate(&recorder->arena, params->path, &recorder->trace));
     WEIR_TRY(
         weir_process_files_name(&recorder->arena, recorder->trace, run->process, &recorder->files));

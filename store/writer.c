@@ -20,7 +20,7 @@ typedef struct {
     weir_bytes bytes;
 } request;
 
-// Work that the disk had no room for.
+// Work that the disk, or the memory, had no room for.
 typedef struct postponed {
     struct postponed *next;
     weir_writer_work *work;
@@ -111,6 +111,11 @@ static weir_error *run_work(weir_rows *rows, weir_writer_work *work, void *data)
     return weir_db_finish(rows->db, work(rows, data));
 }
 
+// Whether it may succeed if it is tried again.
+static bool is_shortage(const weir_error *error) {
+    return weir_error_code(error) == WEIR_IO || weir_error_code(error) == WEIR_NO_MEMORY;
+}
+
 static weir_error *postpone(weir_writer *writer, const request *asked) {
     postponed *entry = malloc(sizeof *entry + asked->bytes.size), **end = &writer->backlog;
     WEIR_NEED(entry);
@@ -133,7 +138,7 @@ static void catch_up(weir_writer *writer, weir_rows *rows) {
     for (bool room = true; room && writer->backlog;) {
         weir_bytes bytes = {writer->backlog->bytes, writer->backlog->size};
         weir_error *error = run_work(rows, writer->backlog->work, &bytes);
-        room = weir_error_code(error) != WEIR_IO;
+        room = !is_shortage(error);
         weir_error_free(error);
         if (room)
             drop_oldest(writer);
@@ -155,7 +160,7 @@ static weir_error *serve(weir_writer *writer, weir_rows *rows, const request *as
                          weir_error *error) {
     if (!error && asked->work)
         error = run_work(rows, asked->work, asked->data);
-    if (weir_error_code(error) != WEIR_IO)
+    if (!is_shortage(error))
         return error;
     warn_once(writer, error);
     if (!asked->later)

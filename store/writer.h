@@ -43,7 +43,7 @@ bool weir_writer_await(weir_writer *writer, const weir_ring *ring, int64_t posit
 typedef weir_error *weir_writer_work(weir_rows *rows, void *data);
 WEIR_MUST_USE weir_error *weir_writer_request(weir_writer *writer, weir_writer_work *work,
                                               void *data);
-// The same for work that must not be lost. If the disk has no room for it, a copy of `bytes` is
+// The same for work that must not be lost. If there is no room for it, a copy of `bytes` is
 // kept and `later` is called with that, as a weir_bytes, when there is.
 WEIR_MUST_USE weir_error *weir_writer_insist(weir_writer *writer, weir_writer_work *work,
                                              void *data, weir_writer_work *later, weir_bytes bytes);

@@ -19,9 +19,9 @@ test_process_dep = declare_dependency(
 )
 
 # Each folder adds entries: 'name': {'sources', 'dependencies', and optionally 'depends' (targets
-# that the test runs), 'env', 'wrapper' (a program that runs the test) and 'many_ranks' (it also runs
-# under mpirun)}. The programs are all made here, one folder below the build root, from where they
-# find the modules.
+# that the test runs), 'env', 'wrapper' (a program that runs the test), 'many_ranks' (it also runs
+# under mpirun) and 'processes' (under mpirun with only these counts)}. The programs are all made
+# here, one folder below the build root, from where they find the modules.
 test_programs = {}
 subdir('core')
 subdir('core/proto')
@@ -37,6 +37,7 @@ subdir('values')
 subdir('viz')
 subdir('cli')
 subdir('faults')
+subdir('sweeps')
 subdir('gui')
 subdir('compatibility')
 
@@ -58,7 +59,8 @@ foreach name, entry : test_programs
     timeout: 600,
     suite: entry.get('many_ranks', false) ? 'threads' : [],
   )
-  foreach processes : entry.get('many_ranks', false) and mpirun.found() ? ['2', '4'] : []
+  counts = entry.get('processes', entry.get('many_ranks', false) ? ['2', '4'] : [])
+  foreach processes : mpirun.found() ? counts : []
     test('@0@-mpi-@1@'.format(name, processes), files('api/under-mpirun')[0],
       args: [processes, program],
       depends: modules,

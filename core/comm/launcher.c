@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "core/base/arena.h"
@@ -33,6 +34,14 @@ bool weir_under_launcher(void) {
 int32_t weir_launcher_rank(void) {
     const launcher *found = find_launcher();
     return found ? number_in(found->rank) : 0;
+}
+
+weir_error *weir_comm_abandon(weir_comm *comm, weir_error *error) {
+    if (comm->own_process)
+        fprintf(stderr, "weir: rank %d cannot start, and aborts the job: %s\n", comm->rank,
+                weir_error_message(error));
+    comm->close(comm, false);
+    return error;
 }
 
 // Under another MPI's launcher, MPI starts each process as a job of its own, and says nothing.

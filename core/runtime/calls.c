@@ -125,7 +125,7 @@ static void stop_for_locked(weir_rank *rank, const weir_finding *finding) {
     if (!weir_rank_stop_locked(rank, weir_fail_finding(finding)))
         return;
     weir_rank_keep_locked(rank, finding, false);
-    weir_error_free(weir_rank_tell_all(rank, WEIR_LETTER_FAILURE, (weir_bytes){0}, finding));
+    weir_rank_tell_failure_locked(rank, finding);
 }
 
 weir_error *weir_runner_call(weir_runner *runner, weir_storage *const *ports, weir_source source,
@@ -213,8 +213,6 @@ static weir_error *hear_locked(weir_rank *rank, const rejection_prefix *prefix,
 
 weir_error *weir_hear_rejection(weir_rank *rank, const weir_letter *letter) {
     rejection_prefix prefix;
-    if (letter->size < sizeof prefix)
-        return weir_fail(WEIR_CANCELLED, "rank %d refused a call", letter->from);
     memcpy(&prefix, letter->bytes, sizeof prefix);
     weir_arena arena = {0};
     weir_finding finding;

@@ -4,6 +4,7 @@ runtime_dep = declare_dependency(
     'calls.c',
     'circles.c',
     'confer.c',
+    'failure.c',
     'flights.c',
     'gate.c',
     'host.c',

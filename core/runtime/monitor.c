@@ -2,7 +2,6 @@
 // and on the deputy it watches rank 0.
 #include <stdlib.h>
 
-#include "core/proto/files.h"
 #include "core/runtime/actors.h"
 #include "core/runtime/journal.h"
 #include "core/runtime/stall.h"
@@ -16,23 +15,8 @@ typedef struct {
     weir_journal journal;
     int64_t silence_ns; // of rank 0, counted in pulses
     bool watches;       // it is the deputy, and rank 0's watchdog is at work
+    bool owes_answer;
 } monitor;
-
-static void hear_failure(weir_rank *rank, const weir_letter *letter) {
-    weir_arena arena = {0};
-    weir_finding finding;
-    weir_error *error =
-        weir_finding_decode(&arena, (weir_bytes){letter->bytes, letter->size}, &finding);
-    if (error)
-        error = weir_first_error(weir_fail(WEIR_CANCELLED, "rank %d failed", letter->from), error);
-    else
-        error = weir_fail_finding(&finding);
-    pthread_mutex_lock(&rank->lock);
-    if (weir_rank_stop_locked(rank, error) && weir_error_finding(rank->failure))
-        weir_rank_keep_locked(rank, weir_error_finding(rank->failure), false);
-    pthread_mutex_unlock(&rank->lock);
-    weir_arena_free(&arena);
-}
 
 // Returns the letter unless it keeps it.
 static weir_letter *file_for_caller(weir_rank *rank, weir_letter *letter) {
@@ -54,14 +38,10 @@ static void count_leaver(weir_rank *rank) {
     if (++rank->leavers < rank->count)
         return;
     weir_error_free(weir_watchdog_finish(rank->watchdog));
-    for (int32_t to = rank->count - 1; to >= 0;) {
-        weir_error *error = weir_rank_post(rank, to, WEIR_LETTER_ALL_LEFT, NULL, 0);
-        if (error)
-            weir_sleep(10 * WEIR_MILLISECOND);
-        else
-            to--;
-        weir_error_free(error);
-    }
+    pthread_mutex_lock(&rank->lock);
+    for (int32_t to = rank->count - 1; to >= 0; to--)
+        weir_rank_post_spare_locked(rank, to, WEIR_LETTER_ALL_LEFT, (weir_bytes){0});
+    pthread_mutex_unlock(&rank->lock);
 }
 
 static void note_all_left(weir_rank *rank) {
@@ -71,13 +51,15 @@ static void note_all_left(weir_rank *rank) {
     pthread_mutex_unlock(&rank->lock);
 }
 
-static weir_error *answer_probe(weir_rank *rank) {
+// With no memory for the answer, it is tried again at each pulse.
+static void answer_probe(monitor *self) {
+    weir_rank *rank = self->rank;
     pthread_mutex_lock(&rank->lock);
     weir_letter *status = weir_status_locked(rank);
     pthread_mutex_unlock(&rank->lock);
-    WEIR_NEED(status);
-    rank->comm->post(rank->comm, status);
-    return NULL;
+    self->owes_answer = !status;
+    if (status)
+        rank->comm->post(rank->comm, status);
 }
 
 static weir_error *report_rank_0(const monitor *self, bool over) {
@@ -101,9 +83,9 @@ static weir_error *read_letter(monitor *self, weir_letter *letter) {
     if (letter->from == 0)
         weir_error_free(hear_from_rank_0(self, letter));
     switch ((weir_letter_kind)letter->kind) {
-    case WEIR_LETTER_FAILURE: hear_failure(rank, letter); break;
+    case WEIR_LETTER_FAILURE: weir_hear_failure(rank, letter); break;
     case WEIR_LETTER_REJECTION: error = weir_hear_rejection(rank, letter); break;
-    case WEIR_LETTER_PROBE: error = answer_probe(rank); break;
+    case WEIR_LETTER_PROBE: answer_probe(self); break;
     case WEIR_LETTER_STATUS: return weir_watchdog_hear(rank->watchdog, letter);
     case WEIR_LETTER_ALIVE: break;
     case WEIR_LETTER_CONFER:
@@ -118,6 +100,8 @@ static weir_error *read_letter(monitor *self, weir_letter *letter) {
 static weir_error *pulse(monitor *self) {
     self->next_pulse = weir_now() + PULSE_INTERVAL;
     weir_journal_look(&self->journal, self->rank, PULSE_INTERVAL);
+    if (self->owes_answer)
+        answer_probe(self);
     if (!self->watches)
         return NULL;
     int64_t limit = weir_silence_limit(self->rank), before = self->silence_ns;

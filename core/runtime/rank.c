@@ -13,7 +13,19 @@
 // After a failure, how long a process waits for the others to stop before it aborts the job.
 #define PATIENCE_AFTER_FAILURE (10 * WEIR_SECOND)
 
+// Each rank may tell rank 0 that it has failed, and that it leaves; rank 0 passes on both.
+static weir_error *make_spares(weir_rank *rank) {
+    for (int32_t i = 0; i < 2 + (rank->id == 0 ? 2 * rank->count : 0); i++) {
+        weir_letter *spare = weir_letter_new(0, (uint8_t[WEIR_SPARE_BYTES]){0}, WEIR_SPARE_BYTES);
+        WEIR_NEED(spare);
+        spare->next = rank->spares;
+        rank->spares = spare;
+    }
+    return NULL;
+}
+
 static weir_error *start(weir_rank *rank) {
+    WEIR_TRY(make_spares(rank));
     if (rank->id == 0) {
         WEIR_ALLOC(&rank->arena, rank->offers, rank->count);
         WEIR_TRY(weir_watchdog_create(rank, &rank->watchdog));
@@ -21,12 +33,26 @@ static weir_error *start(weir_rank *rank) {
     return weir_thread_start("weir monitor", weir_monitor_main, rank, &rank->monitor);
 }
 
+static void destroy(weir_rank *rank) {
+    weir_watchdog_destroy(rank->watchdog);
+    for (int32_t i = 0; rank->offers && i < rank->count; i++)
+        free(rank->offers[i]);
+    free(rank->decision);
+    for (weir_letter *spare = rank->spares, *next; spare; spare = next) {
+        next = spare->next;
+        free(spare);
+    }
+    weir_error_free(rank->failure);
+    weir_arena_free(&rank->arena);
+    pthread_cond_destroy(&rank->changed);
+    pthread_mutex_destroy(&rank->lock);
+    free(rank);
+}
+
 weir_error *weir_rank_open(weir_comm *comm, int64_t stall_after_ns, weir_rank **out) {
     weir_rank *rank = calloc(1, sizeof *rank);
-    if (!rank) {
-        comm->close(comm, false);
-        return weir_out_of_memory();
-    }
+    if (!rank)
+        return weir_comm_abandon(comm, weir_out_of_memory());
     rank->comm = comm;
     rank->id = comm->rank;
     rank->count = comm->size;
@@ -34,15 +60,18 @@ weir_error *weir_rank_open(weir_comm *comm, int64_t stall_after_ns, weir_rank **
     pthread_mutex_init(&rank->lock, NULL);
     weir_cond_init(&rank->changed);
     weir_error *error = start(rank);
-    if (error)
-        weir_rank_close(rank, false);
-    else
-        *out = rank;
-    return error;
+    if (error) {
+        destroy(rank);
+        return weir_comm_abandon(comm, error);
+    }
+    *out = rank;
+    return NULL;
 }
 
 void weir_rank_set_sink(weir_rank *rank, weir_sink *sink) {
     pthread_mutex_lock(&rank->lock);
+    if (!sink && rank->id == 0)
+        weir_record_failure_locked(rank);
     if (!sink)
         weir_journal_close_locked(rank);
     rank->sink = sink;
@@ -125,6 +154,16 @@ weir_error *weir_rank_post(weir_rank *rank, int32_t to, weir_letter_kind kind, c
     return NULL;
 }
 
+void weir_rank_post_spare_locked(weir_rank *rank, int32_t to, weir_letter_kind kind,
+                                 weir_bytes bytes) {
+    weir_letter *letter = rank->spares;
+    rank->spares = letter->next;
+    *letter = (weir_letter){.to = to, .kind = kind, .size = bytes.size};
+    if (bytes.size > 0)
+        memcpy(letter->bytes, bytes.data, bytes.size);
+    rank->comm->post(rank->comm, letter);
+}
+
 weir_error *weir_rank_tell_all(weir_rank *rank, weir_letter_kind kind, weir_bytes prefix,
                                const weir_finding *finding) {
     weir_arena arena = {0};
@@ -133,67 +172,20 @@ weir_error *weir_rank_tell_all(weir_rank *rank, weir_letter_kind kind, weir_byte
     weir_error *error = weir_finding_encode(&arena, finding, &encoded);
     weir_text_append(&body, (const char *)prefix.data, prefix.size);
     weir_text_append(&body, (const char *)encoded.data, encoded.size);
-    // Even with no memory for the reason, the others must hear that something happened.
-    for (int32_t to = 0; to < rank->count; to++)
+    error = error || !body.failed ? error : weir_out_of_memory();
+    for (int32_t to = 0; !error && to < rank->count; to++)
         if (to != rank->id)
-            error =
-                weir_first_error(error, weir_rank_post(rank, to, kind, body.chars, body.length));
+            error = weir_rank_post(rank, to, kind, body.chars, body.length);
     weir_text_free(&body);
     weir_arena_free(&arena);
     return error;
 }
 
-bool weir_rank_stop_locked(weir_rank *rank, weir_error *error) {
-    if (rank->failure) {
-        weir_error_free(error);
-        return false;
-    }
-    rank->failure = error;
-    atomic_store(&rank->stopped, true);
-    for (weir_runner *runner = rank->runners; runner; runner = runner->next)
-        weir_runner_halt_locked(runner);
-    rank->comm->interrupt(rank->comm);
-    pthread_cond_broadcast(&rank->changed);
-    return true;
-}
-
-void weir_rank_fail(weir_rank *rank, weir_error *error) {
-    weir_rank_fail_at(rank, error, &WEIR_BLANK_FINDING(NULL));
-}
-
-void weir_rank_fail_at(weir_rank *rank, weir_error *error, const weir_finding *where) {
-    weir_arena arena = {0};
-    weir_finding died = *where;
-    died.kind = "dead-rank";
-    const weir_finding *finding = weir_error_finding(error);
-    if (!finding) {
-        died.summary =
-            weir_arena_printf(&arena, "Rank %d failed: %s.", rank->id, weir_error_message(error));
-        died.summary = died.summary ? died.summary : "A rank ran out of memory.";
-        died.source = weir_source_text(&arena, weir_error_source(error));
-        died.fix = "Start from that error: any other rank stopped only because of it.";
-        died.culprit_ranks = (weir_ids){&rank->id, 1};
-        finding = &died;
-    }
-    pthread_mutex_lock(&rank->lock);
-    if (weir_rank_stop_locked(rank, error)) {
-        weir_rank_keep_locked(rank, finding, true);
-        weir_error_free(weir_rank_tell_all(rank, WEIR_LETTER_FAILURE, (weir_bytes){0}, finding));
-    }
-    pthread_mutex_unlock(&rank->lock);
-    weir_arena_free(&arena);
-}
-
 bool weir_rank_leave(weir_rank *rank) {
-    while (rank->count > 1) {
-        weir_error *error = weir_rank_post(rank, 0, WEIR_LETTER_LEAVING, NULL, 0);
-        if (!error)
-            break;
-        weir_rank_fail(rank, error);
-        weir_sleep(10 * WEIR_MILLISECOND);
-    }
     int64_t deadline = WEIR_FOREVER;
     pthread_mutex_lock(&rank->lock);
+    if (rank->count > 1)
+        weir_rank_post_spare_locked(rank, 0, WEIR_LETTER_LEAVING, (weir_bytes){0});
     rank->caller = WEIR_CALLER_CLOSED;
     rank->all_left |= rank->count == 1;
     while (!rank->all_left && weir_now() < deadline) {
@@ -213,13 +205,5 @@ void weir_rank_stop_monitor(weir_rank *rank) {
 
 void weir_rank_close(weir_rank *rank, bool clean) {
     rank->comm->close(rank->comm, clean);
-    weir_watchdog_destroy(rank->watchdog);
-    for (int32_t i = 0; rank->offers && i < rank->count; i++)
-        free(rank->offers[i]);
-    free(rank->decision);
-    weir_error_free(rank->failure);
-    weir_arena_free(&rank->arena);
-    pthread_cond_destroy(&rank->changed);
-    pthread_mutex_destroy(&rank->lock);
-    free(rank);
+    destroy(rank);
 }

@@ -49,6 +49,9 @@ typedef struct weir_rank {
     weir_arena arena;
     weir_sink *sink; // NULL without a trace
     weir_error *failure;
+    bool failure_recorded; // by some rank
+    bool failure_relayed;  // by rank 0, for a rank that had no memory to tell the others
+    weir_letter *spares;   // set aside at the start, so that ending a run needs no memory
     weir_findings findings;
     weir_map causes; // the index of each of those
     weir_runner *runners;
@@ -90,7 +93,9 @@ void weir_rank_report(weir_rank *rank, const weir_finding *finding);
 // Stops every rank, unless the run has already failed: the first error stays the root cause.
 // Takes the error over, and records it as a finding.
 void weir_rank_fail(weir_rank *rank, weir_error *error);
-// The same for a failure within a step. `where` has the graph, the op and the step.
+// The same with a copy, for an error that leaves the ranks out of step. Returns it; accepts NULL.
+WEIR_MUST_USE weir_error *weir_rank_fail_with(weir_rank *rank, weir_error *error);
+// weir_rank_fail for a failure within a step. `where` has the graph, the op and the step.
 void weir_rank_fail_at(weir_rank *rank, weir_error *error, const weir_finding *where);
 
 // What rank 0 does with every rank's offer. It answers each rank with weir_rank_answer, or none.
@@ -115,14 +120,23 @@ void weir_rank_close(weir_rank *rank, bool clean);
 // For the runtime's own files:
 WEIR_MUST_USE weir_error *weir_rank_post(weir_rank *rank, int32_t to, weir_letter_kind kind,
                                          const void *bytes, size_t size);
+#define WEIR_SPARE_BYTES 8
+void weir_rank_post_spare_locked(weir_rank *rank, int32_t to, weir_letter_kind kind,
+                                 weir_bytes bytes);
 // Sends the finding to every other rank, after `prefix`.
 WEIR_MUST_USE weir_error *weir_rank_tell_all(weir_rank *rank, weir_letter_kind kind,
                                              weir_bytes prefix, const weir_finding *finding);
-// Stops this rank alone, with the lock held. Takes the error over; false if one came before.
-bool weir_rank_stop_locked(weir_rank *rank, weir_error *error);
 void weir_rank_keep_locked(weir_rank *rank, const weir_finding *finding, bool record);
 // "file:line", with the start of a long path cut off and every unused byte zero.
 weir_label weir_source_label(weir_source source);
+// failure.c
+// Stops this rank alone, with the lock held. Takes the error over; false if one came before.
+bool weir_rank_stop_locked(weir_rank *rank, weir_error *error);
+// Then stops the others. The finding has been recorded, if this rank has a trace.
+void weir_rank_tell_failure_locked(weir_rank *rank, const weir_finding *finding);
+void weir_hear_failure(weir_rank *rank, const weir_letter *letter);
+// Records the run's failure if it came from a rank that had no trace yet, or no longer had one.
+void weir_record_failure_locked(weir_rank *rank);
 // monitor.c
 void *weir_monitor_main(void *data); // a weir_rank
 

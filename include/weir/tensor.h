@@ -66,7 +66,7 @@ WEIR_API WEIR_MUST_USE weir_error *weir_tensor_read(weir_tensor *tensor, void *d
 WEIR_API WEIR_MUST_USE weir_error *weir_tensor_write(weir_tensor *tensor, const void *data,
                                                      size_t bytes);
 // Reads the whole logical tensor. For a global one every rank must call it, in the same order;
-// those that do not want the values pass NULL.
+// those that do not want the values pass NULL. A failure part-way stops the run.
 WEIR_API WEIR_MUST_USE weir_error *weir_tensor_gather_at(weir_source source, weir_tensor *tensor,
                                                          void *data, size_t bytes);
 #define weir_tensor_gather(...) weir_tensor_gather_at(WEIR_HERE, __VA_ARGS__)
