@@ -62,11 +62,11 @@ static cpu_simd choose_simd(void) {
 #ifdef __x86_64__
     unsigned sets = dnnl_get_effective_cpu_isa();
     if ((sets & dnnl_cpu_isa_avx512_core) == dnnl_cpu_isa_avx512_core)
-        return (cpu_simd){&cpu_matrix_avx512, &cpu_winograd_avx512};
+        return (cpu_simd){&cpu_matrix_avx512, &cpu_winograd_2_avx512, &cpu_winograd_4_avx512};
     if ((sets & dnnl_cpu_isa_avx2) == dnnl_cpu_isa_avx2 && __builtin_cpu_supports("fma"))
-        return (cpu_simd){&cpu_matrix_avx2, &cpu_winograd_avx2};
+        return (cpu_simd){&cpu_matrix_avx2, &cpu_winograd_2_avx2, &cpu_winograd_4_avx2};
 #endif
-    return (cpu_simd){&cpu_matrix_baseline, &cpu_winograd_baseline};
+    return (cpu_simd){&cpu_matrix_baseline, &cpu_winograd_2_baseline, &cpu_winograd_4_baseline};
 }
 
 static int64_t find_cache_bytes(void) {

@@ -76,12 +76,12 @@ weir_error *cpu_gemm_prepare(const cpu_device *device, const cpu_gemm_shape *sha
     out->spares_at = cpu_reserve(kernel, (size_t)spare_floats * sizeof(float));
     int64_t packed_floats = shape->depth * cpu_round_up(shape->columns, out->loops->panel);
     if (shape->variable_right && out->products == 1)
-        WEIR_NEED(out->kept = cpu_allocate((size_t)packed_floats * sizeof(float)));
+        WEIR_NEED(out->kept.at = cpu_allocate((size_t)packed_floats * sizeof(float)));
     return NULL;
 }
 
 void cpu_gemm_release(cpu_gemm *gemm) {
-    free(gemm->kept);
+    free(gemm->kept.at);
 }
 
 typedef struct {
@@ -133,7 +133,7 @@ static cpu_patch given_block(const cpu_gemm_shape *shape, const stage *at) {
 }
 
 static float *kept_block(const cpu_gemm *gemm, const stage *at) {
-    return gemm->kept + at->step * cpu_round_up(gemm->shape.columns, gemm->loops->panel) +
+    return gemm->kept.at + at->step * cpu_round_up(gemm->shape.columns, gemm->loops->panel) +
            at->column * at->depth;
 }
 
@@ -258,15 +258,12 @@ static void keep_columns(const void *context, cpu_part part) {
 
 void cpu_gemm_run(cpu_gemm *gemm, int32_t threads, const weir_launch_args *args,
                   const cpu_gemm_operands *operands) {
-    uint64_t version = operands->right_version;
+    cpu_kept_state kept = cpu_kept_meet(&gemm->kept, operands->right_version);
     gemm_launch launch = {gemm, *operands, cpu_workspace_at(args, gemm->packing_at),
                           cpu_workspace_at(args, gemm->spares_at),
-                          .use_kept = gemm->kept && version != 0 && version == gemm->seen_version};
-    gemm->seen_version = version;
-    if (launch.use_kept && gemm->kept_version != version) {
+                          .use_kept = kept != CPU_KEPT_UNUSED};
+    if (kept == CPU_KEPT_STALE)
         cpu_run_parts(threads, gemm->cut.columns, gemm->cut.columns, keep_columns, &launch);
-        gemm->kept_version = version;
-    }
     int64_t parts = count_parts(gemm->cut);
     cpu_run_parts(threads, parts, parts, run_box, &launch);
     cpu_add_spares(threads, operands->out, launch.spares, gemm->cut.depth - 1,

@@ -2,6 +2,7 @@
 #ifndef WEIR_KERNELS_CPU_GEMM_H
 #define WEIR_KERNELS_CPU_GEMM_H
 
+#include "kernels/cpu/kept.h"
 #include "kernels/cpu/kernel.h"
 
 // One of the axes along which there are many products. Strides are in floats, 0 to broadcast.
@@ -33,9 +34,7 @@ typedef struct {
     bool left_stays;              // a thread's part of it, in the cache
     int64_t thread_floats;        // of packing space
     size_t packing_at, spares_at; // in the workspace
-    // A variable, packed once it has been seen twice unchanged. One that trains never touches it.
-    float *kept;
-    uint64_t kept_version, seen_version;
+    cpu_kept kept;                // the right operand, packed
 } cpu_gemm;
 
 // Reserves its part of the kernel's workspace.

@@ -18,7 +18,7 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 simd_libs = []
 foreach set : simd_sets
-  simd_libs += static_library('weir-cpu-' + set[0], 'simd/matrix.c', 'simd/winograd.c',
+  simd_libs += static_library('weir-cpu-' + set[0], files('simd/matrix.c', 'simd/winograd_2.c', 'simd/winograd_4.c'),
     c_args: [
       cpu_args, set[3],
       '-DSIMD_SET=' + set[0], '-DLANES=@0@'.format(set[1]), '-DVECTORS=@0@'.format(set[2]),
@@ -57,6 +57,7 @@ cpu_module = shared_module('weir-cpu',
     'rows.c',
     'selection.c',
     'threads.c',
+    'winograd.c',
   ),
   name_prefix: '',
   c_args: cpu_args,

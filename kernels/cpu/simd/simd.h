@@ -64,10 +64,6 @@ typedef struct {
     cpu_patch ahead[2]; // what the caller reads next, to be fetched into the cache meanwhile
 } cpu_block;
 
-// Winograd's F(4x4, 3x3) turns a 6x6 patch, a filter and a 4x4 result each into 36 points.
-#define CPU_WINOGRAD_TILE 4
-#define CPU_WINOGRAD_POINTS 36
-
 // Some channels of one tile of a channels-last image, and where its points lie. Those of one point
 // are side by side, padded with zeros to whole vectors.
 typedef struct {
@@ -78,8 +74,8 @@ typedef struct {
     int64_t point_stride;
 } cpu_tile;
 
-// A block of 3x3 filters, plain in memory, as 36 matrices [rows, columns] with rows CPU_MAX_PANEL
-// apart. Columns are padded with zeros to whole vectors.
+// A block of 3x3 filters, plain in memory, as a matrix [rows, columns] for each point, with rows
+// CPU_MAX_PANEL apart. Columns are padded with zeros to whole vectors.
 typedef struct {
     int64_t rows, columns;
     int64_t filter_stride; // between output channels
@@ -101,7 +97,10 @@ typedef struct {
     void (*pack_tiles)(cpu_patch from, float *to);
 } cpu_matrix_loops;
 
+// Winograd's F(n x n, 3x3) turns a patch of side n + 2, a filter and a result of side n each into
+// (n + 2)^2 points.
 typedef struct {
+    int64_t tile, points;
     void (*from_patch)(const cpu_tile *tile, const float *image);
     void (*from_result)(const cpu_tile *tile, const float *image);
     void (*to_result)(const cpu_tile *tile, const cpu_finish *finish, float *image);
@@ -114,11 +113,12 @@ typedef struct {
 
 typedef struct {
     const cpu_matrix_loops *matrix;
-    const cpu_winograd_loops *winograd;
+    const cpu_winograd_loops *winograd_2, *winograd_4;
 } cpu_simd;
 
 // The first two exist on x86-64 only.
 extern const cpu_matrix_loops cpu_matrix_avx512, cpu_matrix_avx2, cpu_matrix_baseline;
-extern const cpu_winograd_loops cpu_winograd_avx512, cpu_winograd_avx2, cpu_winograd_baseline;
+extern const cpu_winograd_loops cpu_winograd_2_avx512, cpu_winograd_2_avx2, cpu_winograd_2_baseline;
+extern const cpu_winograd_loops cpu_winograd_4_avx512, cpu_winograd_4_avx2, cpu_winograd_4_baseline;
 
 #endif

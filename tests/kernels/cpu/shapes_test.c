@@ -47,6 +47,11 @@ static const kernel_case products[] = {
     {"Winograd, blocks both ways", {F32(2, 70, 5, 5), F32(2, 67, 5, 5)}, {WEIGHT_GRAD(WINDOW(3), PADS(1))}},
     {"Winograd, unevenly padded", {F32(2, 33, 5, 5), F32(2, 32, 5, 3)}, {WEIGHT_GRAD(WINDOW(3), UNEVEN)}},
 
+    {"Winograd, large tiles", {F32(4, 33, 7, 7), F32(35, 33, 3, 3), F32(35), F32(4, 35, 7, 7)},
+     {FIRST("conv2d", 3, PADS(1)), THEN_WITH("add", 3), THEN("relu")}},
+    {"Winograd, large tiles", {F32(4, 33, 7, 9), F32(33, 35, 3, 3)}, {INPUT_GRAD(SIZE(7, 7), UNEVEN)}},
+    {"Winograd, large tiles", {F32(4, 33, 7, 7), F32(4, 35, 7, 5)}, {WEIGHT_GRAD(WINDOW(3), UNEVEN)}},
+
     {"unfolded, blocks both ways", {F32(1, 140, 2, 3), F32(140, 70, 3, 3), F32(1, 70, 4, 5)},
      {INPUT_GRAD(SIZE(4, 5), PADS(1), STRIDES(2)), GATE(2)}},
     {"unfolded, blocks both ways", {F32(1, 270, 2, 3), F32(1, 37, 4, 5)}, {WEIGHT_GRAD(WINDOW(3), PADS(1), STRIDES(2))}},
@@ -57,6 +62,7 @@ static const kernel_case products[] = {
 #define ROWS F32(3, 70, 300)
 
 static const kernel_case others[] = {
+    {"Winograd, large tiles, kept in blocks", {F32(1, 65, 7, 61), F32(65, 65, 3, 3)}, {FIRST("conv2d", 2, PADS(1))}},
     {"Winograd, several chunks", {F32(1, 32, 5, 200), F32(32, 32, 3, 3)}, {FIRST("conv2d", 2, PADS(1))}},
     {"Winograd, several chunks", {F32(1, 32, 5, 300), F32(1, 32, 5, 300)}, {WEIGHT_GRAD(WINDOW(3), PADS(1))}},
     {"unfolded, several chunks", {F32(2, 32, 21, 17), F32(2, 3, 41, 33)}, {WEIGHT_GRAD(WINDOW(7), PADS(3), STRIDES(2))}},

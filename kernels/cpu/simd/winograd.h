@@ -1,76 +1,20 @@
-// The transforms of Winograd's F(4x4, 3x3), a vector of channels at a time. The interpolation
-// points are 0, infinity and plus and minus P and Q, which lose far less precision than the
-// textbook's 1 and 2. Each square is transformed down its columns and then along its rows.
+// The transforms of Winograd's method, a vector of channels at a time. Each square is transformed
+// down its columns and then along its rows. The file that includes this defines TILE, the side of
+// a result, and the five transforms of a line.
+#ifndef WEIR_KERNELS_CPU_SIMD_WINOGRAD_H
+#define WEIR_KERNELS_CPU_SIMD_WINOGRAD_H
+
 #include "kernels/cpu/simd/vector.h"
 
-#define P 0.625F
-#define Q 1.5F
-#define PP (P * P)
-#define QQ (Q * Q)
-// One over the product of a point's distances from the other finite ones.
-#define AT_0 (1 / (PP * QQ))
-#define AT_P (1 / (2 * PP * (PP - QQ)))
-#define AT_Q (1 / (2 * QQ * (QQ - PP)))
-
-#define SIDE 6
+#define SIDE (TILE + 2)
 #define TAPS 9
 
-// Transforms one line, which has `in_stride` between its vectors, into consecutive ones.
-typedef void line_transform(const vector *in, int64_t in_stride, vector *out);
+// Transforms one line, which has `stride` between its vectors, into consecutive ones.
+typedef void line_transform(const vector *in, int64_t stride, vector *out);
 
-CPU_INLINE void patch_to_points(const vector *in, int64_t stride, vector *out) {
-    vector d1 = in[stride], d2 = in[2 * stride], d3 = in[3 * stride], d4 = in[4 * stride];
-    vector even_p = d4 - QQ * d2, odd_p = d3 - QQ * d1;
-    vector even_q = d4 - PP * d2, odd_q = d3 - PP * d1;
-    out[0] = d4 + PP * QQ * in[0] - (PP + QQ) * d2;
-    out[1] = even_p + P * odd_p;
-    out[2] = even_p - P * odd_p;
-    out[3] = even_q + Q * odd_q;
-    out[4] = even_q - Q * odd_q;
-    out[5] = in[5 * stride] + PP * QQ * d1 - (PP + QQ) * d3;
-}
-
-CPU_INLINE void filter_to_points(const vector *in, int64_t stride, vector *out) {
-    vector g0 = in[0], g1 = in[stride], g2 = in[2 * stride];
-    vector even_p = AT_P * g0 + AT_P * PP * g2, even_q = AT_Q * g0 + AT_Q * QQ * g2;
-    out[0] = AT_0 * g0;
-    out[1] = even_p + AT_P * P * g1;
-    out[2] = even_p - AT_P * P * g1;
-    out[3] = even_q + AT_Q * Q * g1;
-    out[4] = even_q - AT_Q * Q * g1;
-    out[5] = g2;
-}
-
-CPU_INLINE void points_to_result(const vector *in, int64_t stride, vector *out) {
-    vector even_p = in[stride] + in[2 * stride], odd_p = in[stride] - in[2 * stride];
-    vector even_q = in[3 * stride] + in[4 * stride], odd_q = in[3 * stride] - in[4 * stride];
-    out[0] = in[0] + even_p + even_q;
-    out[1] = P * odd_p + Q * odd_q;
-    out[2] = PP * even_p + QQ * even_q;
-    out[3] = in[5 * stride] + PP * P * odd_p + QQ * Q * odd_q;
-}
-
-// The adjoint of points_to_result.
-CPU_INLINE void result_to_points(const vector *in, int64_t stride, vector *out) {
-    vector y0 = in[0], y1 = in[stride], y2 = in[2 * stride], y3 = in[3 * stride];
-    vector even_p = y0 + PP * y2, odd_p = y1 + PP * y3;
-    vector even_q = y0 + QQ * y2, odd_q = y1 + QQ * y3;
-    out[0] = y0;
-    out[1] = even_p + P * odd_p;
-    out[2] = even_p - P * odd_p;
-    out[3] = even_q + Q * odd_q;
-    out[4] = even_q - Q * odd_q;
-    out[5] = y3;
-}
-
-// The adjoint of filter_to_points.
-CPU_INLINE void points_to_filter(const vector *in, int64_t stride, vector *out) {
-    vector even_p = in[stride] + in[2 * stride], odd_p = in[stride] - in[2 * stride];
-    vector even_q = in[3 * stride] + in[4 * stride], odd_q = in[3 * stride] - in[4 * stride];
-    out[0] = AT_0 * in[0] + AT_P * even_p + AT_Q * even_q;
-    out[1] = AT_P * P * odd_p + AT_Q * Q * odd_q;
-    out[2] = in[5 * stride] + AT_P * PP * even_p + AT_Q * QQ * even_q;
-}
+CPU_INLINE line_transform patch_to_points, filter_to_points, points_to_result;
+// The adjoints of points_to_result and filter_to_points.
+CPU_INLINE line_transform result_to_points, points_to_filter;
 
 // From a square of `side` to points, which lie `stride` floats apart.
 CPU_INLINE void to_points(line_transform *transform, int side, const vector *square, float *points,
@@ -136,18 +80,17 @@ static void from_patch(const cpu_tile *tile, const float *image) {
 }
 
 static void from_result(const cpu_tile *tile, const float *image) {
-    from_pixels(result_to_points, CPU_WINOGRAD_TILE, tile, image);
+    from_pixels(result_to_points, TILE, tile, image);
 }
 
 static void to_result(const cpu_tile *tile, const cpu_finish *given, float *image) {
     const cpu_finish finish = *given;
-    int64_t offsets[CPU_WINOGRAD_TILE * CPU_WINOGRAD_TILE] = {0};
-    find_pixels(tile, CPU_WINOGRAD_TILE, offsets);
+    int64_t offsets[TILE * TILE] = {0};
+    find_pixels(tile, TILE, offsets);
     for (int64_t channel = 0; channel < tile->channels; channel += LANES) {
-        vector square[CPU_WINOGRAD_TILE * CPU_WINOGRAD_TILE];
-        from_points(points_to_result, CPU_WINOGRAD_TILE, tile->points + channel, tile->point_stride,
-                    square);
-        for (int i = 0; i < CPU_WINOGRAD_TILE * CPU_WINOGRAD_TILE; i++)
+        vector square[TILE * TILE];
+        from_points(points_to_result, TILE, tile->points + channel, tile->point_stride, square);
+        for (int i = 0; i < TILE * TILE; i++)
             if (offsets[i] >= 0)
                 store_finished(&finish, image, offsets[i] + channel, channel, square[i],
                                tile->channels - channel);
@@ -234,6 +177,9 @@ static void from_turned_filters(const cpu_filters *block, const float *weights) 
         }
 }
 
-const cpu_winograd_loops JOIN(cpu_winograd_, SIMD_SET) = {
-    from_patch, from_result, to_result, from_filters, to_filters, from_turned_filters,
+const cpu_winograd_loops JOIN(JOIN(cpu_winograd_, TILE), JOIN(_, SIMD_SET)) = {
+    TILE,      (int64_t)SIDE *SIDE, from_patch, from_result,
+    to_result, from_filters,        to_filters, from_turned_filters,
 };
+
+#endif
