@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "core/base/clock.h"
 #include "core/base/text.h"
@@ -94,40 +94,65 @@ static weir_error *connect_by_uri(weir_db *db, const char *path, const char *par
     return connect(db, uri, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, pragmas);
 }
 
-static weir_error *connect_to_read(weir_db *db, const char *path) {
-    const char *log = weir_arena_printf(&db->arena, "%s-wal", path);
-    const char *index = weir_arena_printf(&db->arena, "%s-shm", path);
-    WEIR_NEED(log && index);
+// What SQLite would find beside a database: its count of links, or 0 if it is not there.
+typedef struct {
+    nlink_t log, index, journal;
+} side_files;
+
+// SQLite would wait for ever on a pipe.
+static weir_error *look_beside(weir_db *db, const char *path, const char *suffix, nlink_t *links) {
+    const char *side = weir_arena_printf(&db->arena, "%s%s", path, suffix);
+    WEIR_NEED(side);
+    struct stat status;
+    bool present = lstat(side, &status) == 0;
+    *links = present ? status.st_nlink : 0;
+    return present && !S_ISREG(status.st_mode)
+               ? weir_fail(WEIR_BAD_FILE, "%s is a link or not a regular file",
+                           weir_path_name(side))
+               : NULL;
+}
+
+static weir_error *connect_to_read(weir_db *db, const char *path, side_files side) {
     // With no log there is no writer. SQLite would make one for a file in write-ahead mode, or fail
     // where it cannot.
-    if (access(log, F_OK) != 0)
+    if (!side.log)
         return connect_by_uri(db, path, "immutable=1", "");
-    // Nor is there a writer without the log's index, which this builds in private memory.
-    if (access(index, F_OK) != 0) {
+    // Nor is there a writer without the log's index, which this builds in private memory. Even a
+    // reader writes to the index, so one that has another name too is left alone.
+    if (side.index != 1) {
         WEIR_TRY(connect_by_uri(db, path, "vfs=unix-none", "PRAGMA locking_mode = EXCLUSIVE"));
         return check(db, sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL));
     }
     return connect(db, path, SQLITE_OPEN_READONLY, "");
 }
 
-static weir_error *connect_to_write(weir_db *db, const char *path) {
-    const char *journal = weir_arena_printf(&db->arena, "%s-journal", path);
-    WEIR_NEED(journal);
-    // Playing a journal back can delete whatever file it names.
-    if (access(journal, F_OK) == 0)
-        return weir_fail(WEIR_IO, "%s shows that another program is changing it", journal);
+static weir_error *connect_to_write(weir_db *db, const char *path, side_files side) {
+    if (side.log > 1 || side.index > 1)
+        return weir_fail(WEIR_IO, "the log of %s is also a file of another name", path);
     return connect(db, path, SQLITE_OPEN_READWRITE,
                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                    "PRAGMA wal_autocheckpoint = 0");
 }
 
+static weir_error *connect_to_file(weir_db *db, const char *path, weir_db_mode mode) {
+    side_files side;
+    WEIR_TRY(look_beside(db, path, "-wal", &side.log));
+    WEIR_TRY(look_beside(db, path, "-shm", &side.index));
+    WEIR_TRY(look_beside(db, path, "-journal", &side.journal));
+    // Playing a journal back can delete whatever file it names. Without a log, a reader ignores it.
+    if (side.journal && (side.log || mode != WEIR_DB_READ))
+        return weir_fail(WEIR_IO, "%s-journal shows that another program is changing it", path);
+    if (mode == WEIR_DB_WRITE)
+        return connect_to_write(db, path, side);
+    return mode == WEIR_DB_WATCH && side.index <= 1 ? connect(db, path, SQLITE_OPEN_READONLY, "")
+                                                    : connect_to_read(db, path, side);
+}
+
 weir_error *weir_db_open(const char *path, weir_db_mode mode, weir_db **out) {
     weir_db *db = calloc(1, sizeof *db);
     WEIR_NEED(db);
-    weir_error *error = mode == WEIR_DB_READ    ? connect_to_read(db, path)
-                        : mode == WEIR_DB_WATCH ? connect(db, path, SQLITE_OPEN_READONLY, "")
-                        : mode == WEIR_DB_WRITE ? connect_to_write(db, path)
-                                                : connect(db, "", SQLITE_OPEN_READWRITE, "");
+    weir_error *error = mode == WEIR_DB_SCRATCH ? connect(db, "", SQLITE_OPEN_READWRITE, "")
+                                                : connect_to_file(db, path, mode);
     if (error) {
         weir_db_close(db);
         return error;

@@ -1,5 +1,6 @@
 #include "store/schema.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "core/base/limits.h"
@@ -173,14 +174,17 @@ weir_error *weir_schema_add_views(weir_db *db) {
     return create_views(db, "CREATE TEMP");
 }
 
-// Of each table and index.
-static weir_error *visit_definitions(weir_db *db, weir_error *(*visit)(weir_db *, const char *)) {
-    for (int32_t i = 0; i < WEIR_LENGTH(tables); i++)
-        WEIR_TRY(visit(db, tables[i]));
+// Of each table and index in turn; NULL after the last.
+static const char *definition_at(int32_t index) {
+    if (index < WEIR_LENGTH(tables))
+        return tables[index];
+    index -= WEIR_LENGTH(tables);
     for (const weir_step_table *table = weir_step_tables; table->name; table++) {
-        WEIR_TRY(visit(db, table->create));
+        if (index-- == 0)
+            return table->create;
         for (int32_t i = 0; i < WEIR_LENGTH(table->indexes) && table->indexes[i]; i++)
-            WEIR_TRY(visit(db, table->indexes[i]));
+            if (index-- == 0)
+                return table->indexes[i];
     }
     return NULL;
 }
@@ -189,7 +193,8 @@ weir_error *weir_schema_create(weir_db *db, const weir_run_facts *run) {
     weir_label stamp = weir_label_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
                                          WEIR_TRACE_APPLICATION_ID, WEIR_TRACE_FORMAT);
     WEIR_TRY(weir_db_script(db, stamp.chars));
-    WEIR_TRY(visit_definitions(db, weir_db_script));
+    for (int32_t i = 0; definition_at(i); i++)
+        WEIR_TRY(weir_db_script(db, definition_at(i)));
     WEIR_TRY(create_views(db, "CREATE"));
     return WEIR_RUN(db, "INSERT INTO run VALUES (?, ?, ?, ?)", weir_int_cell((int64_t)run->id),
                     weir_int_cell(run->rank_count), weir_int_cell(run->process),
@@ -224,6 +229,72 @@ static weir_error *require_definition(weir_db *db, const char *definition) {
                                     definition);
 }
 
+static bool is_our_definition(const char *sql) {
+    for (int32_t i = 0; definition_at(i); i++)
+        if (strcmp(definition_at(i), sql) == 0)
+            return true;
+    return false;
+}
+
+// The pragma is run as a statement, since a table of the file could pose as its function.
+static weir_error *pragma_shows(weir_db *db, const char *pragma, const char *subject, int column,
+                                int64_t value, bool *found) {
+    char *sql = sqlite3_mprintf("PRAGMA main.%s(%Q)", pragma, subject);
+    WEIR_NEED(sql);
+    weir_query query = {db};
+    query.status = sqlite3_prepare_v2(weir_db_handle(db), sql, -1, &query.statement, NULL);
+    sqlite3_free(sql);
+    while (weir_query_next(&query))
+        *found = *found || weir_query_int(&query, column) == value;
+    weir_error *error = weir_query_end(&query);
+    sqlite3_finalize(query.statement);
+    return error;
+}
+
+// As a word, so that a name such as `elsewhere` does not count.
+static bool has_where(const char *sql) {
+    for (const char *at = sql; (at = strcasestr(at, "where")); at++)
+        if (at > sql && !isalnum((unsigned char)at[-1]) && at[-1] != '_')
+            return true;
+    return false;
+}
+
+static weir_error *require_plain(weir_db *db, const char *type, const char *name, const char *sql) {
+    enum {
+        HIDDEN_COLUMN = 6,
+        GENERATED_WHEN_READ = 2,
+        SOURCE_COLUMN = 1,
+        EXPRESSION = -2
+    };
+    bool is_table = sqlite3_stricmp(type, "table") == 0;
+    if (!is_table && sqlite3_stricmp(type, "index") != 0)
+        return NULL;
+    bool computes = is_table ? sqlite3_strlike("CREATE TABLE %", sql, 0) != 0 : has_where(sql);
+    if (!computes)
+        WEIR_TRY(is_table
+                     ? pragma_shows(db, "table_xinfo", name, HIDDEN_COLUMN, GENERATED_WHEN_READ,
+                                    &computes)
+                     : pragma_shows(db, "index_xinfo", name, SOURCE_COLUMN, EXPRESSION, &computes));
+    if (!computes)
+        return NULL;
+    return weir_fail(
+        WEIR_BAD_FILE,
+        "the %s `%s`, which was added to the trace, %s; Weir runs nothing that a trace "
+        "supplies, so drop it with sqlite3",
+        type, name, is_table ? "is virtual or has a generated column" : "holds an expression");
+}
+
+// Users may add tables and indexes, but none that a query or an insertion would have to compute.
+// SQLite has checked each row's type and name against its SQL.
+static weir_error *require_plain_additions(weir_db *db) {
+    weir_query row = weir_db_query(db, "SELECT type, name, sql FROM sqlite_master", NULL, 0);
+    while (weir_query_next(&row))
+        if (!is_our_definition(weir_query_text(&row, 2)))
+            WEIR_TRY(require_plain(db, weir_query_text(&row, 0), weir_query_text(&row, 1),
+                                   weir_query_text(&row, 2)));
+    return weir_query_end(&row);
+}
+
 weir_error *weir_schema_check(weir_db *db, weir_run_facts *out) {
     int64_t application, format;
     WEIR_TRY(weir_query_run(weir_db_query(db, "PRAGMA application_id", NULL, 0), &application));
@@ -235,6 +306,8 @@ weir_error *weir_schema_check(weir_db *db, weir_run_facts *out) {
                          "the trace is of format %" PRId64
                          ", and this Weir reads up to format %d; use a newer Weir",
                          format, WEIR_TRACE_FORMAT);
-    WEIR_TRY(visit_definitions(db, require_definition));
+    for (int32_t i = 0; definition_at(i); i++)
+        WEIR_TRY(require_definition(db, definition_at(i)));
+    WEIR_TRY(require_plain_additions(db));
     return read_run(db, out);
 }

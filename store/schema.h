@@ -30,7 +30,8 @@ typedef struct {
 
 // Fills an empty database.
 WEIR_MUST_USE weir_error *weir_schema_create(weir_db *db, const weir_run_facts *run);
-// Refuses a file that is not a trace, is of another format, or has tables other than ours.
+// Refuses a file that is not a trace, is of another format, lacks a table of ours as we define it,
+// or has a further table or index that would be computed.
 WEIR_MUST_USE weir_error *weir_schema_check(weir_db *db, weir_run_facts *out);
 // Gives a connection the public views as its own, since those of a file never run.
 WEIR_MUST_USE weir_error *weir_schema_add_views(weir_db *db);

@@ -30,13 +30,14 @@ static weir_error *read_number(const Onnx__Tensor *stored, const char *key, int6
     return NULL;
 }
 
-// `resolved` has no links in it.
-static bool lies_in(const char *resolved, const char *folder) {
+// The part of `resolved`, which has no links in it, from the slash after the folder; or NULL.
+static const char *path_within(const char *resolved, const char *folder) {
     char real[PATH_MAX];
     if (!realpath(folder, real))
-        return false;
+        return NULL;
     size_t length = strcmp(real, "/") == 0 ? 0 : strlen(real);
-    return strncmp(resolved, real, length) == 0 && resolved[length] == '/';
+    return strncmp(resolved, real, length) == 0 && resolved[length] == '/' ? resolved + length
+                                                                           : NULL;
 }
 
 static weir_error *locate(weir_onnx_importer *im, const char *location, char *resolved) {
@@ -46,8 +47,13 @@ static weir_error *locate(weir_onnx_importer *im, const char *location, char *re
     WEIR_NEED(path);
     if (location[0] != '/' && !realpath(path, resolved))
         return weir_fail_errno("cannot read its data file %s", path);
-    if (location[0] == '/' || !lies_in(resolved, folder))
+    const char *within = location[0] == '/' ? NULL : path_within(resolved, folder);
+    if (!within)
         return weir_fail(WEIR_BAD_FILE, "its data file `%s` lies outside the model's folder",
+                         location);
+    // The model's folder may be the user's home.
+    if (strstr(within, "/."))
+        return weir_fail(WEIR_BAD_FILE, "its data file `%s` is hidden, or in a hidden folder",
                          location);
     return NULL;
 }

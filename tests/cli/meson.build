@@ -5,3 +5,11 @@ test_programs += {
     'depends': [weir_cli, samples],
   },
 }
+
+test_programs += {
+  'untrusted': {
+    'sources': files('untrusted_test.c'),
+    'dependencies': [test_process_dep, viz_dep],
+    'depends': [weir_cli],
+  },
+}

@@ -99,6 +99,53 @@ START_TEST(side_files_that_are_links_or_pipes_are_not_followed) {
     CONTAINS(warnings, "run.weir-shard1 is missing");
 }
 
+static const char *const computed[] = {
+    "CREATE INDEX added ON firing_log(zeroblob(key))",
+    "CREATE INDEX added ON firing_log(key)WHERE zeroblob(key)",
+    "CREATE TABLE added(a, b AS (zeroblob(a)))",
+    "CREATE VIRTUAL TABLE added USING dbstat",
+    ("CREATE TABLE pragma_index_xinfo(cid); CREATE INDEX added ON notes(length(value));"
+     "PRAGMA writable_schema = ON; UPDATE sqlite_master SET type = 'INDEX' WHERE name = 'added'"),
+};
+
+START_TEST(an_addition_that_would_be_computed_is_refused) {
+    run_and_kill(hang_in_two_processes);
+    SQL_GIVES(computed[_i], "");
+    FAILS(read_everything(NULL), WEIR_BAD_FILE, "`added`, which was added to the trace");
+    REQUIRE(access(trace_path("-rings"), F_OK) == 0);
+}
+
+START_TEST(plain_additions_are_kept) {
+    run_and_kill(hang_in_two_processes);
+    SQL_GIVES("CREATE TABLE \"my 'notes'\"(a UNIQUE, b); CREATE INDEX elsewhere ON notes(value);"
+              "ANALYZE",
+              "");
+    OK(read_everything(NULL));
+    SQL_GIVES("SELECT count(*) FROM firings; SELECT count(*) FROM notes INDEXED BY elsewhere",
+              "35 1");
+}
+
+static const char *const files_of_sqlite[] = {"-wal", "-shm", "-journal"};
+
+START_TEST(no_other_file_is_written_through_a_side_file) {
+    const char *side = trace_path(files_of_sqlite[_i / 3]), *other = scratch_path("other");
+    weir_bytes before = {(const uint8_t *)"the user's own", 14}, after;
+    run_and_kill(hang_in_two_processes);
+    OK(weir_file_write(other, &before, 1));
+    unlink(side);
+    REQUIRE((_i % 3 == 0   ? link(other, side)
+             : _i % 3 == 1 ? symlink(other, side)
+                           : mkfifo(side, 0600)) == 0);
+    if (_i == 6)
+        FAILS(read_everything(NULL), WEIR_IO, "another program is changing it");
+    else if (_i % 3 == 0)
+        OK(read_everything(NULL));
+    else
+        FAILS(read_everything(NULL), WEIR_BAD_FILE, "is a link or not a regular file");
+    OK(weir_file_read(test_arena(), other, &after));
+    ck_assert_str_eq((const char *)after.data, (const char *)before.data);
+}
+
 START_TEST(rings_that_are_cut_short_are_a_warning_and_are_kept) {
     run_and_kill(hang_in_two_processes);
     REQUIRE(truncate(trace_path("-rings"), 3 * WEIR_RING_UNIT - 1) == 0);
@@ -161,6 +208,11 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_wrong_row_or_table_is_an_error, 0, WEIR_LENGTH(edits));
     tcase_add_test(tests, a_trace_s_triggers_do_not_run_when_it_is_folded);
     tcase_add_test(tests, side_files_that_are_links_or_pipes_are_not_followed);
+    tcase_add_loop_test(tests, an_addition_that_would_be_computed_is_refused, 0,
+                        WEIR_LENGTH(computed));
+    tcase_add_test(tests, plain_additions_are_kept);
+    tcase_add_loop_test(tests, no_other_file_is_written_through_a_side_file, 0,
+                        3 * WEIR_LENGTH(files_of_sqlite));
     tcase_add_test(tests, rings_that_are_cut_short_are_a_warning_and_are_kept);
     tcase_add_loop_test(tests, random_damage_is_survived, 0, 4);
 }

@@ -167,6 +167,7 @@ START_TEST(external_data_stays_inside_the_folder_and_the_file) {
     OK(weir_make_folder(scratch_path("inner")));
     OK(weir_file_write(scratch_path("in/sub/data"), &data, 1));
     OK(weir_file_write(scratch_path("inner/data"), &data, 1));
+    OK(weir_file_write(scratch_path("in/sub/.key"), &data, 1));
     REQUIRE(symlink("sub/data", scratch_path("in/near")) == 0);
     REQUIRE(symlink("../inner/data", scratch_path("in/far")) == 0);
     REQUIRE(mkfifo(scratch_path("in/pipe"), 0600) == 0);
@@ -178,6 +179,7 @@ START_TEST(external_data_stays_inside_the_folder_and_the_file) {
         {"far", "0", "3", "outside the model's folder"},
         {"../inner/data", "0", "3", "outside the model's folder"},
         {scratch_path("in/sub/data"), "0", "3", "outside the model's folder"},
+        {"sub/.key", "0", "3", "is hidden"},
         {"pipe", "0", "3", "not a regular file"},
         {"sub/data", "3", "3", "tensor `w`: it needs 3 bytes at offset 3 of sub/data"},
         {"sub/data", "9223372036854775807", "3", "which has only 5"},
