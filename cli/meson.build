@@ -1,7 +1,8 @@
 subdir('debug')
 subdir('generate')
 
-weir_cli = executable('weir',
+cli_needs = [api_dep, edit_dep, viz_dep]
+cli_lib = static_library('weir-commands',
   debug_sources,
   generate_sources,
   files(
@@ -10,7 +11,6 @@ weir_cli = executable('weir',
     'diagnose.c',
     'diff.c',
     'inputs.c',
-    'main.c',
     'outputs.c',
     'recording.c',
     'render.c',
@@ -21,7 +21,10 @@ weir_cli = executable('weir',
     'tensor.c',
     'tensors.c',
   ),
-  dependencies: [api_dep, edit_dep, viz_dep],
-  install: true,
+  dependencies: cli_needs,
 )
+cli_dep = declare_dependency(link_with: cli_lib, dependencies: cli_needs)
+cli_main = files('main.c')
+
+weir_cli = executable('weir', cli_main, dependencies: cli_dep, install: true)
 meson.override_find_program('weir', weir_cli)

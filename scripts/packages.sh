@@ -23,6 +23,7 @@ clang_release=14.0.6
 clang_packages=("clang-format-${clang_release%%.*}" "clang-tidy-${clang_release%%.*}")
 # With these, clang-tidy can read the code that uses OpenMP and the compiler's own headers.
 clang_header_packages=("libomp-${clang_release%%.*}-dev")
+fuzz_packages=("clang-${clang_release%%.*}" "libclang-rt-${clang_release%%.*}-dev")
 lint_venv=.venv-lint
 
 # Prints "NAME VERSION" for each of the packages named that is installed.

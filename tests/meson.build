@@ -40,6 +40,7 @@ subdir('faults')
 subdir('sweeps')
 subdir('gui')
 subdir('compatibility')
+subdir('fuzz')
 
 # Older leak checkers misread the thread-local storage of a loaded module, and crash at exit.
 sanitizer_env = environment()

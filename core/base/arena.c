@@ -7,7 +7,10 @@
 
 // Allocations above this size get a block of their own, which can be resized in place. Under
 // AddressSanitizer all do, so that it sees an overrun of each.
-#ifdef __SANITIZE_ADDRESS__
+#ifndef __has_feature
+#define __has_feature(name) 0 // NOLINT(bugprone-reserved-identifier): GCC before 14 lacks it
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 #define OWN_BLOCK_ABOVE 0
 #else
 #define OWN_BLOCK_ABOVE 8192

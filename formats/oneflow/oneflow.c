@@ -62,8 +62,12 @@ static message_type binary_type(weir_bytes start) {
     return depth == 3 ? &oneflow__job__descriptor : &oneflow__job_set__descriptor;
 }
 
+const ProtobufCMessageDescriptor *weir_oneflow_message_type(weir_bytes start) {
+    return binary_type(start) ? binary_type(start) : text_type(start);
+}
+
 bool weir_oneflow_recognize(weir_bytes start) {
-    return binary_type(start) || text_type(start);
+    return weir_oneflow_message_type(start) != NULL;
 }
 
 weir_error *weir_oneflow_warn(weir_arena *arena, weir_import *import, const char *format, ...) {
@@ -222,7 +226,7 @@ static weir_error *read_plan(weir_arena *arena, const char *path, const Oneflow_
 
 static weir_error *import(weir_arena *arena, const char *path, weir_bytes bytes, weir_import *out) {
     bool binary = binary_type(bytes) != NULL;
-    message_type type = binary ? binary_type(bytes) : text_type(bytes);
+    message_type type = weir_oneflow_message_type(bytes);
     if (!type)
         return weir_fail(WEIR_BAD_FILE, "it is no Job, JobSet or Plan of OneFlow");
     weir_read_params params = {.limits = {{&oneflow__op__descriptor, WEIR_MAX_TASKS, "ops"},

@@ -103,6 +103,8 @@ static inline bool weir_oneflow_depends_on_data(Oneflow__Task__Type type) {
            type == ONEFLOW__TASK__TYPE__kReentrantLock;
 }
 
+// oneflow.c: which message a file holds, or NULL.
+const ProtobufCMessageDescriptor *weir_oneflow_message_type(weir_bytes start);
 // actors.c: also adds their ops to the graph.
 WEIR_MUST_USE weir_error *weir_oneflow_read_actors(weir_oneflow_graph *graph,
                                                    const Oneflow__Plan *plan,
