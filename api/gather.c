@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/handles.h"
+#include "core/base/limits.h"
 
 // An offer is this, and then the piece if the whole needs it.
 typedef struct {
@@ -86,6 +87,9 @@ weir_error *weir_tensor_gather_at(weir_source source, weir_tensor *tensor, void 
         return weir_fail(WEIR_INVALID, "%s has %zu bytes, but the buffer has %zu",
                          weir_meta_label(&tensor->meta).chars, weir_meta_bytes(&tensor->meta),
                          bytes);
+    if (weir_meta_bytes(&tensor->meta) > WEIR_MAX_MESSAGE_BYTES)
+        return weir_fail(WEIR_LIMIT, "%s is past the limit of 2 GiB for a gathered tensor",
+                         weir_meta_label(&tensor->meta).chars);
     weir_arena arena = {0};
     weir_error *error = gather(&arena, source, tensor, data, bytes);
     weir_arena_free(&arena);

@@ -2,9 +2,8 @@
 
 #include "api/fit.h"
 #include "api/model.h"
+#include "core/base/document.h"
 #include "formats/flight/flight.h"
-
-#define SNIFFED_BYTES 65536
 
 // A job that cannot be compiled still opens. `reason` says why it has no plan.
 static weir_error *plan_if_possible(weir_arena *arena, weir_model *model,
@@ -83,7 +82,7 @@ static weir_error *inspect(weir_arena *arena, const char *path, const weir_shapi
     weir_bytes start = {0};
     bool folder = weir_is_folder(path);
     if (!folder)
-        WEIR_TRY(weir_file_read_start(arena, path, SNIFFED_BYTES, &start));
+        WEIR_TRY(weir_document_sniff(arena, path, &start));
     if (weir_trace_recognize(start) && !asks_for_another_plan(shaping))
         return weir_trace_open(path, out);
     if (folder || weir_flight_recognize(start))

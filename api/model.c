@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/base/document.h"
 #include "core/proto/files.h"
 #include "formats/oneflow/oneflow.h"
 #include "formats/onnx/onnx.h"
@@ -11,8 +12,6 @@
 #include "formats/schedule/schedule.h"
 #include "kernels/devices.h"
 #include "store/trace.h"
-
-#define SNIFFED_BYTES 65536
 
 // Puts the arrays in the order of the job's variables.
 static weir_error *match_weights(weir_model *model, weir_arrays found) {
@@ -71,7 +70,7 @@ static weir_error *check_shape_names(const weir_job *job, const weir_shaping *sh
 static weir_error *decode_file(weir_model *model, const char *path, const weir_op_set *ops) {
     weir_arena arena = {0};
     weir_bytes bytes;
-    weir_error *error = weir_file_read(&arena, path, &bytes);
+    weir_error *error = weir_document_read(&arena, path, &bytes);
     if (!error)
         error =
             weir_wrap(weir_graph_decode_with(bytes, ops, &model->job, &model->plan), "%s", path);
@@ -169,7 +168,7 @@ static weir_error *shape(weir_model *model, const weir_shaping *shaping) {
 static weir_error *read_model(weir_model *model, const char *path, const weir_shaping *shaping,
                               weir_weights_wanted wanted) {
     weir_bytes start;
-    WEIR_TRY(weir_file_read_start(&model->arena, path, SNIFFED_BYTES, &start));
+    WEIR_TRY(weir_document_sniff(&model->arena, path, &start));
     bool is_trace = weir_trace_recognize(start);
     if (is_trace || weir_graph_recognize(start)) {
         WEIR_TRY(is_trace ? take_from_trace(model, path) : decode_file(model, path, shaping->ops));

@@ -53,20 +53,26 @@ static weir_error *parse_natural(weir_args *args, const char *text, void *member
     return whole_number(text, 0, INT64_MAX, member);
 }
 
+static weir_error *count_up_to(const char *text, int32_t most, int32_t *out) {
+    int64_t count = 0;
+    WEIR_TRY(whole_number(text, 1, most, &count));
+    *out = (int32_t)count;
+    return NULL;
+}
+
 static weir_error *parse_count(weir_args *args, const char *text, void *member) {
     (void)args;
-    int64_t count = 0;
-    WEIR_TRY(whole_number(text, 1, WEIR_MAX_RANKS, &count));
-    *(int32_t *)member = (int32_t)count;
-    return NULL;
+    return count_up_to(text, WEIR_MAX_RANKS, member);
+}
+
+static weir_error *parse_micro_batches(weir_args *args, const char *text, void *member) {
+    (void)args;
+    return count_up_to(text, WEIR_MAX_MICRO_BATCHES, member);
 }
 
 static weir_error *parse_positive(weir_args *args, const char *text, void *member) {
     (void)args;
-    int64_t number = 0;
-    WEIR_TRY(whole_number(text, 1, INT32_MAX, &number));
-    *(int32_t *)member = (int32_t)number;
-    return NULL;
+    return count_up_to(text, INT32_MAX, member);
 }
 
 static weir_error *parse_seconds(weir_args *args, const char *text, void *member) {
@@ -243,8 +249,8 @@ static const flag flags[] = {
      "ranks in this process (as the job needs)"},
     {"parallel", "data|pipeline", WEIR_FLAGS_SHAPING, parse_parallel, AT(shaping.parallel),
      "spread a job that has no placements over the ranks"},
-    {"micro-batches", "N", WEIR_FLAGS_SHAPING, parse_count, AT(shaping.options.micro_batches),
-     "share each step's batch among this many"},
+    {"micro-batches", "N", WEIR_FLAGS_SHAPING, parse_micro_batches,
+     AT(shaping.options.micro_batches), "share each step's batch among this many"},
     {"train", NULL, WEIR_FLAGS_SHAPING, parse_switch, AT(shaping.train),
      "train on the first output against an input `target`"},
     {"loss", "cross-entropy|mse", WEIR_FLAGS_SHAPING, parse_loss, AT(shaping.loss),

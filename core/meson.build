@@ -4,6 +4,7 @@ subdir('plan')
 core_sources = op_sources + plan_sources + files(
   'base/arena.c',
   'base/clock.c',
+  'base/document.c',
   'base/error.c',
   'base/file.c',
   'base/finding.c',
@@ -44,6 +45,7 @@ core_sources = op_sources + plan_sources + files(
 )
 core_needs = [
   dependency('threads'),
+  dependency('iconv'),
   cc.find_library('m'),
   cc.find_library('dl', required: false),
 ]

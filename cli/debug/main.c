@@ -1,10 +1,12 @@
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/debug/session.h"
 #include "cli/report.h"
+#include "core/base/document.h"
 #include "core/comm/comm.h"
 #include "store/tensors.h"
 
@@ -79,10 +81,21 @@ static weir_error *debug(weir_session *session, weir_args *args, FILE *script) {
     return script ? NULL : weir_debug_script(session, stdin, "standard input");
 }
 
+// A pipe is read as it comes.
+static weir_error *open_script(weir_arena *arena, const char *path, FILE **out) {
+    struct stat status;
+    weir_bytes text = {0};
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        WEIR_TRY(weir_document_read(arena, path, &text));
+    *out = text.size ? fmemopen((void *)text.data, text.size, "r")
+                     : fopen(text.data ? "/dev/null" : path, "re");
+    return *out ? NULL : weir_fail_errno("cannot read %s", path);
+}
+
 weir_error *weir_debug_command(weir_args *args, int *status) {
-    FILE *script = args->script ? fopen(args->script, "re") : NULL;
-    if (args->script && !script)
-        return weir_fail_errno("cannot read %s", args->script);
+    FILE *script = NULL;
+    if (args->script)
+        WEIR_TRY(open_script(&args->arena, args->script, &script));
     weir_session session = {0};
     weir_error *error = debug(&session, args, script);
     if (session.live_state && session.live_state->phase == WEIR_LIVE_ENDED &&

@@ -36,18 +36,29 @@ static weir_error *run_line(weir_session *session, const char *line,
     return error;
 }
 
+// Cuts the first line off `rest`, which ends up NULL. A lone CR ends a line too.
+static char *take_line(char **rest) {
+    char *line = *rest, *end = line + strcspn(line, "\r\n");
+    *rest = end[strspn(end, "\r\n")] ? end + 1 : NULL;
+    *end = '\0';
+    return line;
+}
+
 weir_error *weir_debug_script(weir_session *session, FILE *from, const char *name) {
-    char *line = NULL;
+    char *buffer = NULL, *rest = NULL;
     size_t room = 0;
     weir_error *error = NULL;
-    for (int number = 1; !error && !session->quits && getline(&line, &room, from) >= 0; number++) {
+    for (int number = 1; !error && !session->quits; number++) {
+        if (!rest && getline(&buffer, &room, from) < 0)
+            break;
+        rest = rest ? rest : buffer;
+        const char *line = take_line(&rest);
         const weir_debug_entry *entry = NULL;
-        line[strcspn(line, "\r\n")] = '\0';
         if (*line && *line != '#')
             weir_say(stdout, PROMPT "%s\n", line);
         error = weir_wrap(run_line(session, line, &entry), "%s:%d", name, number);
     }
-    free(line);
+    free(buffer);
     return error || !ferror(from) ? error : weir_fail_errno("cannot read %s", name);
 }
 

@@ -296,9 +296,18 @@ static weir_error *commit(weir_draft *draft, weir_id *out) {
     return add_port(draft, id);
 }
 
+static bool nests_too_deep(const char *scope) {
+    int32_t depth = 1;
+    for (; (scope = strchr(scope, '/')); scope++)
+        depth++;
+    return depth > WEIR_MAX_NESTING;
+}
+
 static weir_error *add(weir_draft *draft, weir_id *out) {
     if (draft->job->nodes.count >= WEIR_MAX_OPS)
         return weir_fail(WEIR_LIMIT, "the job is past the limit of %d ops", WEIR_MAX_OPS);
+    if (nests_too_deep(draft->node.scope))
+        return weir_fail(WEIR_LIMIT, "scopes nest past the limit of %d", WEIR_MAX_NESTING);
     weir_error *error = check_request(draft);
     if (error)
         return in_context(draft, error);

@@ -115,11 +115,16 @@ static weir_error *check_node(weir_arena *arena, const weir_job *job, const weir
                      node->type);
 }
 
+weir_error *weir_check_micro_batch_count(int32_t count) {
+    if (count >= 1 && count <= WEIR_MAX_MICRO_BATCHES)
+        return NULL;
+    return weir_fail(count < 1 ? WEIR_INVALID : WEIR_LIMIT,
+                     "a step has from 1 to the limit of %d micro-batches, not %d",
+                     WEIR_MAX_MICRO_BATCHES, count);
+}
+
 static weir_error *check_counts(const weir_job *job) {
-    if (job->micro_batches < 1 || job->micro_batches > WEIR_MAX_MICRO_BATCHES)
-        return weir_fail(job->micro_batches < 1 ? WEIR_INVALID : WEIR_LIMIT,
-                         "a step has from 1 to the limit of %d micro-batches, not %d",
-                         WEIR_MAX_MICRO_BATCHES, job->micro_batches);
+    WEIR_TRY(weir_check_micro_batch_count(job->micro_batches));
     if (job->micro_batches > 1 &&
         (job->batch_rows < 1 || job->batch_rows % job->micro_batches != 0))
         return weir_fail(WEIR_INVALID, "a batch of %" PRId64 " does not make %d micro-batches",

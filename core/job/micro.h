@@ -44,5 +44,6 @@ static inline int64_t weir_share_position(const weir_share *share, int32_t axis,
     int64_t row = index / share->micro_run * share->micro_batches + micro_batch;
     return row * share->micro_run + index % share->micro_run;
 }
+WEIR_MUST_USE weir_error *weir_check_micro_batch_count(int32_t count);
 
 #endif

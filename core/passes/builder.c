@@ -45,13 +45,18 @@ weir_error *weir_builder_name(weir_builder *builder, const char **out, const cha
     return weir_map_put(&builder->scratch, &builder->names, *out, 0);
 }
 
+weir_error *weir_check_task_count(int64_t tasks) {
+    return tasks <= WEIR_MAX_TASKS
+               ? NULL
+               : weir_fail(WEIR_LIMIT, "the plan is past the limit of %d tasks", WEIR_MAX_TASKS);
+}
+
 weir_error *weir_builder_task(weir_builder *builder, weir_task task, weir_stream_role role,
                               weir_id *out) {
     static const char *const stream_names[WEIR_STREAM_ROLES] = {"caller", "receive", "compute",
                                                                 "reduce", "send",    "pull"};
     weir_plan *plan = builder->plan;
-    if (plan->tasks.count >= WEIR_MAX_TASKS)
-        return weir_fail(WEIR_LIMIT, "the plan is past the limit of %d tasks", WEIR_MAX_TASKS);
+    WEIR_TRY(weir_check_task_count(plan->tasks.count + 1));
     bool meets = task.kind == WEIR_TASK_SEND || task.kind == WEIR_TASK_RECEIVE ||
                  task.kind == WEIR_TASK_COLLECTIVE;
     bool in_one_order =

@@ -65,6 +65,7 @@ WEIR_MUST_USE WEIR_PRINTF(3, 4) weir_error *weir_builder_name(weir_builder *buil
                                                               const char **out, const char *format,
                                                               ...);
 
+WEIR_MUST_USE weir_error *weir_check_task_count(int64_t tasks);
 // Appends the task to the plan and to its stream.
 WEIR_MUST_USE weir_error *weir_builder_task(weir_builder *builder, weir_task task,
                                             weir_stream_role role, weir_id *out);

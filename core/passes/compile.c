@@ -133,6 +133,14 @@ static weir_error *lower_outputs(weir_builder *builder, bool of_updated_variable
     return NULL;
 }
 
+// Each chain is a task on each of its ranks, which refuses most plans before any is made.
+static weir_error *foresee_tasks(weir_builder *builder, weir_ids order) {
+    int64_t tasks = 0;
+    WEIR_EACH (const weir_id, last, order)
+        tasks += weir_builder_ranks(builder, builder->job->nodes.at[*last].placement).count;
+    return weir_check_task_count(tasks);
+}
+
 // Inputs come before outputs, so that a call may name one tensor as both. A variable is copied out
 // before its update.
 static weir_error *lower_job(weir_builder *builder) {
@@ -140,6 +148,7 @@ static weir_error *lower_job(weir_builder *builder) {
     weir_ids *chains = NULL, order = {0};
     WEIR_TRY(weir_fuse(builder, &chains));
     WEIR_TRY(weir_order_chains(builder, chains, &order));
+    WEIR_TRY(foresee_tasks(builder, order));
     WEIR_TRY(weir_buckets_open(builder));
     WEIR_ALLOC(&builder->scratch, builder->holdings, job->values.count);
     WEIR_EACH (const weir_port, port, job->variables)

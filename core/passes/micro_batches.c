@@ -250,6 +250,7 @@ static weir_error *copy_node(cutting *work, weir_id id) {
 
 static weir_error *cut(cutting *work, int32_t count) {
     const weir_job *old = work->old;
+    WEIR_TRY(weir_check_micro_batch_count(count));
     WEIR_TRY(weir_job_check_runnable(old));
     if (old->micro_batches > 1)
         return weir_fail(WEIR_INVALID, "it has %d already", old->micro_batches);

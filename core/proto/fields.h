@@ -2,10 +2,13 @@
 #ifndef WEIR_CORE_PROTO_FIELDS_H
 #define WEIR_CORE_PROTO_FIELDS_H
 
+#include "core/proto/lexer.h"
 #include "core/proto/message.h"
 
 typedef ProtobufCFieldDescriptor weir_field;
 
+// NULL if the type has none of that name.
+const weir_field *weir_field_named(const ProtobufCMessageDescriptor *type, const weir_token *name);
 // Of one item, as the struct holds it.
 size_t weir_field_size(const weir_field *field);
 // How many items the message has: 0 or 1 unless the field is repeated.
@@ -24,5 +27,8 @@ typedef struct {
 // Counts a message that lies within `depth` others. `type` is NULL if the schema lacks it.
 WEIR_MUST_USE weir_error *weir_tally_message(weir_tally *tally,
                                              const ProtobufCMessageDescriptor *type, int32_t depth);
+// Applies the limits to a whole text.
+WEIR_MUST_USE weir_error *weir_text_check_counts(const ProtobufCMessageDescriptor *type,
+                                                 weir_bytes text, const weir_read_params *params);
 
 #endif

@@ -79,8 +79,6 @@ void weir_lexer_advance(weir_lexer *lexer) {
 weir_lexer weir_lexer_start(weir_bytes text) {
     const char *chars = text.size ? (const char *)text.data : "";
     weir_lexer lexer = {.next = chars, .end = chars + text.size, .line = 1};
-    if (text.size >= 3 && memcmp(chars, "\xef\xbb\xbf", 3) == 0)
-        lexer.next += 3;
     weir_lexer_advance(&lexer);
     return lexer;
 }

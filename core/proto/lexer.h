@@ -26,7 +26,7 @@ typedef struct {
     int64_t line;
 } weir_lexer;
 
-// Stands on the first token, past any byte-order mark.
+// Stands on the first token.
 weir_lexer weir_lexer_start(weir_bytes text);
 void weir_lexer_advance(weir_lexer *lexer);
 // Advances if the current token is this word or symbol.

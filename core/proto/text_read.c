@@ -147,20 +147,23 @@ static bool is_taken(const ProtobufCMessage *message, const weir_field *field) {
     return field->label == PROTOBUF_C_LABEL_OPTIONAL && weir_field_count(message, field) > 0;
 }
 
+const weir_field *weir_field_named(const ProtobufCMessageDescriptor *type, const weir_token *name) {
+    for (const weir_field *field = type->fields; field < type->fields + type->n_fields; field++)
+        if (field->name[0] == name->chars[0] && weir_token_is(name, field->name))
+            return field;
+    return NULL;
+}
+
 static weir_error *find_field(reader *r, const ProtobufCMessage *message, const weir_field **out) {
     const weir_token *name = &r->lexer.token;
     const ProtobufCMessageDescriptor *type = message->descriptor;
-    for (const weir_field *field = type->fields; field < type->fields + type->n_fields; field++) {
-        if (field->name[0] != name->chars[0] || !weir_token_is(name, field->name))
-            continue;
-        *out = field;
-        if (!is_taken(message, field))
-            return NULL;
-        return weir_fail(WEIR_BAD_FILE, "%s already has %s %s", type->short_name,
-                         weir_field_count(message, field) ? "its" : "an alternative to",
-                         field->name);
-    }
-    return r->tally.params->skip_unknown ? NULL : unknown_field(type, name);
+    const weir_field *field = *out = weir_field_named(type, name);
+    if (!field)
+        return r->tally.params->skip_unknown ? NULL : unknown_field(type, name);
+    if (!is_taken(message, field))
+        return NULL;
+    return weir_fail(WEIR_BAD_FILE, "%s already has %s %s", type->short_name,
+                     weir_field_count(message, field) ? "its" : "an alternative to", field->name);
 }
 
 static weir_error *read_field(reader *r, ProtobufCMessage *message, int32_t depth) {
@@ -197,6 +200,7 @@ weir_error *weir_message_parse(weir_arena *arena, const ProtobufCMessageDescript
                                weir_bytes text, const weir_read_params *params,
                                ProtobufCMessage **out) {
     WEIR_TRY(weir_check_message_size(text.size));
+    WEIR_TRY(weir_text_check_counts(type, text, params));
     reader r = {arena, weir_lexer_start(text), {params}};
     WEIR_TRY(new_message(&r, type, out));
     weir_error *error = read_fields(&r, *out, NULL, 0);

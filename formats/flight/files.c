@@ -4,11 +4,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "core/base/document.h"
 #include "core/base/limits.h"
 #include "formats/flight/flight.h"
 #include "formats/flight/reader.h"
 
-#define SNIFFED_BYTES 65536
 #define DIGITS "0123456789"
 
 typedef struct {
@@ -33,7 +33,7 @@ static bool holds(weir_bytes bytes, const char *word) {
 
 static bool is_dump(weir_bytes start) {
     size_t at = 0;
-    while (at < start.size && start.data[at] && strchr(" \t\r\n\xef\xbb\xbf", start.data[at]))
+    while (at < start.size && start.data[at] && strchr(" \t\r\n", start.data[at]))
         at++;
     return (weir_pickle_recognize(start) || (at < start.size && start.data[at] == '{')) &&
            (holds(start, "pg_config") || holds(start, "profiling_name"));
@@ -65,7 +65,7 @@ static weir_error *name_candidate(weir_arena *arena, const char *folder, const c
 static void sniff(candidate *file) {
     weir_arena arena = {0};
     weir_bytes start;
-    weir_error *error = weir_file_read_start(&arena, file->path, SNIFFED_BYTES, &start);
+    weir_error *error = weir_document_sniff(&arena, file->path, &start);
     file->is_dump = !error && is_dump(start);
     file->is_pickle = !error && weir_pickle_recognize(start);
     weir_error_free(error);

@@ -1,5 +1,6 @@
 #include "formats/flight/flight.h"
 
+#include "core/base/document.h"
 #include "formats/flight/reader.h"
 
 // More unreadable files than this are named only by their ranks.
@@ -25,7 +26,7 @@ static weir_error *parse(importer *self, weir_arena *scratch, const weir_dump_fi
     weir_bytes bytes;
     weir_datum dump;
     bool cut_off;
-    WEIR_TRY(weir_file_read(scratch, file->path, &bytes));
+    WEIR_TRY(weir_document_read(scratch, file->path, &bytes));
     bool pickled = bytes.size < 2 || weir_pickle_recognize(bytes);
     weir_error *error =
         (pickled ? weir_pickle_read : weir_json_read)(scratch, bytes, &dump, &cut_off);

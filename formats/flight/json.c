@@ -1,10 +1,9 @@
+#include <inttypes.h>
 #include <json-c/json.h>
-#include <string.h>
 
+#include "core/base/document.h"
 #include "core/base/limits.h"
 #include "formats/flight/reader.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static weir_error *text_datum(weir_arena *arena, const char *text, weir_datum *out) {
     *out = (weir_datum){WEIR_DATUM_TEXT, .text = weir_arena_strdup(arena, text)};
@@ -54,22 +53,27 @@ static weir_error *convert(weir_arena *arena, json_object *json, weir_datum *out
     return NULL;
 }
 
+static weir_error *complain(json_tokener *tokener, weir_bytes bytes) {
+    enum json_tokener_error status = json_tokener_get_error(tokener);
+    size_t at = json_tokener_get_parse_end(tokener);
+    return weir_wrap(
+        status == json_tokener_error_depth
+            ? weir_fail(WEIR_LIMIT, "the JSON nests past the limit of %d", WEIR_MAX_NESTING)
+            : weir_fail(WEIR_BAD_FILE, "the JSON is malformed at byte %zu: %s", at,
+                        json_tokener_error_desc(status)),
+        "line %" PRId64, weir_document_line(bytes, at));
+}
+
 weir_error *weir_json_read(weir_arena *arena, weir_bytes bytes, weir_datum *out, bool *cut_off) {
     if (bytes.size > INT32_MAX)
         return weir_fail(WEIR_LIMIT, "JSON is read up to 2 GiB");
-    size_t mark = strlen(BYTE_ORDER_MARK);
-    size_t start = bytes.size >= mark && memcmp(bytes.data, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
     json_tokener *tokener = json_tokener_new_ex(WEIR_MAX_NESTING);
     WEIR_NEED(tokener);
-    json_object *json =
-        json_tokener_parse_ex(tokener, (const char *)bytes.data + start, (int)(bytes.size - start));
+    json_object *json = json_tokener_parse_ex(tokener, (const char *)bytes.data, (int)bytes.size);
     enum json_tokener_error status = json_tokener_get_error(tokener);
     *cut_off = status == json_tokener_continue;
-    weir_error *error = status == json_tokener_success || *cut_off
-                            ? convert(arena, json, out)
-                            : weir_fail(WEIR_BAD_FILE, "the JSON is malformed at byte %zu: %s",
-                                        start + json_tokener_get_parse_end(tokener),
-                                        json_tokener_error_desc(status));
+    weir_error *error = status == json_tokener_success || *cut_off ? convert(arena, json, out)
+                                                                   : complain(tokener, bytes);
     json_object_put(json);
     json_tokener_free(tokener);
     return error;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/base/document.h"
 #include "core/base/limits.h"
 #include "core/plan/check.h"
 #include "core/proto/message.h"
@@ -21,9 +22,8 @@ static message_type text_type(weir_bytes start) {
                  {"net", &oneflow__job__descriptor},
                  {"job", &oneflow__job_set__descriptor}};
     const uint8_t *at = start.data, *end = at + start.size;
-    for (bool comment = false; at < end && (comment || *at == '#' || isspace(*at) || *at > 0x7f);
-         at++)
-        comment = *at == '#' || (comment && *at != '\n');
+    for (bool comment = false; at < end && (comment || *at == '#' || isspace(*at)); at++)
+        comment = *at == '#' || (comment && *at != '\n' && *at != '\r');
     for (int32_t i = 0; i < WEIR_LENGTH(types); i++) {
         size_t length = strlen(types[i].field);
         if ((size_t)(end - at) < length || memcmp(at, types[i].field, length) != 0)
@@ -229,7 +229,9 @@ static weir_error *import(weir_arena *arena, const char *path, weir_bytes bytes,
     message_type type = weir_oneflow_message_type(bytes);
     if (!type)
         return weir_fail(WEIR_BAD_FILE, "it is no Job, JobSet or Plan of OneFlow");
-    weir_read_params params = {.limits = {{&oneflow__op__descriptor, WEIR_MAX_TASKS, "ops"},
+    // A plan repeats an op in each of its tasks.
+    int64_t most_ops = type == &oneflow__job__descriptor ? WEIR_MAX_OPS : WEIR_MAX_TASKS;
+    weir_read_params params = {.limits = {{&oneflow__op__descriptor, most_ops, "ops"},
                                           {&oneflow__task__descriptor, WEIR_MAX_TASKS, "tasks"}},
                                .skip_unknown = true};
     ProtobufCMessage *message = NULL;
@@ -245,6 +247,6 @@ static weir_error *import(weir_arena *arena, const char *path, weir_bytes bytes,
 weir_error *weir_oneflow_import(weir_arena *arena, const char *path, weir_import *out) {
     *out = (weir_import){.format = "oneflow", .check = check};
     weir_bytes bytes;
-    WEIR_TRY(weir_file_read(arena, path, &bytes));
+    WEIR_TRY(weir_document_read(arena, path, &bytes));
     return weir_wrap(weir_error_as(import(arena, path, bytes, out), WEIR_BAD_FILE), "%s", path);
 }

@@ -136,6 +136,8 @@ static weir_error *decode(weir_arena *arena, weir_bytes file, weir_arrays *out) 
     }
     enum json_tokener_error verdict = json_tokener_get_error(parser);
     json_tokener_free(parser);
+    if (verdict == json_tokener_error_depth)
+        return weir_fail(WEIR_LIMIT, "its header nests past the limit of %d", WEIR_MAX_NESTING);
     weir_bytes body = {text + length, file.size - LENGTH_BYTES - length};
     weir_error *error =
         verdict == json_tokener_success

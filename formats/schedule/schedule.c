@@ -2,6 +2,7 @@
 // computation that takes the data is what blocks. Where the file has none, they are added.
 #include "formats/schedule/schedule.h"
 
+#include "core/base/document.h"
 #include "formats/schedule/cells.h"
 
 #define REFUSAL "a schedule says only when each action runs"
@@ -245,6 +246,6 @@ static weir_error *import(weir_schedule *schedule, weir_bytes text, weir_import 
 weir_error *weir_schedule_import(weir_arena *arena, const char *path, weir_import *out) {
     *out = (weir_import){.format = "pipeline-schedule", .check = weir_schedule_check};
     weir_bytes text;
-    WEIR_TRY(weir_file_read(arena, path, &text));
+    WEIR_TRY(weir_document_read(arena, path, &text));
     return weir_wrap(import(&(weir_schedule){arena, path}, text, out), "%s", path);
 }

@@ -33,8 +33,6 @@ weir_label weir_action_label(weir_action action) {
 
 typedef struct {
     weir_bytes rest;
-    size_t unit; // bytes in a character's code: 2 for UTF-16
-    bool big_endian;
     int32_t row, column; // of the next cell
 } scanner;
 
@@ -43,35 +41,16 @@ typedef struct {
     int32_t row, column;
 } table_cell;
 
-static bool skip(scanner *self, const char *bytes) {
-    size_t length = strlen(bytes);
-    if (self->rest.size < length || memcmp(self->rest.data, bytes, length) != 0)
-        return false;
-    self->rest = (weir_bytes){self->rest.data + length, self->rest.size - length};
-    return true;
-}
-
 // -1 at the end.
 static int peek(const scanner *self) {
-    const uint8_t *at = self->rest.data;
-    if (self->rest.size < self->unit)
-        return -1;
-    return self->unit == 1 ? *at : at[!self->big_endian] << 8 | at[self->big_endian];
+    return self->rest.size > 0 ? *self->rest.data : -1;
 }
 
 static int take(scanner *self) {
     int found = peek(self);
     if (found >= 0)
-        self->rest = (weir_bytes){self->rest.data + self->unit, self->rest.size - self->unit};
+        self->rest = (weir_bytes){self->rest.data + 1, self->rest.size - 1};
     return found;
-}
-
-static scanner start_scanning(weir_bytes text) {
-    scanner self = {text, 1, .row = 1};
-    self.big_endian = skip(&self, "\xfe\xff");
-    self.unit = self.big_endian || skip(&self, "\xff\xfe") ? 2 : 1;
-    skip(&self, "\xef\xbb\xbf");
-    return self;
 }
 
 static bool is_blank(scanner *self, int c) {
@@ -146,7 +125,7 @@ static int32_t read_actions(const char *text, weir_action *out) {
 }
 
 bool weir_schedule_recognize(weir_bytes start) {
-    scanner self = start_scanning(start);
+    scanner self = {start, .row = 1};
     int32_t filled = 0, sound = 0;
     weir_action actions[2];
     for (table_cell cell; filled < SNIFFED_CELLS && next_cell(&self, &cell);) {
@@ -176,9 +155,7 @@ static weir_error *add_cell(weir_schedule *schedule, const table_cell *cell, wei
 
 // A row with no action is no rank.
 weir_error *weir_schedule_parse(weir_schedule *schedule, weir_bytes text) {
-    if (text.size > INT32_MAX)
-        return weir_fail(WEIR_LIMIT, "a schedule is read up to 2 GiB");
-    scanner self = start_scanning(text);
+    scanner self = {text, .row = 1};
     for (table_cell cell; next_cell(&self, &cell);) {
         weir_action actions[2];
         int32_t count = read_actions(cell.text, actions);

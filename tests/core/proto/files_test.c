@@ -143,7 +143,7 @@ START_TEST(names_become_ids_and_the_plan_is_linked) {
 }
 
 START_TEST(a_job_written_by_hand_needs_little) {
-    const char *text = "\xef\xbb\xbf# mine\r\nformat: 'weir' version: 1 job {\r\n"
+    const char *text = "# mine\r\nformat: 'weir' version: 1 job {\r\n"
                        "node { type: 'input' output { name: 'x' dtype: 'f32' shape: [2, 3] } }\r\n"
                        "node { name: 'y' type: 'softmax' input: 'x' }\r\n"
                        "node { type: 'output' input: 'y' attr { name: 'name' text: 'p' } } }";

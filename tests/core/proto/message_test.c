@@ -71,7 +71,7 @@ START_TEST(text_survives_both_forms) {
 
 START_TEST(other_spellings_mean_the_same) {
     const char *const pairs[][2] = {
-        {"\xef\xbb\xbf# a comment {\r\nsmall : 0x10 # more\r\n", "small: 16\n"},
+        {"# a comment {\r\nsmall : 0x10 # more\r\n", "small: 16\n"},
         {"big: 1, big: [2, 010,]; big: []", "big: [1, 2, 8]\n"},
         {"single: [1.5f, 2, .5e+1, -Infinity]", "single: [1.5, 2, 5, -inf]\n"},
         {"flag: True color: 2", "flag: true\ncolor: [BLUE]\n"},
