@@ -131,7 +131,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned
     if (fuzzer.seeds.count > 0) {
         self = (mutator){.random = {++fuzzer.made}};
         input = fuzzer.seeds.at[pick(&self, (size_t)fuzzer.seeds.count)];
-        changes += pick(&self, 3);
+        changes = pick(&self, 4);
     }
     while (changes-- > 0)
         must(mutate_input(&self, fuzzer.target->focus, &input));

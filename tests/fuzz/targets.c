@@ -18,7 +18,7 @@ static const char script[] = "where\nstep 5\nstreams\nnext 2\nreverse-step 2\nbr
                              "break meta\ncontinue\nwhy call\ngoto end\nstreams\nfindings\n"
                              "reverse-next\nreverse-continue\ngoto 1\ngraph\nquit\n";
 
-// Painting is slow, so a .dot, which is folded and laid out but not painted, comes more often.
+// A .dot is folded and laid out; a report is painted too.
 #define LOOKS_AT_A_GRAPH                                                                           \
     "check input", "check input --json", "show input", "diagnose input",                           \
         "render input -o out.dot", "render input --graph plan --depth all -o out.dot",             \
@@ -164,7 +164,11 @@ weir_error *run_target(const fuzz_target *target, weir_bytes input) {
     uint64_t count = 1;
     while (target->commands[count])
         count++;
-    return run_command(target->commands[weir_hash_bytes(0, input.data, input.size) % count], input);
+    uint64_t choice = weir_hash_bytes(0, input.data, input.size);
+    const char *command = target->commands[choice % count];
+    // A report takes as long as dozens of other commands.
+    bool passed_over = strstr(command, ".html") && choice / count % 4 != 0;
+    return run_command(passed_over ? target->commands[0] : command, input);
 }
 
 weir_error *run_every_command(const fuzz_target *target, weir_bytes input) {
