@@ -3,14 +3,13 @@
 #include "gui/commands.h"
 #include "gui/widgets.h"
 #include "viz/paint.h"
-#include "viz/pen.h"
 
 enum {
     GLIDE_MS = 220,
 };
 
 struct _WeirCanvas { // NOLINT(bugprone-reserved-identifier): GObject's macros choose the name
-    GtkDrawingArea parent;
+    WeirEasel parent;
     WeirState *state;
     weir_view view;
     weir_typesetter *typesetter;
@@ -28,7 +27,7 @@ struct _WeirCanvas { // NOLINT(bugprone-reserved-identifier): GObject's macros c
     weir_camera glide_from, glide_to;
 };
 
-G_DEFINE_FINAL_TYPE(WeirCanvas, weir_canvas, GTK_TYPE_DRAWING_AREA)
+G_DEFINE_FINAL_TYPE(WeirCanvas, weir_canvas, WEIR_TYPE_EASEL)
 
 const weir_drawing *weir_canvas_drawing(WeirCanvas *canvas) {
     return canvas->drawing;
@@ -320,11 +319,8 @@ static void on_state_changed(WeirCanvas *self, guint changes) {
     redraw(self);
 }
 
-static void draw(GtkDrawingArea *area, cairo_t *cr, G_GNUC_UNUSED int width,
-                 G_GNUC_UNUSED int height, G_GNUC_UNUSED gpointer data) {
-    WeirCanvas *self = WEIR_CANVAS(area);
-    weir_pen_colour(cr, weir_palette_of(weir_is_dark())->ground);
-    cairo_paint(cr);
+static void paint(void *owner, cairo_t *cr) {
+    WeirCanvas *self = owner;
     if (!self->drawing)
         return;
     weir_camera camera = self->camera;
@@ -345,12 +341,11 @@ static void on_resize(GtkDrawingArea *area, int width, int height) {
 }
 
 WeirCanvas *weir_canvas_new(WeirState *state, weir_view view) {
-    WeirCanvas *self = g_object_new(WEIR_TYPE_CANVAS, "focusable", TRUE, "hexpand", TRUE, "vexpand",
-                                    TRUE, "accessible-role", GTK_ACCESSIBLE_ROLE_IMG, NULL);
+    WeirCanvas *self = g_object_new(WEIR_TYPE_CANVAS, NULL);
     self->state = state;
     self->view = view;
-    gtk_accessible_update_property(GTK_ACCESSIBLE(self), GTK_ACCESSIBLE_PROPERTY_LABEL,
-                                   view == WEIR_VIEW_JOB ? "Job graph" : "Plan graph", -1);
+    weir_easel_set_up(WEIR_EASEL(self), view == WEIR_VIEW_JOB ? "Job graph" : "Plan graph", paint,
+                      self);
     weir_follow_state(self, state, G_CALLBACK(on_state_changed));
     weir_canvas_add_input(self, state);
     weir_commands_bind(GTK_WIDGET(self), true);
@@ -381,7 +376,4 @@ static void weir_canvas_init(WeirCanvas *self) {
     self->camera.zoom = 1;
     self->glide = adw_timed_animation_new(GTK_WIDGET(self), 0, 1, GLIDE_MS,
                                           adw_callback_animation_target_new(on_glide, self, NULL));
-    gtk_drawing_area_set_draw_func(GTK_DRAWING_AREA(self), draw, NULL, NULL);
-    g_signal_connect_object(adw_style_manager_get_default(), "notify::dark",
-                            G_CALLBACK(gtk_widget_queue_draw), self, G_CONNECT_SWAPPED);
 }

@@ -7,10 +7,11 @@
 #include <adwaita.h>
 
 #include "gui/camera.h"
+#include "gui/easel.h"
 #include "gui/state.h"
 
 #define WEIR_TYPE_CANVAS (weir_canvas_get_type())
-G_DECLARE_FINAL_TYPE(WeirCanvas, weir_canvas, WEIR, CANVAS, GtkDrawingArea)
+G_DECLARE_FINAL_TYPE(WeirCanvas, weir_canvas, WEIR, CANVAS, WeirEasel)
 
 WeirCanvas *weir_canvas_new(WeirState *state, weir_view view);
 

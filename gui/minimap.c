@@ -75,8 +75,8 @@ static void draw(G_GNUC_UNUSED GtkDrawingArea *area, cairo_t *cr, G_GNUC_UNUSED 
     const weir_palette *palette = weir_palette_of(weir_is_dark());
     weir_rect all = drawing->boxes.at[0].rect;
     weir_rect frame = frame_of(all), room = weir_rect_grown(frame, -3);
-    weir_pen_rounded(cr, weir_rect_grown(frame, -0.5), 8);
-    weir_pen_plate(cr, palette->card, weir_mix(palette->card, palette->text, 0.14), WEIR_SOLID);
+    weir_pen_box(cr, weir_rect_grown(frame, -0.5), 8,
+                 (weir_coat){palette->card, weir_mix(palette->card, palette->text, 0.14), 1});
     weir_point scale = scale_of(all);
     weir_rect before = {0};
     WEIR_EACH (const weir_box, box, drawing->boxes)
@@ -86,12 +86,10 @@ static void draw(G_GNUC_UNUSED GtkDrawingArea *area, cairo_t *cr, G_GNUC_UNUSED 
     double right = weir_rect_right(room), bottom = weir_rect_bottom(room);
     double left = weir_clamp(view.x, room.x, right - 3),
            top = weir_clamp(view.y, room.y, bottom - 3);
-    weir_pen_rounded(cr,
-                     (weir_rect){left, top,
-                                 weir_clamp(weir_rect_right(view), left + 3, right) - left,
-                                 weir_clamp(weir_rect_bottom(view), top + 3, bottom) - top},
-                     4);
-    weir_pen_stroke(cr, palette->accent, 1.5, WEIR_SOLID);
+    weir_pen_box(cr,
+                 (weir_rect){left, top, weir_clamp(weir_rect_right(view), left + 3, right) - left,
+                             weir_clamp(weir_rect_bottom(view), top + 3, bottom) - top},
+                 4, (weir_coat){WEIR_NO_COLOUR, palette->accent, 1.5});
 }
 
 static void on_drag(minimap *map, G_GNUC_UNUSED double x, G_GNUC_UNUSED double y,

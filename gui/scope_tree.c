@@ -2,6 +2,12 @@
 #include "gui/panes.h"
 #include "gui/widgets.h"
 
+enum {
+    // Scrolling and opening rows take GTK longer than a frame. So beside a page that is not a graph
+    // the tree waits until the selection has rested.
+    REST_MS = 120,
+};
+
 typedef struct {
     WeirState *state;
     GtkWidget *list;
@@ -9,6 +15,7 @@ typedef struct {
     GtkTreeListModel *rows; // NULL with no picture
     const weir_picture *picture;
     bool following; // the rows are being changed to match the state
+    bool stale;     // groups have opened or closed since they last were
     guint follower;
 } scope_tree;
 
@@ -67,6 +74,33 @@ static void unbind_row(G_GNUC_UNUSED scope_tree *tree, GtkListItem *cell) {
     gtk_tree_expander_set_list_row(GTK_TREE_EXPANDER(gtk_list_item_get_child(cell)), NULL);
 }
 
+// How many rows the item takes, with all that is open inside it.
+static guint rows_of(const weir_picture *picture, weir_id item) {
+    guint count = 1;
+    if (item >= picture->diagram.nodes.count && picture->open[item])
+        WEIR_EACH (const weir_id, child, picture->fold.items.at[item].children)
+            count += rows_of(picture, *child);
+    return count;
+}
+
+static guint row_of_item(const weir_picture *picture, weir_id item) {
+    guint after = 0;
+    for (; item != WEIR_NONE && item != picture->fold.root;
+         item = picture->fold.items.at[item].parent) {
+        weir_id parent = picture->fold.items.at[item].parent;
+        if (parent == WEIR_NONE || (parent != picture->fold.root && !picture->open[parent]))
+            return GTK_INVALID_LIST_POSITION;
+        const weir_ids *siblings = &picture->fold.items.at[parent].children;
+        int32_t i = 0;
+        for (; i < siblings->count && siblings->at[i] != item; i++)
+            after += rows_of(picture, siblings->at[i]);
+        if (i == siblings->count)
+            return GTK_INVALID_LIST_POSITION;
+        after++;
+    }
+    return after > 0 ? after - 1 : GTK_INVALID_LIST_POSITION;
+}
+
 static gboolean follow_state(gpointer data) {
     scope_tree *tree = data;
     tree->follower = 0;
@@ -78,14 +112,12 @@ static gboolean follow_state(gpointer data) {
         return G_SOURCE_REMOVE;
     }
     tree->following = true;
-    guint selected = GTK_INVALID_LIST_POSITION;
-    for (guint i = 0; i < g_list_model_get_n_items(G_LIST_MODEL(tree->rows)); i++) {
+    for (guint i = 0; tree->stale && i < g_list_model_get_n_items(G_LIST_MODEL(tree->rows)); i++) {
         g_autoptr(GtkTreeListRow) row = gtk_tree_list_model_get_row(tree->rows, i);
-        weir_id item = item_of_row(row);
-        gtk_tree_list_row_set_expanded(row, tree->picture->open[item]);
-        if (item == tree->state->selection[tree->state->view].item)
-            selected = i;
+        gtk_tree_list_row_set_expanded(row, tree->picture->open[item_of_row(row)]);
     }
+    tree->stale = false;
+    guint selected = row_of_item(tree->picture, tree->state->selection[tree->state->view].item);
     if (selected != gtk_single_selection_get_selected(tree->selection)) {
         gtk_single_selection_set_selected(tree->selection, selected);
         if (selected != GTK_INVALID_LIST_POSITION)
@@ -123,6 +155,7 @@ static void show_picture(scope_tree *tree, const weir_picture *picture) {
         g_signal_handlers_disconnect_by_data(tree->rows, tree);
     g_clear_object(&tree->rows);
     tree->picture = picture;
+    tree->stale = true;
     if (picture) {
         tree->rows = gtk_tree_list_model_new(children_of(tree, picture->fold.root), FALSE, FALSE,
                                              expand_row, tree, NULL);
@@ -138,9 +171,14 @@ static void on_state_changed(GtkWidget *stack, guint changes) {
         show_picture(tree, weir_state_picture(tree->state));
         gtk_stack_set_visible_child_name(GTK_STACK(stack), tree->rows ? "tree" : "none");
     }
-    // Later, since the change may have come from within the model.
-    if ((changes & (WEIR_CHANGED_FOLDS | WEIR_CHANGED_SELECTION)) && !tree->follower)
-        tree->follower = g_idle_add_full(G_PRIORITY_HIGH_IDLE, follow_state, tree, NULL);
+    tree->stale |= (changes & WEIR_CHANGED_FOLDS) != 0;
+    if (!(changes & (WEIR_CHANGED_FOLDS | WEIR_CHANGED_SELECTION)))
+        return;
+    // Never at once, since the change may have come from within the model.
+    bool is_aside = !weir_page_is_graph(tree->state->page) && !(changes & WEIR_CHANGED_PICTURE);
+    g_clear_handle_id(&tree->follower, g_source_remove);
+    tree->follower = is_aside ? g_timeout_add(REST_MS, follow_state, tree)
+                              : g_idle_add_full(G_PRIORITY_HIGH_IDLE, follow_state, tree, NULL);
 }
 
 static void free_tree(gpointer data) {

@@ -6,6 +6,7 @@
 
 enum {
     LONGEST_TEXT = 2000,
+    NARROWEST_PARAGRAPH = 12, // letters
     ICON_SIZE = 14,
     BUSY_DELAY_MS = 300,
 };
@@ -32,6 +33,8 @@ GtkWidget *weir_line_new(const char *text, const char *classes) {
 GtkWidget *weir_paragraph_new(const char *text, const char *classes) {
     GtkWidget *label = g_object_new(GTK_TYPE_LABEL, "xalign", 0.0, "yalign", 0.0, "wrap", TRUE,
                                     "wrap-mode", PANGO_WRAP_WORD_CHAR, NULL);
+    // With no least width it would be measured with each letter on a line of its own.
+    gtk_label_set_width_chars(GTK_LABEL(label), NARROWEST_PARAGRAPH);
     // A hyphen at a break would look like a part of a name.
     g_autoptr(PangoAttrList) attributes = pango_attr_list_new();
     pango_attr_list_insert(attributes, pango_attr_insert_hyphens_new(FALSE));
@@ -138,8 +141,8 @@ static void draw_swatch(G_GNUC_UNUSED GtkDrawingArea *area, cairo_t *cr, int wid
                         gpointer data) {
     const weir_palette *palette = weir_palette_of(weir_is_dark());
     weir_colour colour = palette->looks[GPOINTER_TO_INT(data)];
-    weir_pen_rounded(cr, (weir_rect){width / 2.0 - 5.5, round(height / 2.0) - 5.5, 11, 11}, 3);
-    weir_pen_plate(cr, weir_mix(palette->card, colour, 0.5), colour, WEIR_SOLID);
+    weir_pen_box(cr, (weir_rect){width / 2.0 - 5.5, round(height / 2.0) - 5.5, 11, 11}, 3,
+                 (weir_coat){weir_mix(palette->card, colour, 0.5), colour, 1});
 }
 
 static void draw_state(G_GNUC_UNUSED GtkDrawingArea *area, cairo_t *cr, int width, int height,
@@ -149,12 +152,16 @@ static void draw_state(G_GNUC_UNUSED GtkDrawingArea *area, cairo_t *cr, int widt
                    weir_palette_of(weir_is_dark())->states[state]);
 }
 
+void weir_redraw_with_theme(GtkWidget *widget) {
+    g_signal_connect_object(adw_style_manager_get_default(), "notify::dark",
+                            G_CALLBACK(gtk_widget_queue_draw), widget, G_CONNECT_SWAPPED);
+}
+
 GtkWidget *weir_drawing_area_new(const char *name) {
     GtkWidget *area =
         g_object_new(GTK_TYPE_DRAWING_AREA, "accessible-role",
                      name ? GTK_ACCESSIBLE_ROLE_IMG : GTK_ACCESSIBLE_ROLE_PRESENTATION, NULL);
-    g_signal_connect_object(adw_style_manager_get_default(), "notify::dark",
-                            G_CALLBACK(gtk_widget_queue_draw), area, G_CONNECT_SWAPPED);
+    weir_redraw_with_theme(area);
     return name ? weir_name(area, name) : area;
 }
 

@@ -26,6 +26,7 @@ GtkWidget *weir_icon_button_new(const char *icon, const char *action);
 void weir_button_set_on(GtkWidget *button, bool on);
 // Gives it a name for screen readers.
 GtkWidget *weir_name(GtkWidget *widget, const char *name);
+void weir_redraw_with_theme(GtkWidget *widget);
 // One that is painted again when the theme changes. With no name it is decoration.
 GtkWidget *weir_drawing_area_new(const char *name);
 // A spinner, a text and a button that cancels. It shows only once a text has stayed for a moment.

@@ -45,8 +45,10 @@ static inline bool weir_rect_holds(weir_rect rect, weir_point point) {
            point.y <= weir_rect_bottom(rect);
 }
 
+// With no call to fmin or fmax, which are not inlined. `low` wins if the two cross.
 static inline double weir_clamp(double value, double low, double high) {
-    return fmax(low, fmin(value, high));
+    value = value < high ? value : high;
+    return value > low ? value : low;
 }
 
 #endif

@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <string.h>
 
+#include "viz/pixels.h"
+
 enum {
     FEWEST_LETTERS = 3,
     MOST_LETTERS = 80,
@@ -38,13 +40,20 @@ double weir_ink_text(const weir_ink *ink, weir_lettering how, const char *text, 
     return 0;
 }
 
-static void add_block(cairo_t *cr, weir_rect rect) {
+static weir_rect snapped(weir_rect rect) {
     double x = round(rect.x), y = round(rect.y);
-    cairo_rectangle(cr, x, y, fmax(1, round(weir_rect_right(rect)) - x),
-                    fmax(1, round(weir_rect_bottom(rect)) - y));
+    return (weir_rect){x, y, fmax(1, round(weir_rect_right(rect)) - x),
+                       fmax(1, round(weir_rect_bottom(rect)) - y)};
+}
+
+static void add_block(cairo_t *cr, weir_rect rect) {
+    rect = snapped(rect);
+    cairo_rectangle(cr, rect.x, rect.y, rect.width, rect.height);
 }
 
 void weir_ink_block(const weir_ink *ink, weir_rect rect, weir_colour colour) {
+    if (weir_pixels_block(ink->cr, snapped(rect), colour))
+        return;
     add_block(ink->cr, rect);
     weir_pen_fill(ink->cr, colour);
 }
@@ -54,6 +63,8 @@ void weir_ink_hatch(const weir_ink *ink, weir_rect rect, weir_colour colour) {
     enum {
         SIDE = HATCH_PERIOD * 4
     };
+    if (weir_pixels_hatch(ink->cr, snapped(rect), HATCH_PERIOD, colour))
+        return;
     cairo_surface_t *tile = cairo_image_surface_create(CAIRO_FORMAT_ARGB32, SIDE, SIDE);
     uint32_t *pixels = (uint32_t *)cairo_image_surface_get_data(tile);
     for (int i = 0; pixels && i < SIDE * SIDE; i++)
@@ -69,8 +80,7 @@ void weir_ink_hatch(const weir_ink *ink, weir_rect rect, weir_colour colour) {
 void weir_ink_badge(const weir_ink *ink, weir_point centre, weir_colour colour, const char *text) {
     double width = fmax(2 * BADGE_RADIUS, weir_ink_width(ink, WEIR_FONT_TITLE, text) + 8);
     weir_rect disc = {centre.x - width / 2, centre.y - BADGE_RADIUS, width, 2 * BADGE_RADIUS};
-    weir_pen_rounded(ink->cr, disc, BADGE_RADIUS);
-    weir_pen_plate(ink->cr, colour, ink->palette->ground, WEIR_SOLID);
+    weir_pen_box(ink->cr, disc, BADGE_RADIUS, (weir_coat){colour, ink->palette->ground, 1});
     weir_ink_text(ink, (weir_lettering){WEIR_FONT_TITLE, ink->palette->ground, WEIR_ALIGN_CENTRE},
                   text, disc);
 }

@@ -29,7 +29,7 @@ typedef struct {
 double weir_ink_text(const weir_ink *ink, weir_lettering how, const char *text, weir_rect room);
 double weir_ink_width(const weir_ink *ink, weir_font font, const char *text);
 
-// On whole pixels, which cairo fills many times faster.
+// On whole pixels, which are filled many times faster.
 void weir_ink_block(const weir_ink *ink, weir_rect rect, weir_colour colour);
 // Slanting lines, for time that is spent waiting.
 void weir_ink_hatch(const weir_ink *ink, weir_rect rect, weir_colour colour);

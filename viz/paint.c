@@ -194,9 +194,10 @@ static void paint_ring(const weir_brush *brush, weir_pick pick, bool selected) {
                 (diagram->nodes.at[box->item].look == WEIR_LOOK_PORT ||
                  diagram->nodes.at[box->item].look == WEIR_LOOK_CALLER);
     }
-    weir_pen_rounded(brush->cr, weir_rect_grown(rect, 2.5), round ? 16.5 : 10);
-    weir_pen_stroke(brush->cr, weir_mix(brush->palette->ground, colour, selected ? 1 : 0.4),
-                    fmax(2, 1.5 / brush->painting->zoom), WEIR_SOLID);
+    weir_pen_box(brush->cr, weir_rect_grown(rect, 2.5), round ? 16.5 : 10,
+                 (weir_coat){WEIR_NO_COLOUR,
+                             weir_mix(brush->palette->ground, colour, selected ? 1 : 0.4),
+                             fmax(2, 1.5 / brush->painting->zoom)});
 }
 
 // Each takes whole pixels, and one that would only cover the one before is left out.

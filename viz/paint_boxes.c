@@ -41,11 +41,12 @@ void weir_paint_frame(const weir_brush *brush, const weir_box *box) {
     const weir_palette *palette = brush->palette;
     const weir_item *item = &brush->drawing->fold->items.at[box->item];
     double y = box->rect.y + WEIR_HEADING_HEIGHT / 2.0 + 1;
-    weir_pen_rounded(brush->cr, crisp(box->rect), CORNER + 2);
-    weir_pen_plate(
-        brush->cr, weir_mix(palette->ground, palette->text, item->depth % 2 ? 0.04 : 0.01),
-        weir_mix(palette->ground, palette->text, item->kind == WEIR_ITEM_RANK ? 0.4 : 0.16),
-        WEIR_SOLID);
+    weir_pen_box(
+        brush->cr, crisp(box->rect), CORNER + 2,
+        (weir_coat){
+            weir_mix(palette->ground, palette->text, item->depth % 2 ? 0.04 : 0.01),
+            weir_mix(palette->ground, palette->text, item->kind == WEIR_ITEM_RANK ? 0.4 : 0.16),
+            1});
     if (!brush->legible)
         return;
     paint_expander(brush, box, y);
@@ -65,32 +66,32 @@ static void paint_strip(const weir_brush *brush, const weir_box *box) {
     double done = counted ? (double)tally->in[WEIR_STATE_DONE] / counted : 1;
     double x = strip.x, edge = strip.x + strip.width * done;
     if (done < 1) {
-        weir_pen_rounded(brush->cr, strip, 1.5);
-        weir_pen_fill(brush->cr, weir_mix(palette->card, palette->text, 0.14));
+        weir_pen_box(brush->cr, strip, 1.5,
+                     (weir_coat){weir_mix(palette->card, palette->text, 0.14)});
     }
     for (int32_t look = 0; look < WEIR_LOOK_COUNT; look++) {
         double width = (edge - strip.x) * item->looks[look] / item->node_count;
         if (width > 1) {
-            weir_pen_rounded(brush->cr, (weir_rect){x, strip.y, width - 1, strip.height}, 1.5);
-            weir_pen_fill(brush->cr, palette->looks[look]);
+            weir_pen_box(brush->cr, (weir_rect){x, strip.y, width - 1, strip.height}, 1.5,
+                         (weir_coat){palette->looks[look]});
         }
         x += width;
     }
 }
 
 // The critical path is told by its weight.
-static void stroke_outline(const weir_brush *brush, const weir_box *box, weir_colour colour,
-                           bool dashed) {
+static weir_coat coat_of(const weir_brush *brush, const weir_box *box, weir_colour fill,
+                         weir_colour edge, bool dashed) {
     bool marked = brush->overlay->item_marks[box->item] != 0;
     bool critical = brush->overlay->lens.critical[box->item];
-    weir_pen_stroke(brush->cr,
-                    marked     ? brush->palette->alarm
-                    : critical ? brush->palette->text
-                               : colour,
-                    critical ? 2.2
-                    : marked ? 1.6
-                             : 1,
-                    dashed ? WEIR_DASHED : WEIR_SOLID);
+    return (weir_coat){fill,
+                       marked     ? brush->palette->alarm
+                       : critical ? brush->palette->text
+                                  : edge,
+                       critical ? 2.2
+                       : marked ? 1.6
+                                : 1,
+                       dashed ? WEIR_DASHED : WEIR_SOLID};
 }
 
 static void paint_group(const weir_brush *brush, const weir_box *box) {
@@ -105,10 +106,9 @@ static void paint_group(const weir_brush *brush, const weir_box *box) {
         edge = hue = palette->accent;
         strength = 0.14;
     }
-    weir_pen_rounded(brush->cr, crisp(box->rect), CORNER);
-    weir_pen_colour(brush->cr, weir_mix(palette->card, hue, strength));
-    cairo_fill_preserve(brush->cr);
-    stroke_outline(brush, box, edge, brush->drawing->fold->items.at[box->item].left_out);
+    weir_pen_box(brush->cr, crisp(box->rect), CORNER,
+                 coat_of(brush, box, weir_mix(palette->card, hue, strength), edge,
+                         brush->drawing->fold->items.at[box->item].left_out));
     paint_strip(brush, box);
     if (!brush->legible)
         return;
@@ -119,13 +119,14 @@ static void paint_group(const weir_brush *brush, const weir_box *box) {
         weir_pen_state(brush->cr, badge_centre(box, y), state, palette->states[state]);
 }
 
-static void trace_outline(cairo_t *cr, weir_rect rect, weir_look look) {
-    if (look == WEIR_LOOK_BOXING)
+static void paint_shape(cairo_t *cr, weir_rect rect, weir_look look, weir_coat coat) {
+    bool round = look == WEIR_LOOK_PORT || look == WEIR_LOOK_CALLER;
+    if (look == WEIR_LOOK_BOXING) {
         weir_pen_chamfered(cr, crisp(rect), 7);
-    else if (look == WEIR_LOOK_PORT || look == WEIR_LOOK_CALLER)
-        weir_pen_rounded(cr, crisp(rect), WEIR_HEADING_HEIGHT / 2.0);
-    else
-        weir_pen_rounded(cr, crisp(rect), CORNER - 1);
+        weir_pen_coat(cr, coat);
+    } else {
+        weir_pen_box(cr, crisp(rect), round ? WEIR_HEADING_HEIGHT / 2.0 : CORNER - 1, coat);
+    }
 }
 
 static void paint_lines(const weir_brush *brush, const weir_box *box,
@@ -137,8 +138,7 @@ static void paint_lines(const weir_brush *brush, const weir_box *box,
     cairo_save(cr);
     cairo_rectangle(cr, body.x, body.y, body.width, body.height);
     cairo_clip(cr);
-    trace_outline(cr, box->rect, node->look);
-    weir_pen_fill(cr, brush->palette->card);
+    paint_shape(cr, box->rect, node->look, (weir_coat){brush->palette->card});
     cairo_restore(cr);
     for (int32_t i = 0; i < node->lines.count; i++)
         weir_brush_text(
@@ -158,18 +158,19 @@ static void paint_node(const weir_brush *brush, const weir_box *box) {
         weir_lens_has_amounts(brush->overlay->lens.kind))
         fade = 1;
     hue = marked ? palette->alarm : running ? palette->accent : hue;
-    trace_outline(brush->cr, box->rect, node->look);
-    weir_pen_fill(brush->cr, weir_mix(palette->card, hue,
-                                      running          ? 1
-                                      : brush->legible ? strength * fade
-                                                       : fmin(0.3 + 2 * strength, 1) * fade));
+    strength = brush->legible ? strength : fmin(0.3 + 2 * strength, 1);
+    weir_colour fill = weir_mix(palette->card, hue, running ? 1 : strength * fade);
+    if (!brush->legible || node->lines.count > 0) {
+        paint_shape(brush->cr, box->rect, node->look, (weir_coat){fill});
+        fill = WEIR_NO_COLOUR;
+    }
     if (!brush->legible)
         return;
     if (node->lines.count > 0)
         paint_lines(brush, box, node);
-    trace_outline(brush->cr, box->rect, node->look);
     bool dashed = node->look == WEIR_LOOK_OPAQUE || node->look == WEIR_LOOK_RELAYOUT;
-    stroke_outline(brush, box, weir_mix(palette->card, hue, running ? 1 : 0.8 * fade), dashed);
+    weir_colour edge = weir_mix(palette->card, hue, running ? 1 : 0.8 * fade);
+    paint_shape(brush->cr, box->rect, node->look, coat_of(brush, box, fill, edge, dashed));
     double y = box->rect.y + WEIR_HEADING_HEIGHT / 2.0;
     paint_heading(brush, box, y, running ? palette->ground : palette->text,
                   running ? palette->ground : palette->dim_text);
@@ -204,7 +205,7 @@ void weir_paint_box(const weir_brush *brush, const weir_box *box) {
             cairo_line_to(brush->cr, centre.x + 7 * cos((corner + 0.5) * M_PI_4),
                           centre.y + 7 * sin((corner + 0.5) * M_PI_4));
         cairo_close_path(brush->cr);
-        weir_pen_plate(brush->cr, brush->palette->text, brush->palette->ground, WEIR_SOLID);
+        weir_pen_coat(brush->cr, (weir_coat){brush->palette->text, brush->palette->ground, 1});
     }
 }
 
@@ -214,21 +215,19 @@ static void paint_slots(const weir_brush *brush, weir_point at, weir_id wire, we
     int64_t used = brush->overlay->has_state ? brush->overlay->slots_in_use[wire] : 0;
     if (slots <= WEIR_MOST_DRAWN_SLOTS) {
         for (int32_t i = 0; i < slots; i++) {
-            weir_pen_rounded(brush->cr,
-                             crisp((weir_rect){round(at.x) + i * WEIR_SLOT_PITCH, at.y - 4, 8, 8}),
-                             1.5);
-            weir_pen_plate(brush->cr, i < used ? fill : palette->card,
-                           i < used ? fill : palette->wire, WEIR_SOLID);
+            weir_pen_box(
+                brush->cr, crisp((weir_rect){round(at.x) + i * WEIR_SLOT_PITCH, at.y - 4, 8, 8}),
+                1.5,
+                (weir_coat){i < used ? fill : palette->card, i < used ? fill : palette->wire, 1});
         }
         return;
     }
     weir_rect bar = {round(at.x), at.y - 4, WEIR_BAR_WIDTH, 8};
-    weir_pen_rounded(brush->cr, crisp(bar), 2);
-    weir_pen_plate(brush->cr, palette->card, used > 0 ? fill : palette->wire, WEIR_SOLID);
+    weir_pen_box(brush->cr, crisp(bar), 2,
+                 (weir_coat){palette->card, used > 0 ? fill : palette->wire, 1});
     if (used > 0) {
         bar.width = weir_clamp(WEIR_BAR_WIDTH * (double)used / slots, 3, WEIR_BAR_WIDTH);
-        weir_pen_rounded(brush->cr, bar, 2);
-        weir_pen_fill(brush->cr, fill);
+        weir_pen_box(brush->cr, bar, 2, (weir_coat){fill});
     }
     weir_label count = brush->overlay->has_state ? weir_label_printf("%" PRId64 "/%d", used, slots)
                                                  : weir_label_printf("%d", slots);
@@ -249,13 +248,12 @@ void weir_paint_tag(const weir_brush *brush, const weir_tag *tag) {
     weir_pen_stroke(brush->cr, marked ? palette->alarm : palette->wire, 1.2, WEIR_SOLID);
     if (!brush->legible)
         return;
-    weir_pen_rounded(brush->cr, crisp(tag->rect), WEIR_TAG_HEIGHT / 2.0);
     weir_colour fill = marked ? weir_mix(palette->ground, palette->alarm, 0.14)
                               : weir_mix(palette->ground, palette->text, 0.085);
     weir_colour edge = marked                          ? palette->alarm
                        : wire->kind == WEIR_WIRE_QUEUE ? palette->wire
                                                        : fill;
-    weir_pen_plate(brush->cr, fill, edge, WEIR_SOLID);
+    weir_pen_box(brush->cr, crisp(tag->rect), WEIR_TAG_HEIGHT / 2.0, (weir_coat){fill, edge, 1});
     weir_point at = {tag->rect.x + WEIR_TAG_INSET, centre.y};
     at.x +=
         WEIR_TAG_GAP + weir_brush_text(brush, WEIR_FONT_SMALL,

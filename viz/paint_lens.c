@@ -88,8 +88,7 @@ void weir_paint_lens_label(const weir_brush *brush, const weir_box *box) {
         2 * PILL_INSET;
     weir_rect pill = {weir_rect_right(box->rect) + PILL_OVERHANG - width + 0.5, box->rect.y - 10.5,
                       width, PILL_HEIGHT};
-    weir_pen_rounded(brush->cr, pill, PILL_HEIGHT / 2.0);
-    weir_pen_plate(brush->cr, brush->palette->ground, hue, WEIR_SOLID);
+    weir_pen_box(brush->cr, pill, PILL_HEIGHT / 2.0, (weir_coat){brush->palette->ground, hue, 1});
     weir_brush_text(brush, WEIR_FONT_SMALL, brush->palette->text, label.chars,
                     (weir_point){pill.x + PILL_INSET, weir_rect_centre(pill).y});
 }

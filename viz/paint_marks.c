@@ -60,9 +60,8 @@ static void paint_note(const weir_brush *brush) {
     cairo_move_to(brush->cr, weir_rect_right(subject), y);
     cairo_line_to(brush->cr, note.x, y);
     weir_pen_stroke(brush->cr, palette->alarm, 1.4, WEIR_SOLID);
-    weir_pen_rounded(brush->cr, weir_rect_grown(note, -0.5), 9);
-    weir_pen_plate(brush->cr, weir_mix(palette->ground, palette->alarm, 0.08), palette->alarm,
-                   WEIR_SOLID);
+    weir_pen_box(brush->cr, weir_rect_grown(note, -0.5), 9,
+                 (weir_coat){weir_mix(palette->ground, palette->alarm, 0.08), palette->alarm, 1});
     double upper = y - NOTE_ROW / 2.0, lower = y + NOTE_ROW / 2.0;
     weir_brush_text(brush, WEIR_FONT_BODY, palette->dim_text, "expected", (weir_point){x, upper});
     weir_brush_text(brush, WEIR_FONT_BODY, palette->dim_text, "actual", (weir_point){x, lower});
@@ -102,8 +101,8 @@ static void paint_badge(const weir_brush *brush, const weir_box *box, int32_t ma
     weir_point centre = {box->rect.x - 1, box->rect.y - 2};
     weir_rect badge = weir_rect_grown((weir_rect){centre.x, centre.y, 0, 0}, radius);
     badge.width = fmax(badge.width, width + 8);
-    weir_pen_rounded(brush->cr, badge, radius);
-    weir_pen_plate(brush->cr, brush->palette->alarm, brush->palette->ground, WEIR_SOLID);
+    weir_pen_box(brush->cr, badge, radius,
+                 (weir_coat){brush->palette->alarm, brush->palette->ground, 1});
     weir_brush_text(brush, WEIR_FONT_TITLE, brush->palette->ground, text.chars,
                     (weir_point){weir_rect_centre(badge).x - width / 2, centre.y});
 }

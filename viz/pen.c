@@ -1,5 +1,7 @@
 #include "viz/pen.h"
 
+#include "viz/pixels.h"
+
 void weir_pen_colour(cairo_t *cr, weir_colour colour) {
     cairo_set_source_rgb(cr, (colour >> 16) / 255.0, ((colour >> 8) & 0xff) / 255.0,
                          (colour & 0xff) / 255.0);
@@ -48,6 +50,10 @@ void weir_pen_fill(cairo_t *cr, weir_colour colour) {
 
 void weir_pen_stroke(cairo_t *cr, weir_colour colour, double width, weir_dash dash) {
     static const double patterns[][2] = {[WEIR_DASHED] = {5, 4}, [WEIR_DOTTED] = {0.5, 4}};
+    if (dash == WEIR_SOLID && weir_pixels_stroke(cr, colour, width)) {
+        cairo_new_path(cr);
+        return;
+    }
     weir_pen_colour(cr, colour);
     cairo_set_line_width(cr, width);
     cairo_set_line_cap(cr, dash == WEIR_DASHED ? CAIRO_LINE_CAP_BUTT : CAIRO_LINE_CAP_ROUND);
@@ -56,18 +62,29 @@ void weir_pen_stroke(cairo_t *cr, weir_colour colour, double width, weir_dash da
     cairo_stroke(cr);
 }
 
-void weir_pen_plate(cairo_t *cr, weir_colour fill, weir_colour edge, weir_dash dash) {
-    weir_pen_colour(cr, fill);
-    cairo_fill_preserve(cr);
-    weir_pen_stroke(cr, edge, 1, dash);
+void weir_pen_coat(cairo_t *cr, weir_coat coat) {
+    if (coat.fill != WEIR_NO_COLOUR) {
+        weir_pen_colour(cr, coat.fill);
+        cairo_fill_preserve(cr);
+    }
+    if (coat.edge_width > 0)
+        weir_pen_stroke(cr, coat.edge, coat.edge_width, coat.dash);
+    cairo_new_path(cr);
+}
+
+void weir_pen_box(cairo_t *cr, weir_rect rect, double radius, weir_coat coat) {
+    if (coat.dash == WEIR_SOLID && weir_pixels_box(cr, rect, radius, coat))
+        return;
+    weir_pen_rounded(cr, rect, radius);
+    weir_pen_coat(cr, coat);
 }
 
 void weir_pen_state(cairo_t *cr, weir_point centre, weir_task_state state, weir_colour colour) {
     double x = centre.x, y = centre.y;
     switch (state) {
     case WEIR_STATE_PENDING:
-        weir_pen_circle(cr, centre, 4);
-        weir_pen_stroke(cr, colour, 1.2, WEIR_SOLID);
+        weir_pen_box(cr, (weir_rect){x - 4, y - 4, 8, 8}, 4,
+                     (weir_coat){WEIR_NO_COLOUR, colour, 1.2});
         break;
     case WEIR_STATE_READY:
         weir_pen_arrowhead(cr, (weir_point){x + 4.5, y}, (weir_point){1, 0}, 8);

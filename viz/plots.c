@@ -77,7 +77,7 @@ static void paint_series(const weir_ink *ink, const scale *s, const weir_history
         trace_point(ink->cr, s, &first[i], first[i].low);
     cairo_close_path(ink->cr);
     weir_colour band = weir_mix(ink->palette->card, ink->palette->accent, 0.22);
-    weir_pen_plate(ink->cr, band, band, WEIR_SOLID);
+    weir_pen_coat(ink->cr, (weir_coat){band, band, 1});
     for (const weir_history_point *point = first; point < end; point++)
         trace_point(ink->cr, s, point, point->middle);
     weir_pen_stroke(ink->cr, ink->palette->accent, 1.6, WEIR_SOLID);

@@ -184,8 +184,7 @@ static void paint_marks(const weir_compare_side *side, const weir_ink *ink) {
             continue;
         bool group = drawing->boxes.at[id].item >= picture_of(side)->diagram.nodes.count;
         weir_colour colour = ink->palette->states[kinds[group ? WEIR_OP_CHANGED : last[id]].colour];
-        weir_pen_rounded(ink->cr, rect, 8);
-        weir_pen_stroke(ink->cr, colour, 2, WEIR_SOLID);
+        weir_pen_box(ink->cr, rect, 8, (weir_coat){WEIR_NO_COLOUR, colour, 2});
         weir_ink_badge(ink, (weir_point){rect.x, rect.y}, colour,
                        group ? weir_label_printf("%d", counts[id]).chars : kinds[last[id]].sign);
     }

@@ -1,6 +1,7 @@
 #include "gui/pages/board.h"
 
 #include "gui/commands.h"
+#include "gui/easel.h"
 
 #define ZOOM_PER_NOTCH 1.3
 #define AWAY ((weir_point){-1, -1})
@@ -70,8 +71,7 @@ weir_point weir_board_pointer(GtkWidget *widget) {
     return (weir_point){gtk_widget_get_width(widget) / 2.0, gtk_widget_get_height(widget) / 2.0};
 }
 
-static void draw(G_GNUC_UNUSED GtkDrawingArea *area, cairo_t *cr, G_GNUC_UNUSED int width,
-                 G_GNUC_UNUSED int height, gpointer data) {
+static void paint(void *data, cairo_t *cr) {
     board *self = data;
     self->class->paint(self->owner,
                        &(weir_ink){cr, self->typesetter, weir_palette_of(weir_is_dark())});
@@ -232,15 +232,13 @@ static void free_board(gpointer data) {
 GtkWidget *weir_board_new(const weir_board_class *class, void *owner) {
     board *self = g_new(board, 1);
     *self = (board){class, owner, .typesetter = weir_typesetter_create(), .pointer = AWAY};
-    self->area = weir_drawing_area_new(class->name);
-    g_object_set(self->area, "hexpand", TRUE, "vexpand", TRUE, "focusable", TRUE, "has-tooltip",
-                 TRUE, NULL);
-    gtk_drawing_area_set_draw_func(GTK_DRAWING_AREA(self->area), draw, self, NULL);
+    self->area = g_object_new(WEIR_TYPE_EASEL, "has-tooltip", TRUE, NULL);
+    weir_easel_set_up(WEIR_EASEL(self->area), class->name, paint, self);
     g_signal_connect_swapped(self->area, "resize", G_CALLBACK(on_resize), self);
     add_input(self);
     GtkWidget *overlay = g_object_new(GTK_TYPE_OVERLAY, "child", self->area, NULL);
     for (int way = 0; way < 2; way++)
         gtk_overlay_add_overlay(GTK_OVERLAY(overlay), self->bars[way] = bar_new(self, way));
     g_object_set_data_full(G_OBJECT(overlay), "weir-board", self, free_board);
-    return weir_styled(overlay, "view");
+    return overlay;
 }

@@ -221,9 +221,9 @@ static void paint_outline(const brush *b, weir_spot spot, weir_colour colour, do
     if (spot.row == WEIR_NONE || spot.column == WEIR_NONE || spot.column < b->first.column ||
         spot.column >= b->end.column)
         return;
-    weir_pen_rounded(b->ink->cr,
-                     weir_rect_grown(weir_matrix_area(b->view, spot), width == 1 ? -0.5 : 0), 3);
-    weir_pen_stroke(b->ink->cr, colour, width, WEIR_SOLID);
+    weir_pen_box(b->ink->cr,
+                 weir_rect_grown(weir_matrix_area(b->view, spot), width == 1 ? -0.5 : 0), 3,
+                 (weir_coat){WEIR_NO_COLOUR, colour, width});
 }
 
 // The selected row and column, across the whole picture.

@@ -38,8 +38,8 @@ void weir_paint_fate(const weir_ink *ink, weir_point centre, weir_fate fate, wei
         weir_pen_arrowhead(cr, (weir_point){centre.x, centre.y - 5}, (weir_point){0, -1}, 9);
         break;
     case WEIR_FATE_STUCK:
-        weir_pen_rounded(cr, (weir_rect){centre.x - 4.5, centre.y - 4.5, 9, 9}, 1.5);
-        weir_pen_fill(cr, colour);
+        weir_pen_box(cr, (weir_rect){centre.x - 4.5, centre.y - 4.5, 9, 9}, 1.5,
+                     (weir_coat){colour});
         return;
     case WEIR_FATE_SLOW:
         weir_pen_circle(cr, centre, 5);
@@ -75,19 +75,19 @@ static void paint_card(const weir_ink *ink, const weir_card *card, bool selected
     weir_rect rect = weir_rect_grown(card->rect, -0.5);
     // Several ranks are a stack of cards.
     if (card->ranks.count > 1) {
-        weir_pen_rounded(ink->cr, (weir_rect){rect.x + 5, rect.y + 4, rect.width - 10, rect.height},
-                         9);
-        weir_pen_plate(ink->cr, palette->card, edge, WEIR_SOLID);
+        weir_pen_box(ink->cr, (weir_rect){rect.x + 5, rect.y + 4, rect.width - 10, rect.height}, 9,
+                     (weir_coat){palette->card, edge, 1});
     }
     if (card->ranks.count > 0)
         weir_pen_rounded(ink->cr, rect, 9);
     else
         weir_pen_chamfered(ink->cr, rect, 7);
-    weir_pen_plate(ink->cr, weir_mix(palette->card, colour, alarming ? 0.09 : 0), edge,
-                   card->fate == WEIR_FATE_UNKNOWN ? WEIR_DASHED : WEIR_SOLID);
+    weir_pen_coat(ink->cr,
+                  (weir_coat){weir_mix(palette->card, colour, alarming ? 0.09 : 0), edge, 1,
+                              card->fate == WEIR_FATE_UNKNOWN ? WEIR_DASHED : WEIR_SOLID});
     if (selected) {
-        weir_pen_rounded(ink->cr, weir_rect_grown(card->rect, 2.5), 12);
-        weir_pen_stroke(ink->cr, palette->accent, 2, WEIR_SOLID);
+        weir_pen_box(ink->cr, weir_rect_grown(card->rect, 2.5), 12,
+                     (weir_coat){WEIR_NO_COLOUR, palette->accent, 2});
     }
     weir_rect line = {card->rect.x + PADDING, card->rect.y + 7, card->rect.width - 2 * PADDING,
                       LINE};
@@ -132,10 +132,11 @@ static void paint_label(const weir_ink *ink, const weir_wait_edge *edge, weir_co
     weir_rect rect = edge->label;
     rect.width = fmin(rect.width, 2 * ceil(text / 2) + 16);
     rect.x += (edge->label.width - rect.width) / 2;
-    weir_pen_rounded(ink->cr, weir_rect_grown(rect, -0.5), 7);
-    weir_pen_plate(ink->cr, weir_ink_wash(ink, colour, 0.1),
-                   marked ? palette->accent : weir_ink_wash(ink, colour, edge->in_cycle ? 1 : 0.3),
-                   WEIR_SOLID);
+    weir_pen_box(
+        ink->cr, weir_rect_grown(rect, -0.5), 7,
+        (weir_coat){weir_ink_wash(ink, colour, 0.1),
+                    marked ? palette->accent : weir_ink_wash(ink, colour, edge->in_cycle ? 1 : 0.3),
+                    1});
     weir_rect line = {rect.x + 5, rect.y + 2, rect.width - 10, rect.height / 2 - 2};
     weir_ink_text(ink, (weir_lettering){WEIR_FONT_SMALL, palette->text, WEIR_ALIGN_CENTRE},
                   edge->what, line);

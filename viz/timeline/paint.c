@@ -123,8 +123,8 @@ static void paint_outline(const weir_timeline_brush *brush, const weir_span_pick
     if (pick->row == WEIR_NONE)
         return;
     weir_rect area = weir_timeline_span_area(brush->view, pick->row, &pick->span);
-    weir_pen_rounded(brush->ink->cr, weir_rect_grown(area, width == 1 ? 0.5 : 0), 2);
-    weir_pen_stroke(brush->ink->cr, colour, width, WEIR_SOLID);
+    weir_pen_box(brush->ink->cr, weir_rect_grown(area, width == 1 ? 0.5 : 0), 2,
+                 (weir_coat){WEIR_NO_COLOUR, colour, width});
 }
 
 static void paint_cursor(const weir_timeline_brush *brush) {

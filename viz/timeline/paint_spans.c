@@ -39,7 +39,7 @@ void weir_paint_meeting(const weir_ink *ink, weir_rect area, weir_colour colour)
         return;
     }
     weir_pen_chamfered(ink->cr, weir_rect_grown(area, -0.5), 4);
-    weir_pen_plate(ink->cr, weir_ink_wash(ink, colour, 0.12), colour, WEIR_SOLID);
+    weir_pen_coat(ink->cr, (weir_coat){weir_ink_wash(ink, colour, 0.12), colour, 1});
 }
 
 // Lower than a firing, between two ticks.
@@ -49,9 +49,8 @@ void weir_paint_crowd(const weir_ink *ink, weir_rect area, weir_colour colour) {
                    weir_ink_wash(ink, colour, area.width < 6 ? 0.7 : ink->palette->tint + 0.2));
     if (area.width < 6)
         return;
-    cairo_rectangle(ink->cr, area.x, area.y, 1, area.height);
-    cairo_rectangle(ink->cr, weir_rect_right(area) - 1, area.y, 1, area.height);
-    weir_pen_fill(ink->cr, colour);
+    weir_ink_block(ink, (weir_rect){area.x, area.y, 1, area.height}, colour);
+    weir_ink_block(ink, (weir_rect){weir_rect_right(area) - 1, area.y, 1, area.height}, colour);
 }
 
 void weir_paint_waiting(const weir_ink *ink, weir_rect area, weir_colour colour) {
@@ -226,20 +225,17 @@ static void paint_memory(const weir_timeline_brush *brush, weir_id row) {
     const weir_scene_row *content = &brush->scene->rows[row];
     const weir_span *peak = NULL;
     weir_colour colour = brush->palette->looks[WEIR_LOOK_REDUCTION];
-    double painted = -INFINITY;
+    weir_colour wash = weir_ink_wash(brush->ink, colour, 0.32);
     WEIR_EACH (const weir_span, span, content->layers[WEIR_LAYER_WORK]) {
         if (!is_in_sight(brush, span) || span->bytes <= 0)
             continue;
         weir_rect area = weir_timeline_span_area(brush->view, row, span);
         double height = ceil((area.height - 2) * (double)span->bytes / (double)content->peak_bytes);
-        // Blocks that overlap would send cairo down its slow path.
-        double left = fmax(area.x, fmin(painted, weir_rect_right(area) - 1));
-        painted = weir_rect_right(area);
-        cairo_rectangle(brush->ink->cr, left, weir_rect_bottom(area) - height, painted - left,
-                        height);
+        weir_ink_block(brush->ink,
+                       (weir_rect){area.x, weir_rect_bottom(area) - height, area.width, height},
+                       wash);
         peak = !peak || span->bytes > peak->bytes ? span : peak;
     }
-    weir_pen_fill(brush->ink->cr, weir_ink_wash(brush->ink, colour, 0.32));
     if (!peak)
         return;
     weir_rect area = weir_timeline_span_area(brush->view, row, peak);
