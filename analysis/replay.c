@@ -63,21 +63,25 @@ static int64_t clamp_step(const weir_replay *replay, int64_t step) {
     return step > replay->first_step ? step : replay->first_step;
 }
 
-static weir_error *start(weir_replay *replay) {
+static weir_error *start(weir_replay *replay, int64_t step) {
     const weir_plan *plan;
     WEIR_TRY(weir_trace_plan(replay->trace, replay->graph, &plan));
     find_steps(replay);
     WEIR_TRY(weir_machine_init(&replay->arena, plan, &replay->machine));
     WEIR_TRY(weir_machine_init(&replay->arena, plan, &replay->scratch));
-    return enter_step(replay, replay->first_step);
+    return enter_step(replay, clamp_step(replay, step));
 }
 
 weir_error *weir_replay_open(weir_trace *trace, int32_t graph, weir_replay **out) {
+    return weir_replay_open_at(trace, graph, 0, out);
+}
+
+weir_error *weir_replay_open_at(weir_trace *trace, int32_t graph, int64_t step, weir_replay **out) {
     weir_replay *replay = calloc(1, sizeof *replay);
     WEIR_NEED(replay);
     replay->trace = trace;
     replay->graph = graph;
-    weir_error *error = start(replay);
+    weir_error *error = start(replay, step);
     if (error)
         weir_replay_close(replay);
     else
@@ -91,6 +95,21 @@ void weir_replay_close(weir_replay *replay) {
     weir_arena_free(&replay->step_arena);
     weir_arena_free(&replay->arena);
     free(replay);
+}
+
+// Of `from`, all but what belongs to a trace.
+static weir_replay moved_to(const weir_replay *own, weir_replay from) {
+    from.trace = own->trace;
+    from.first_step = own->first_step;
+    from.steps = own->steps;
+    from.machine.plan = from.scratch.plan = own->machine.plan;
+    return from;
+}
+
+void weir_replay_exchange(weir_replay *a, weir_replay *b) {
+    weir_replay was = *a;
+    *a = moved_to(a, *b);
+    *b = moved_to(b, was);
 }
 
 weir_error *weir_replay_refresh(weir_replay *replay) {
@@ -126,29 +145,5 @@ weir_error *weir_replay_seek(weir_replay *replay, int64_t step, int32_t applied)
         weir_event_apply(&replay->machine, &replay->events.at[replay->applied++]);
     while (replay->applied > applied && replay->applied > 0)
         weir_event_undo(&replay->machine, &replay->events.at[--replay->applied]);
-    return NULL;
-}
-
-weir_error *weir_replay_forward(weir_replay *replay, bool *moved) {
-    bool at_end = replay->applied == replay->events.count;
-    *moved = false;
-    if (at_end && replay->step >= replay->steps - 1)
-        return NULL;
-    WEIR_TRY(at_end ? weir_replay_seek(replay, replay->step + 1, 1)
-                    : weir_replay_seek(replay, replay->step, replay->applied + 1));
-    *moved = true;
-    return NULL;
-}
-
-weir_error *weir_replay_backward(weir_replay *replay, bool *moved) {
-    *moved = false;
-    if (replay->applied == 0 && replay->events.count > 0 && replay->step > replay->first_step)
-        WEIR_TRY(weir_replay_seek(replay, replay->step - 1, INT32_MAX));
-    if (replay->applied == 0 && replay->step == replay->first_step)
-        return NULL;
-    WEIR_TRY(replay->applied <= 1 && replay->step > replay->first_step
-                 ? weir_replay_seek(replay, replay->step - 1, INT32_MAX)
-                 : weir_replay_seek(replay, replay->step, replay->applied - 1));
-    *moved = true;
     return NULL;
 }

@@ -33,7 +33,12 @@ typedef struct {
 // Starts before the first event. The graph must have a plan. The replay uses the trace, which must
 // outlive it, from the thread that moves it.
 WEIR_MUST_USE weir_error *weir_replay_open(weir_trace *trace, int32_t graph, weir_replay **out);
+// The same, at the start of a step, which is clamped.
+WEIR_MUST_USE weir_error *weir_replay_open_at(weir_trace *trace, int32_t graph, int64_t step,
+                                              weir_replay **out);
 void weir_replay_close(weir_replay *replay);
+// Each takes the other's position, without reading. They must be of the same graph of one file.
+void weir_replay_exchange(weir_replay *a, weir_replay *b);
 // Call it after weir_trace_refresh has changed the trace. It keeps its position where it can.
 WEIR_MUST_USE weir_error *weir_replay_refresh(weir_replay *replay);
 
@@ -47,10 +52,5 @@ const weir_machine *weir_replay_machine(const weir_replay *replay);
 
 // Both arguments are clamped, so INT32_MAX is the end of a step.
 WEIR_MUST_USE weir_error *weir_replay_seek(weir_replay *replay, int64_t step, int32_t applied);
-// One event on, or back, crossing into the next step where needed. `moved` is false at either end.
-// The start of a step is the same moment as the end of the one before, and is passed over unless
-// the step has no events.
-WEIR_MUST_USE weir_error *weir_replay_forward(weir_replay *replay, bool *moved);
-WEIR_MUST_USE weir_error *weir_replay_backward(weir_replay *replay, bool *moved);
 
 #endif

@@ -16,6 +16,7 @@
 enum {
     FRAMES = 60,
     FRAMES_EACH_WAY = 6,
+    OTHER_STEPS = 21,
     BLOCKS_A_STAGE = 100,
     // Levels are opened until the picture has this many boxes.
     MANY_BOXES = 300,
@@ -80,6 +81,13 @@ static void paint_frame(WeirWindow *window) {
     g_signal_handler_disconnect(clock, handler);
 }
 
+// A step may be read on another thread. All that the main thread does until it is on show counts.
+static void finish_frame(WeirWindow *window) {
+    while (weir_window_state(window)->travelling)
+        g_main_context_iteration(NULL, TRUE);
+    paint_frame(window);
+}
+
 static void settle(WeirWindow *window) {
     while (weir_window_state(window)->loading || weir_window_is_busy(window))
         g_main_context_iteration(NULL, TRUE);
@@ -95,16 +103,35 @@ static int ascending(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+static void print_frames(const char *name, double *frames, int count) {
+    qsort(frames, (size_t)count, sizeof *frames, ascending);
+    printf("  %s %.1f (%.1f)", name, frames[count / 2], frames[count * 95 / 100]);
+}
+
 static void time_frames(WeirWindow *window, const char *name, const char *there, const char *back) {
     double frames[FRAMES];
     for (int i = 0; i < FRAMES; i++) {
         double start = thread_ms();
         act(window, i / FRAMES_EACH_WAY % 2 ? back : there);
-        paint_frame(window);
+        finish_frame(window);
         frames[i] = thread_ms() - start;
     }
-    qsort(frames, FRAMES, sizeof *frames, ascending);
-    printf("  %s %.1f (%.1f)", name, frames[FRAMES / 2], frames[FRAMES * 95 / 100]);
+    print_frames(name, frames, FRAMES);
+}
+
+// Between a quarter of the way into one step and the start of another.
+static void time_other_steps(WeirWindow *window, weir_replay_position at) {
+    double frames[OTHER_STEPS];
+    for (int i = 0; i < OTHER_STEPS; i++) {
+        double start = thread_ms();
+        if (i % 2)
+            weir_state_seek(weir_window_state(window), at.step, at.event_count / 4);
+        else
+            weir_state_seek(weir_window_state(window), at.step > 0 ? at.step - 1 : 1, 0);
+        finish_frame(window);
+        frames[i] = thread_ms() - start;
+    }
+    print_frames("another step", frames, OTHER_STEPS);
 }
 
 static int32_t box_count(WeirWindow *window) {
@@ -126,11 +153,9 @@ static void time_view(WeirWindow *window, const char *view) {
     if (weir_state_replay(state)) {
         weir_replay_position at = weir_replay_where(weir_state_replay(state));
         weir_state_seek(state, at.step, at.event_count / 4);
+        finish_frame(window);
         time_frames(window, "step", "forward", "forward");
-        double start = thread_ms();
-        weir_state_seek(state, at.step > 0 ? at.step - 1 : 1, 0);
-        paint_frame(window);
-        printf("  another step %.1f", thread_ms() - start);
+        time_other_steps(window, at);
     }
     act(window, "fit");
     time_frames(window, "from afar", "zoom-in", "zoom-out");
@@ -147,6 +172,10 @@ static void time_timeline(WeirWindow *window) {
     time_frames(window, "zoom", "zoom-in", "zoom-out");
     act(window, "pan-up");
     time_frames(window, "pan", "pan-left", "pan-right");
+    WeirState *state = weir_window_state(window);
+    if (weir_state_replay(state))
+        weir_state_seek(state, weir_state_place(state).step, INT32_MAX);
+    settle(window);
     time_frames(window, "step", "back", "back");
     act(window, "deselect");
     start = weir_now();

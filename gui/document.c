@@ -35,6 +35,11 @@ void weir_document_unref(weir_document *document) {
     g_atomic_rc_box_release_full(document, clear_document);
 }
 
+const weir_finding *weir_document_fault(const weir_document *document) {
+    return document->findings.count > 0 && !document->findings.at[0].warning ? document->findings.at
+                                                                             : NULL;
+}
+
 void weir_document_adopt(weir_document *document, weir_arena *arena) {
     g_array_append_val(document->arenas, *arena);
     *arena = (weir_arena){0};
@@ -133,6 +138,18 @@ static weir_error *keep_note(weir_document *document, const char *key, const cha
     return NULL;
 }
 
+// So that the main loop has nothing to read or to work out when it opens on the first finding.
+static weir_error *take_first_moment(weir_document *document, int32_t index) {
+    const weir_document_graph *graph = &document->graphs[index];
+    const weir_finding *finding = weir_document_fault(document);
+    if (finding && weir_finding_graph(document->contents, finding) == index)
+        WEIR_TRY(weir_replay_seek(graph->replay, weir_finding_moment(finding), INT32_MAX));
+    for (weir_view view = WEIR_VIEW_JOB; view < WEIR_VIEW_COUNT; view++)
+        weir_overlay_show_state(&graph->pictures[view]->overlay, weir_replay_machine(graph->replay),
+                                weir_replay_where(graph->replay).step);
+    return NULL;
+}
+
 static weir_error *load(weir_document *document, const load_request *request,
                         GCancellable *cancellable) {
     weir_arena *arena = &document->arena;
@@ -154,6 +171,8 @@ static weir_error *load(weir_document *document, const load_request *request,
         for (weir_view view = WEIR_VIEW_JOB; view < WEIR_VIEW_COUNT; view++)
             if (view == WEIR_VIEW_JOB || graph->plan)
                 WEIR_TRY(weir_picture_create(arena, recorded, view, &graph->pictures[view]));
+        if (graph->replay)
+            WEIR_TRY(take_first_moment(document, i));
     }
     return NULL;
 }

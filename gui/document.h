@@ -52,6 +52,9 @@ typedef struct {
 weir_document *weir_document_ref(weir_document *document);
 void weir_document_unref(weir_document *document);
 
+// The first finding, unless there are only warnings; or NULL.
+const weir_finding *weir_document_fault(const weir_document *document);
+
 // The callbacks run on the main loop. A task holds no widget, since it may drop its references on
 // its own thread: a widget cancels when it goes, and the callback then must not touch `data`.
 void weir_document_load(const char *path, GCancellable *cancellable, GAsyncReadyCallback done,

@@ -61,7 +61,9 @@ static void add_waits(GtkWidget *box, const WeirState *state) {
         weir_id task = plan ? weir_wait_within(&plan->diagram, wait).task : WEIR_NONE;
         weir_append(box, task == WEIR_NONE
                              ? weir_styled(row, "fact")
-                             : weir_link_new(row, WEIR_VIEW_PLAN, (weir_pick){task, WEIR_NONE}));
+                             : weir_jump_new(
+                                   row, "win.go-to",
+                                   weir_pick_target(WEIR_VIEW_PLAN, (weir_pick){task, WEIR_NONE})));
     }
 }
 
@@ -84,10 +86,7 @@ static GtkWidget *card_new(const WeirState *state, int32_t index) {
     GtkWidget *words = weir_append(row, weir_box_new(GTK_ORIENTATION_VERTICAL, 1, ""));
     weir_append(words, weir_line_new(finding->kind, "heading"));
     weir_append(words, whereabouts_new(finding));
-    GtkWidget *button = g_object_new(GTK_TYPE_BUTTON, "child", row, "focus-on-click", FALSE, NULL);
-    gtk_actionable_set_action_target(GTK_ACTIONABLE(button), "i", index);
-    gtk_actionable_set_action_name(GTK_ACTIONABLE(button), "win.finding");
-    weir_append(card, weir_styled(button, "flat jump"));
+    weir_append(card, weir_jump_new(row, "win.finding", g_variant_new_int32(index)));
     if (finding == state->finding)
         add_evidence(card, state);
     return card;
@@ -190,7 +189,7 @@ static GtkWidget *check_verdict_new(const WeirState *state) {
         g_autofree char *text = g_strdup_printf("It cannot be compiled: %s", document->no_plan);
         return verdict_new(icon_new("dialog-warning-symbolic", "warning"), text, "verdict doubt");
     }
-    if (!plan || (document->findings.count > 0 && !document->findings.at[0].warning))
+    if (!plan || weir_document_fault(document))
         return NULL;
     return verdict_new(
         icon_new("emblem-ok-symbolic", "success"),

@@ -11,7 +11,8 @@ enum {
 typedef struct {
     WeirState *state;
     GtkWidget *const *pages;
-    GtkWidget *scroller, *holder;
+    GtkWidget *scroller, *page;
+    GtkSizeGroup *keys;
     guint builder;
     weir_evidence evidence;
     weir_sources sources;
@@ -48,8 +49,8 @@ static gboolean build(gpointer data) {
                         .step = replay ? weir_replay_where(replay).step : 0,
                         .evidence = &self->evidence,
                         .sources = &self->sources,
-                        .page = weir_box_new(GTK_ORIENTATION_VERTICAL, 0, "sheet"),
-                        .keys = gtk_size_group_new(GTK_SIZE_GROUP_HORIZONTAL)};
+                        .page = g_object_ref_sink(weir_box_new(GTK_ORIENTATION_VERTICAL, 0, "")),
+                        .keys = self->keys};
     const weir_page_class *page = weir_pages[self->state->page];
     bool described = self->state->document && page && page->describe &&
                      page->describe(self->pages[self->state->page], &sheet);
@@ -58,10 +59,14 @@ static gboolean build(gpointer data) {
     else if (!described)
         weir_append(sheet.page, weir_paragraph_new("Select something to inspect it", "dim-label"));
     weir_sheet_finish(&sheet);
-    adw_bin_set_child(ADW_BIN(self->holder), sheet.page);
-    g_object_unref(sheet.keys);
+    weir_sheet_merge(self->page, sheet.page);
+    g_object_unref(sheet.page);
     weir_arena_free(&sheet.arena);
     return G_SOURCE_REMOVE;
+}
+
+static gboolean build_at_rest(gpointer data) {
+    return ((inspector *)data)->state->travelling ? G_SOURCE_CONTINUE : build(data);
 }
 
 static void build_soon(void *data) {
@@ -84,7 +89,7 @@ static void on_state_changed(GtkWidget *scroller, guint changes) {
     } else if ((changes & reasons) && !(self->builder && self->state->player)) {
         g_clear_handle_id(&self->builder, g_source_remove);
         self->builder =
-            g_timeout_add(self->state->player ? PLAYING_DELAY_MS : DELAY_MS, build, self);
+            g_timeout_add(self->state->player ? PLAYING_DELAY_MS : DELAY_MS, build_at_rest, self);
     }
 }
 
@@ -93,6 +98,7 @@ static void on_destroy(GtkWidget *scroller) {
     g_signal_handlers_disconnect_by_data(self->state, scroller);
     g_clear_handle_id(&self->builder, g_source_remove);
     weir_evidence_clear(&self->evidence);
+    g_clear_object(&self->keys);
     weir_sources_free(&self->sources);
 }
 
@@ -104,9 +110,10 @@ GtkWidget *weir_inspector_new(WeirState *state, GtkWidget *const *pages) {
     inspector *self = g_new(inspector, 1);
     *self = (inspector){state, pages, .evidence = {state, build_soon, self},
                         .sources = {state, build_soon, self}};
-    self->holder = adw_bin_new();
+    self->page = weir_box_new(GTK_ORIENTATION_VERTICAL, 0, "sheet");
+    self->keys = gtk_size_group_new(GTK_SIZE_GROUP_HORIZONTAL);
     self->scroller = g_object_new(GTK_TYPE_SCROLLED_WINDOW, "hscrollbar-policy", GTK_POLICY_NEVER,
-                                  "child", self->holder, "hexpand", FALSE, NULL);
+                                  "child", self->page, "hexpand", FALSE, NULL);
     weir_name(self->scroller, "Inspector");
     g_object_set_data_full(G_OBJECT(self->scroller), "weir-inspector", self, g_free);
     g_signal_connect(self->scroller, "destroy", G_CALLBACK(on_destroy), NULL);

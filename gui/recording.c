@@ -28,7 +28,7 @@ weir_error *weir_recording_read(weir_recording *recording) {
         if (!weir_graph_was_run(contents, i))
             continue;
         WEIR_TRY(weir_trace_task_times(recording->trace, arena, i, &run->times));
-        WEIR_TRY(weir_replay_open(recording->trace, i, &run->replay));
+        WEIR_TRY(weir_replay_open_at(recording->trace, i, INT64_MAX, &run->replay));
         WEIR_TRY(weir_replay_seek(run->replay, INT64_MAX, INT32_MAX));
     }
     return NULL;

@@ -25,11 +25,9 @@ static gboolean on_scrubbed(scrubber *self, G_GNUC_UNUSED GtkScrollType how, dou
         return TRUE;
     double step = weir_clamp(floor(value), (double)weir_replay_first_step(replay),
                              (double)(weir_replay_steps(replay) - 1));
-    // How many events a step has is known only once the cursor is in it.
-    if ((int64_t)step != weir_replay_where(replay).step)
-        weir_state_report(self->state, weir_replay_seek(replay, (int64_t)step, 0));
-    double applied = weir_clamp(value - step, 0, 1) * weir_replay_where(replay).event_count;
-    weir_state_seek(self->state, (int64_t)step, (int32_t)lround(applied));
+    weir_state_seek_moment(
+        self->state, (weir_moment){(int64_t)step, .kind = WEIR_AFTER_SHARE, .share = value - step},
+        0);
     return TRUE;
 }
 

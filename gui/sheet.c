@@ -4,6 +4,45 @@ enum {
     MOST_ROWS = 32,
 };
 
+#define CONTENT "weir-content"
+
+// Notes all that the row shows and does, so that one which is on show already can be kept.
+WEIR_PRINTF(2, 3) static GtkWidget *known_as(GtkWidget *row, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    g_object_set_data_full(G_OBJECT(row), CONTENT, g_strdup_vprintf(format, values), g_free);
+    va_end(values);
+    return row;
+}
+
+static bool is_alike(GtkWidget *a, GtkWidget *b) {
+    const char *content = g_object_get_data(G_OBJECT(a), CONTENT);
+    return content && g_strcmp0(content, g_object_get_data(G_OBJECT(b), CONTENT)) == 0;
+}
+
+void weir_sheet_merge(GtkWidget *shown, GtkWidget *page) {
+    GtkWidget *last = NULL;
+    for (GtkWidget *row = gtk_widget_get_first_child(page), *next; row; row = next) {
+        next = gtk_widget_get_next_sibling(row);
+        GtkWidget *was =
+            last ? gtk_widget_get_next_sibling(last) : gtk_widget_get_first_child(shown);
+        if (was && is_alike(was, row)) {
+            if (gtk_widget_has_css_class(row, "card"))
+                weir_sheet_merge(was, row);
+            last = was;
+            continue;
+        }
+        if (was)
+            gtk_box_remove(GTK_BOX(shown), was);
+        g_object_ref(row);
+        gtk_box_remove(GTK_BOX(page), row);
+        gtk_box_insert_child_after(GTK_BOX(shown), row, last);
+        g_object_unref(last = row);
+    }
+    while (gtk_widget_get_last_child(shown) != last)
+        gtk_box_remove(GTK_BOX(shown), gtk_widget_get_last_child(shown));
+}
+
 void weir_sheet_heading(weir_sheet *sheet, GtkWidget *swatch, const char *title,
                         const char *subtitle, const char *about) {
     GtkWidget *box = weir_append(sheet->page, weir_box_new(GTK_ORIENTATION_VERTICAL, 3, "lead"));
@@ -40,9 +79,10 @@ bool weir_sheet_has_room(weir_sheet *sheet) {
 
 void weir_sheet_add(weir_sheet *sheet, GtkWidget *row) {
     if (!sheet->section) {
-        weir_append(sheet->page, weir_line_new(sheet->next_title, "section-title"));
-        sheet->section =
-            weir_append(sheet->page, weir_box_new(GTK_ORIENTATION_VERTICAL, 0, "card"));
+        weir_append(sheet->page, known_as(weir_line_new(sheet->next_title, "section-title"),
+                                          "title %s", sheet->next_title ? sheet->next_title : ""));
+        sheet->section = weir_append(
+            sheet->page, known_as(weir_box_new(GTK_ORIENTATION_VERTICAL, 0, "card"), "section"));
     }
     weir_append(sheet->section, row);
     sheet->rows++;
@@ -61,7 +101,7 @@ void weir_sheet_fact(weir_sheet *sheet, const char *key, const char *format, ...
     gtk_size_group_add_widget(sheet->keys, name);
     gtk_widget_set_hexpand(
         weir_append(row, weir_selectable(weir_paragraph_new(value, "detail numeric"))), TRUE);
-    weir_sheet_add(sheet, row);
+    weir_sheet_add(sheet, known_as(row, "fact %zu %s%s", strlen(key), key, value));
 }
 
 void weir_sheet_note(weir_sheet *sheet, const char *text) {
@@ -69,8 +109,9 @@ void weir_sheet_note(weir_sheet *sheet, const char *text) {
     weir_sheet_add(sheet, weir_sentence_new(sentence, "caption dim-label fact"));
 }
 
-void weir_sheet_link(weir_sheet *sheet, weir_view view, weir_pick pick, const char *title,
-                     const char *detail) {
+static void add_button(weir_sheet *sheet, const char *action, GVariant *target, const char *title,
+                       const char *detail) {
+    g_autoptr(GVariant) held = g_variant_ref_sink(target);
     if (!weir_sheet_has_room(sheet))
         return;
     GtkWidget *row = weir_box_new(GTK_ORIENTATION_HORIZONTAL, 6, "");
@@ -79,7 +120,19 @@ void weir_sheet_link(weir_sheet *sheet, weir_view view, weir_pick pick, const ch
     weir_append(words, weir_line_new(title, "detail"));
     weir_append(words, weir_line_new(detail, "caption dim-label numeric"));
     weir_append(row, weir_styled(gtk_image_new_from_icon_name("go-next-symbolic"), "dim-label"));
-    weir_sheet_add(sheet, weir_link_new(row, view, pick));
+    g_autofree char *command = g_action_print_detailed_name(action + strlen("win."), held);
+    weir_sheet_add(sheet, known_as(weir_jump_new(row, action, held), "button %s %zu %s%s", command,
+                                   strlen(title), title, detail ? detail : ""));
+}
+
+void weir_sheet_link(weir_sheet *sheet, weir_view view, weir_pick pick, const char *title,
+                     const char *detail) {
+    add_button(sheet, "win.go-to", weir_pick_target(view, pick), title, detail);
+}
+
+void weir_sheet_action(weir_sheet *sheet, const char *action, int number, const char *title,
+                       const char *detail) {
+    add_button(sheet, action, g_variant_new_int32(number), title, detail);
 }
 
 void weir_sheet_state(weir_sheet *sheet, weir_task_state state, const char *title,

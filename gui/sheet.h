@@ -37,9 +37,15 @@ void weir_sheet_note(weir_sheet *sheet, const char *text);
 // A row that goes to the pick.
 void weir_sheet_link(weir_sheet *sheet, weir_view view, weir_pick pick, const char *title,
                      const char *detail);
+// One that activates an action with a number.
+void weir_sheet_action(weir_sheet *sheet, const char *action, int number, const char *title,
+                       const char *detail);
 void weir_sheet_state(weir_sheet *sheet, weir_task_state state, const char *title,
                       const char *detail);
 void weir_sheet_finish(weir_sheet *sheet);
+// Moves the page's rows into the one on show, but keeps those there that are the same, since
+// laying text out is most of what a new page costs.
+void weir_sheet_merge(GtkWidget *shown, GtkWidget *page);
 
 // What is said of each kind of selection: describe_graph.c, describe_job.c and describe_plan.c.
 void weir_sheet_of_graph(weir_sheet *sheet);

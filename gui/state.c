@@ -106,6 +106,7 @@ static void enter_graph(WeirState *state, int32_t index) {
     g_clear_handle_id(&state->player, g_source_remove);
     weir_cancel(&state->narrowing);
     weir_cancel(&state->seeking);
+    weir_state_stay(state);
     bool exists = state->document && index < state->document->graph_count;
     weir_document_graph *graph = exists ? &state->document->graphs[index] : NULL;
     if (graph != state->graph) {
@@ -135,12 +136,12 @@ static guint enter_finding(WeirState *state, const weir_finding *finding) {
         return WEIR_CHANGED_FINDING | WEIR_CHANGED_PAGE | WEIR_CHANGED_SELECTION |
                WEIR_SHOW_SELECTION;
     if (state->graph->replay)
-        weir_state_report(
-            state, weir_replay_seek(state->graph->replay, weir_finding_moment(finding), INT32_MAX));
-    update_overlays(state);
+        weir_state_travel(state, (weir_moment){weir_finding_moment(finding), INT32_MAX},
+                          WEIR_CHANGED_FINDING | WEIR_SHOW_SELECTION);
     for (int view = 0; view < WEIR_VIEW_COUNT; view++) {
         weir_picture *picture = state->graph->pictures[view];
         if (picture) {
+            weir_overlay_mark(&picture->overlay, finding);
             weir_overlay_reveal(&picture->overlay, picture->open);
             state->selection[view] = picture->overlay.subject;
         }
@@ -161,7 +162,7 @@ void weir_state_set_document(WeirState *state, weir_document *document) {
     state->shows_critical_path = false;
     state->lens =
         state->graph ? state->graph->pictures[WEIR_VIEW_JOB]->overlay.lens.kind : WEIR_LENS_KIND;
-    if (document && document->findings.count > 0 && !document->findings.at[0].warning)
+    if (document && weir_document_fault(document))
         enter_finding(state, &document->findings.at[0]);
     weir_state_announce(state, WEIR_CHANGED_DOCUMENT | WEIR_CHANGED_FINDING | ALL_OF_A_GRAPH);
     g_clear_pointer(&before, weir_document_unref);
@@ -203,6 +204,8 @@ static void weir_state_class_init(WeirStateClass *klass) {
                  G_TYPE_UINT);
     g_signal_new("failed", WEIR_TYPE_STATE, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 1,
                  G_TYPE_STRING);
+    g_signal_new("activity", WEIR_TYPE_STATE, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE,
+                 0);
 }
 
 static void weir_state_init(WeirState *self) {

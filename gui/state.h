@@ -4,9 +4,11 @@
 //
 //   "changed" (guint changes): a set of the flags below
 //   "failed" (const char *message): something could not be done; the state is as it was
+//   "activity": only what weir_state_activity says has changed
 #ifndef WEIR_GUI_STATE_H
 #define WEIR_GUI_STATE_H
 
+#include "analysis/moment.h"
 #include "api/live.h"
 #include "gui/document.h"
 #include "gui/pages.h"
@@ -59,6 +61,15 @@ typedef struct {
     int32_t applied;
 } weir_place;
 
+// A move of the cursor that is under way, and what is to follow it.
+typedef struct {
+    weir_moment to;
+    guint changes;
+    guint number;
+    int32_t events_after; // to move by; negative is back
+    bool runs_on;         // if it then leads a live run
+} weir_trip;
+
 #define WEIR_TYPE_STATE (weir_state_get_type())
 G_DECLARE_FINAL_TYPE(WeirState, weir_state, WEIR, STATE, GObject)
 
@@ -104,7 +115,8 @@ struct _WeirState { // NOLINT(bugprone-reserved-identifier): GObject's macros ch
     bool live_trace_is_open;
 
     // Work on other threads, while it is under way:
-    GCancellable *loading, *catching_up, *measuring, *narrowing, *seeking;
+    GCancellable *loading, *catching_up, *measuring, *narrowing, *seeking, *travelling;
+    weir_trip trip; // the latest, while it is travelling
 };
 
 // state_open.c. These return at once.
@@ -191,10 +203,16 @@ void weir_state_set_open(WeirState *state, weir_id group, bool open);
 // Opens the shallowest groups that are closed, or closes the deepest that are open.
 void weir_state_open_level(WeirState *state, bool open);
 
-// state_cursor.c
+// state_travel.c
+// Moves the cursor of a graph that was run. Returns true, and announces nothing, if it is there at
+// once. Otherwise it stays for now, and the changes are announced with its own when it arrives.
+bool weir_state_travel(WeirState *state, weir_moment to, guint changes);
+// Gives up a move that is under way.
+void weir_state_stay(WeirState *state);
+
+// state_cursor.c. The cursor may arrive later.
+void weir_state_seek_moment(WeirState *state, weir_moment to, guint changes);
 void weir_state_seek(WeirState *state, int64_t step, int32_t applied);
-// Goes past the step's events until one is later than this time from the start of the run.
-void weir_state_seek_time(WeirState *state, int64_t step, int64_t time_ns);
 // The time of the event before the cursor, or of the step's first; -1 if the step has none.
 int64_t weir_state_time(const WeirState *state);
 void weir_state_move_by_event(WeirState *state, bool forwards);

@@ -32,53 +32,29 @@ bool weir_state_is_at_end(const WeirState *state) {
     return !weir_state_can_move(state, true);
 }
 
-void weir_state_seek(WeirState *state, int64_t step, int32_t applied) {
-    if (!weir_state_replay(state))
-        return;
-    weir_state_report(state, weir_replay_seek(state->graph->replay, step, applied));
-    weir_state_announce(state, WEIR_CHANGED_CURSOR | WEIR_CHANGED_PLAYING);
+void weir_state_seek_moment(WeirState *state, weir_moment to, guint changes) {
+    if (weir_state_replay(state) && weir_state_travel(state, to, changes))
+        weir_state_announce(state, WEIR_CHANGED_CURSOR | WEIR_CHANGED_PLAYING | changes);
 }
 
-static int64_t time_of(const weir_replay_event *event) {
-    return event->ends ? event->end_ns : event->start_ns;
+void weir_state_seek(WeirState *state, int64_t step, int32_t applied) {
+    weir_state_seek_moment(state, (weir_moment){step, applied}, 0);
 }
 
 int64_t weir_state_time(const WeirState *state) {
     if (!weir_state_replay(state))
         return -1;
     weir_replay_position at = weir_replay_where(state->graph->replay);
-    return at.event_count ? time_of(&at.events[MAX(at.applied - 1, 0)]) : -1;
-}
-
-void weir_state_seek_time(WeirState *state, int64_t step, int64_t time_ns) {
-    weir_replay *replay = weir_state_replay(state);
-    if (!replay || !weir_state_report(state, weir_replay_seek(replay, step, 0)))
-        return;
-    weir_replay_position at = weir_replay_where(replay);
-    while (at.applied < at.event_count && time_of(&at.events[at.applied]) <= time_ns)
-        at.applied++;
-    weir_state_seek(state, step, at.applied);
-}
-
-// On one rank it gives up after a whole step without it, as after that rank has died.
-static weir_error *move(WeirState *state, bool forwards) {
-    weir_replay *replay = state->graph->replay;
-    int64_t from = weir_replay_where(replay).step;
-    for (bool moved = true; moved;) {
-        WEIR_TRY((forwards ? weir_replay_forward : weir_replay_backward)(replay, &moved));
-        const weir_replay_event *event = weir_state_event(state);
-        if (state->only_rank < 0 || llabs(weir_replay_where(replay).step - from) > 1 ||
-            (event && state->graph->plan->tasks.at[event->task].rank == state->only_rank))
-            break;
-    }
-    return NULL;
+    return at.event_count ? weir_event_time(&at.events[MAX(at.applied - 1, 0)]) : -1;
 }
 
 void weir_state_move_by_event(WeirState *state, bool forwards) {
-    if (!weir_state_replay(state))
-        return;
-    weir_state_report(state, move(state, forwards));
-    weir_state_announce(state, WEIR_CHANGED_CURSOR | WEIR_CHANGED_PLAYING | WEIR_SHOW_EVENT);
+    if (state->travelling)
+        state->trip.events_after += forwards ? 1 : -1;
+    else if (weir_state_replay(state))
+        weir_state_seek_moment(state,
+                               weir_moment_beside(state->graph->replay, forwards, state->only_rank),
+                               WEIR_SHOW_EVENT);
 }
 
 void weir_state_move_by_cause(WeirState *state, bool forwards) {
@@ -96,9 +72,10 @@ void weir_state_move_by_cause(WeirState *state, bool forwards) {
                           forwards ? "nothing waited for it" : "nothing led to it", step);
         return;
     }
-    weir_state_report(state, weir_replay_seek(replay, step, applied));
-    weir_state_announce(state, weir_state_pick_task(state, weir_state_event(state)->task) |
-                                   WEIR_CHANGED_CURSOR | WEIR_CHANGED_PLAYING);
+    task = weir_replay_where(replay).events[applied - 1].task;
+    weir_state_travel(state, (weir_moment){step, applied}, 0);
+    weir_state_announce(state, weir_state_pick_task(state, task) | WEIR_CHANGED_CURSOR |
+                                   WEIR_CHANGED_PLAYING);
 }
 
 void weir_state_ask_why(WeirState *state) {
@@ -129,6 +106,11 @@ void weir_state_move_by_step(WeirState *state, bool forwards) {
     if (!weir_state_replay(state))
         return;
     weir_replay_position at = weir_replay_where(state->graph->replay);
+    // From where it is going, so that quick key presses add up.
+    if (state->travelling)
+        at = (weir_replay_position){state->trip.to.step,
+                                    .applied = state->trip.to.applied ||
+                                               state->trip.to.kind != WEIR_AFTER_EVENTS};
     if (!forwards)
         weir_state_seek(state, at.applied > 0 ? at.step : at.step - 1, 0);
     else if (at.step + 1 < weir_replay_steps(state->graph->replay))
@@ -139,8 +121,9 @@ void weir_state_move_by_step(WeirState *state, bool forwards) {
 
 static gboolean play_on(gpointer data) {
     WeirState *state = data;
-    weir_state_move_by_event(state, !state->plays_back);
-    if (!weir_state_can_move(state, !state->plays_back))
+    if (!state->travelling)
+        weir_state_move_by_event(state, !state->plays_back);
+    if (!state->travelling && !weir_state_can_move(state, !state->plays_back))
         weir_state_set_playing(state, false);
     return G_SOURCE_CONTINUE;
 }

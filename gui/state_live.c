@@ -161,7 +161,7 @@ void weir_state_end_live(WeirState *state, bool reopen) {
 
 bool weir_state_leads_live(const WeirState *state) {
     return state->live && state->live_state.phase == WEIR_LIVE_PAUSED && weir_state_replay(state) &&
-           weir_state_is_at_end(state);
+           !state->travelling && weir_state_is_at_end(state);
 }
 
 void weir_state_step_live(WeirState *state) {
@@ -192,7 +192,8 @@ static weir_error *run_replay(weir_trace *trace, weir_replay *replay, run_reques
 static weir_error *run_to(weir_trace *trace, G_GNUC_UNUSED weir_arena *arena, void *question,
                           G_GNUC_UNUSED GCancellable *cancellable) {
     weir_replay *replay = NULL;
-    WEIR_TRY(weir_replay_open(trace, ((run_request *)question)->from.graph, &replay));
+    const weir_place *from = &((run_request *)question)->from;
+    WEIR_TRY(weir_replay_open_at(trace, from->graph, from->step, &replay));
     weir_error *error = run_replay(trace, replay, question);
     weir_replay_close(replay);
     return error;
@@ -203,12 +204,13 @@ static void on_ran_to(void *asker, void *question, G_GNUC_UNUSED weir_arena *are
     WeirState *state = asker;
     const run_request *asked = question;
     bool stopped = !error && asked->stop.breakpoint != WEIR_NONE;
+    bool runs_on = !error && !stopped && !asked->if_none && !asked->backwards;
     guint changes = WEIR_CHANGED_STATUS;
     if (error || (!stopped && asked->if_none)) {
         weir_state_remark(state, "%s", error ? weir_error_message(error) : asked->if_none);
     } else {
-        weir_state_report(
-            state, weir_replay_seek(state->graph->replay, asked->to.step, asked->to.applied));
+        if (!weir_state_travel(state, (weir_moment){asked->to.step, asked->to.applied}, 0))
+            state->trip.runs_on = runs_on;
         changes |= WEIR_CHANGED_CURSOR | WEIR_CHANGED_PLAYING;
     }
     if (stopped && asked->stop.task != WEIR_NONE)
@@ -216,8 +218,7 @@ static void on_ran_to(void *asker, void *question, G_GNUC_UNUSED weir_arena *are
     weir_state_announce(state, changes);
     if (stopped && asked->if_none)
         weir_state_set_lens(state, WEIR_LENS_NON_FINITE, state->shows_critical_path);
-    else if (!error && !stopped && !asked->if_none && !asked->backwards &&
-             weir_state_leads_live(state))
+    else if (runs_on && weir_state_leads_live(state))
         weir_state_continue(state, true);
 }
 

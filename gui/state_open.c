@@ -170,14 +170,11 @@ static weir_error *catch_up(G_GNUC_UNUSED weir_trace *trace, G_GNUC_UNUSED weir_
                : NULL;
 }
 
-static bool has_fault(const weir_document *document) {
-    return document->findings.count > 0 && !document->findings.at[0].warning;
-}
-
 static void turn_over(WeirState *state) {
     weir_document *document = state->document;
     weir_place place = weir_state_place(state);
-    bool at_end = weir_state_is_at_end(state), had_fault = has_fault(document);
+    bool at_end = weir_state_is_at_end(state) && !state->travelling,
+         had_fault = weir_document_fault(document);
     const weir_finding *was = state->finding; // the spare recording keeps it for now
     if (!weir_document_turn_over(document)) {
         weir_state_reopen(state, NULL);
@@ -188,16 +185,17 @@ static void turn_over(WeirState *state) {
         if (was && !state->finding && weir_same_text(finding->kind, was->kind) &&
             finding->step == was->step)
             state->finding = finding;
-    if (weir_state_replay(state))
-        weir_state_report(state,
-                          weir_replay_seek(state->graph->replay, at_end ? INT64_MAX : place.step,
-                                           at_end ? INT32_MAX : place.applied));
+    if (weir_state_replay(state) && !state->travelling)
+        weir_state_travel(state,
+                          at_end ? (weir_moment){INT64_MAX, INT32_MAX}
+                                 : (weir_moment){place.step, place.applied},
+                          0);
     guint changes = WEIR_CHANGED_RECORDING | WEIR_CHANGED_CURSOR | WEIR_CHANGED_STATUS;
     if (was || document->findings.count != document->spare.findings.count ||
         document->contents->status != WEIR_RUN_LIVE)
         changes |= WEIR_CHANGED_FINDING;
     weir_state_announce(state, changes);
-    if (has_fault(document) && !had_fault && at_end)
+    if (weir_document_fault(document) && !had_fault && at_end)
         weir_state_show_finding(state, 0);
     else if (at_end)
         show_live_stop(state);
@@ -240,6 +238,7 @@ void weir_state_set_following(WeirState *state, bool follows) {
 const char *weir_state_activity(const WeirState *state) {
     return state->loading                              ? "Opening"
            : state->seeking                            ? "Searching the run"
+           : state->travelling                         ? "Reading the step"
            : state->narrowing                          ? "Finding the ancestors"
            : state->live && !state->live_trace_is_open ? "Starting the run"
                                                        : NULL;
@@ -255,6 +254,7 @@ void weir_state_cancel_activity(WeirState *state) {
     weir_cancel(&state->loading);
     weir_cancel(&state->seeking);
     weir_cancel(&state->narrowing);
+    weir_state_stay(state);
     keep_following(state);
     weir_state_announce(state, WEIR_CHANGED_STATUS);
 }

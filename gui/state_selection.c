@@ -162,7 +162,8 @@ weir_place weir_state_place(const WeirState *state) {
 
 void weir_state_return_to(WeirState *state, const weir_place *place) {
     weir_state_set_graph(state, place->graph);
-    weir_state_seek(state, place->step, place->applied);
+    weir_state_seek_moment(state, (weir_moment){place->step, place->applied},
+                           WEIR_CHANGED_SELECTION);
     weir_view view = place->view == WEIR_VIEW_PLAN ? WEIR_VIEW_PLAN : WEIR_VIEW_JOB;
     pick_in(
         state, view,

@@ -24,13 +24,12 @@ static void show_event(transport *bar, weir_replay_position at) {
     g_autofree char *text = weir_task_title(bar->state->graph, event->task);
     weir_label_show(bar->event, text);
     weir_label rank = weir_label_printf("rank %d · ", task->rank);
-    weir_label_show(
-        bar->clock,
-        weir_label_printf("%s%s %s %s", plan->rank_count > 1 ? rank.chars : "",
-                          event->ends ? "ended" : "began",
-                          event->inferred ? "unrecorded, near" : "at",
-                          weir_duration_label(event->ends ? event->end_ns : event->start_ns).chars)
-            .chars);
+    weir_label_show(bar->clock,
+                    weir_label_printf("%s%s %s %s", plan->rank_count > 1 ? rank.chars : "",
+                                      event->ends ? "ended" : "began",
+                                      event->inferred ? "unrecorded, near" : "at",
+                                      weir_duration_label(weir_event_time(event)).chars)
+                        .chars);
 }
 
 static void show_cursor(transport *bar, weir_replay_position at) {

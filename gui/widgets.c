@@ -129,11 +129,15 @@ void weir_busy_show(GtkWidget *busy, const char *text) {
                                remove_timer);
 }
 
-GtkWidget *weir_link_new(GtkWidget *child, weir_view view, weir_pick pick) {
+GVariant *weir_pick_target(weir_view view, weir_pick pick) {
+    return g_variant_new("(iii)", view, pick.item, pick.wire);
+}
+
+GtkWidget *weir_jump_new(GtkWidget *child, const char *action, GVariant *target) {
     GtkWidget *button =
         g_object_new(GTK_TYPE_BUTTON, "child", child, "focus-on-click", FALSE, NULL);
-    gtk_actionable_set_action_target(GTK_ACTIONABLE(button), "(iii)", view, pick.item, pick.wire);
-    gtk_actionable_set_action_name(GTK_ACTIONABLE(button), "win.go-to");
+    gtk_actionable_set_action_target_value(GTK_ACTIONABLE(button), target);
+    gtk_actionable_set_action_name(GTK_ACTIONABLE(button), action);
     return weir_styled(button, "flat jump");
 }
 

@@ -32,8 +32,10 @@ GtkWidget *weir_drawing_area_new(const char *name);
 // A spinner, a text and a button that cancels. It shows only once a text has stayed for a moment.
 GtkWidget *weir_busy_new(void);
 void weir_busy_show(GtkWidget *busy, const char *text); // NULL hides it
-// A flat button that goes to the pick.
-GtkWidget *weir_link_new(GtkWidget *child, weir_view view, weir_pick pick);
+// A flat button that activates an action.
+GtkWidget *weir_jump_new(GtkWidget *child, const char *action, GVariant *target);
+// For "win.go-to".
+GVariant *weir_pick_target(weir_view view, weir_pick pick);
 // A small shape in a look's colour.
 GtkWidget *weir_swatch_new(weir_look look);
 void weir_swatch_set_look(GtkWidget *swatch, weir_look look);

@@ -52,7 +52,8 @@ GtkWidget *weir_window_page(WeirWindow *window, weir_page_id page) {
 
 bool weir_window_is_busy(WeirWindow *window) {
     const weir_page_class *page = weir_pages[window->state->page];
-    return page->is_busy && page->is_busy(window->page_widgets[window->state->page]);
+    return window->state->travelling ||
+           (page->is_busy && page->is_busy(window->page_widgets[window->state->page]));
 }
 
 void weir_window_toggle_pane(WeirWindow *window, bool inspector) {
@@ -111,6 +112,10 @@ static gboolean show_progress(gpointer data) {
     return G_SOURCE_CONTINUE;
 }
 
+static void show_activity(WeirWindow *self) {
+    weir_busy_show(self->busy, self->state->document ? weir_state_activity(self->state) : NULL);
+}
+
 static void show_status(WeirWindow *self) {
     const WeirState *state = self->state;
     const char *path = state->job ? state->job->path : state->path;
@@ -127,7 +132,7 @@ static void show_status(WeirWindow *self) {
                                                              : state->loading ? "loading"
                                                              : state->failure ? "failure"
                                                                               : "welcome");
-    weir_busy_show(self->busy, state->document ? weir_state_activity(state) : NULL);
+    show_activity(self);
     g_clear_handle_id(&self->ticker, g_source_remove);
     if (state->loading && !state->document && show_progress(self))
         self->ticker = g_timeout_add(PROGRESS_MS, show_progress, self);
@@ -255,6 +260,7 @@ static void weir_window_init(WeirWindow *self) {
     g_signal_connect_swapped(drop, "drop", G_CALLBACK(on_drop), self);
     gtk_widget_add_controller(GTK_WIDGET(self), GTK_EVENT_CONTROLLER(drop));
     g_signal_connect_swapped(self->state, "changed", G_CALLBACK(on_state_changed), self);
+    g_signal_connect_swapped(self->state, "activity", G_CALLBACK(show_activity), self);
     g_signal_connect_swapped(self->state, "failed", G_CALLBACK(weir_window_tell), self);
     g_signal_connect_swapped(self->views, "notify::visible-child", G_CALLBACK(on_view_chosen),
                              self);

@@ -111,6 +111,18 @@ void weir_overlay_show_state(weir_overlay *overlay, const weir_machine *machine,
     overlay->step = step;
 }
 
+#define COPY(to, from, count) memcpy(to, from, (size_t)(count) * sizeof *(to))
+
+void weir_overlay_copy_state(weir_overlay *overlay, const weir_overlay *from) {
+    const weir_fold *fold = overlay->fold;
+    COPY(overlay->tallies, from->tallies, fold->items.count);
+    COPY(overlay->slots_in_use, from->slots_in_use, fold->diagram->wires.count);
+    COPY(overlay->tasks.at, from->tasks.at, overlay->tasks.count);
+    COPY(overlay->tasks_of, from->tasks_of, fold->diagram->nodes.count);
+    overlay->has_state = from->has_state;
+    overlay->step = from->step;
+}
+
 weir_wait weir_wait_within(const weir_diagram *diagram, const weir_wait *wait) {
     bool here = diagram->plan && (!wait->graph || weir_same_text(wait->graph, diagram->job->name));
     weir_wait checked = *wait;

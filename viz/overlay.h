@@ -49,6 +49,8 @@ WEIR_MUST_USE weir_error *weir_overlay_init(weir_arena *arena, const weir_fold *
 // In a job, an op has the state of the tasks that carry it out.
 // The machine is of the plan that the overlay was made for.
 void weir_overlay_show_state(weir_overlay *overlay, const weir_machine *machine, int64_t step);
+// Takes the state that another overlay of the same fold shows.
+void weir_overlay_copy_state(weir_overlay *overlay, const weir_overlay *from);
 // The finding is borrowed, and must be about this graph. NULL clears the marks.
 void weir_overlay_mark(weir_overlay *overlay, const weir_finding *finding);
 bool weir_tag_is_marked(const weir_overlay *overlay, const weir_tag *tag);

@@ -117,18 +117,6 @@ GtkWidget *weir_command_button_new(const char *text, const char *action, const c
     return weir_styled(button, classes);
 }
 
-void weir_sheet_action(weir_sheet *sheet, const char *action, int number, const char *title,
-                       const char *detail) {
-    GtkWidget *before = sheet->section ? gtk_widget_get_last_child(sheet->section) : NULL;
-    weir_sheet_link(sheet, WEIR_VIEW_JOB, WEIR_NO_PICK, title, detail);
-    GtkWidget *link = gtk_widget_get_last_child(sheet->section);
-    if (link == before)
-        return;
-    gtk_actionable_set_action_name(GTK_ACTIONABLE(link), NULL);
-    gtk_actionable_set_action_target(GTK_ACTIONABLE(link), "i", number);
-    gtk_actionable_set_action_name(GTK_ACTIONABLE(link), action);
-}
-
 weir_figure weir_page_style(const WeirState *state) {
     return (weir_figure){.title = weir_path_name(state->document->path),
                          .finding = state->finding,

@@ -42,9 +42,6 @@ GtkWidget *weir_page_bar_new(void);
 GtkWidget *weir_named(GtkWidget *widget, const char *name);
 // A button with a text, for a command.
 GtkWidget *weir_command_button_new(const char *text, const char *action, const char *classes);
-// An inspector's row that activates an action with a number.
-void weir_sheet_action(weir_sheet *sheet, const char *action, int number, const char *title,
-                       const char *detail);
 // The title, the finding and the palette for a picture of the page.
 weir_figure weir_page_style(const WeirState *state);
 

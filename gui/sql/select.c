@@ -56,17 +56,10 @@ static void enter_graph(WeirState *state, record r) {
 
 // To just after the firing began, or else to the end of the step.
 static void seek(WeirState *state, weir_focus focus) {
-    weir_replay *replay = weir_state_replay(state);
-    if (!replay || focus.step < 0)
-        return;
-    weir_state_seek(state, focus.step, INT32_MAX);
-    weir_replay_position at = weir_replay_where(replay);
-    for (int32_t i = 0; i < at.event_count; i++)
-        if (at.events[i].task == focus.task &&
-            (focus.micro_batch < 0 || at.events[i].micro_batch == focus.micro_batch)) {
-            weir_state_seek(state, at.step, i + 1);
-            return;
-        }
+    weir_moment firing = {focus.step, .kind = WEIR_AT_FIRING, .time_ns = -1, .task = focus.task,
+                          .micro_batch = focus.micro_batch};
+    if (focus.step >= 0)
+        weir_state_seek_moment(state, firing, WEIR_CHANGED_SELECTION);
 }
 
 // Returns the view, or WEIR_PAGE_SQL if the row names nothing in the graph.

@@ -63,14 +63,9 @@ static void seek_to(WeirState *state, const weir_span *span) {
         weir_state_seek(state, INT64_MAX, INT32_MAX);
         return;
     }
-    weir_state_seek_time(state, span->step, span->start_ns);
-    weir_replay *replay = weir_state_replay(state);
-    weir_replay_position at = replay ? weir_replay_where(replay) : (weir_replay_position){0};
-    for (int32_t i = 0; span->kind == WEIR_SPAN_FIRING && i < at.event_count; i++)
-        if (at.events[i].task == span->task && at.events[i].start_ns == span->start_ns) {
-            weir_state_seek(state, at.step, i + 1);
-            return;
-        }
+    weir_moment start = weir_moment_at_time(span->step, span->start_ns);
+    start.task = span->kind == WEIR_SPAN_FIRING ? span->task : WEIR_NONE;
+    weir_state_seek_moment(state, start, 0);
 }
 
 static void select_span(weir_timeline_pane *pane, weir_span_pick pick) {
@@ -108,8 +103,8 @@ static bool scrub(void *owner, weir_point from, weir_point to) {
     double x = weir_clamp(to.x, weir_timeline_plot(&pane->view).x, pane->view.width);
     int64_t time = (int64_t)weir_timeline_time(&pane->view, x);
     pane->selecting = true;
-    weir_state_seek_time(pane->state,
-                         weir_scene_step_at(pane->scene, pane->state->graph_index, time), time);
+    int64_t step = weir_scene_step_at(pane->scene, pane->state->graph_index, time);
+    weir_state_seek_moment(pane->state, weir_moment_at_time(step, MAX(time, 0)), 0);
     pane->selecting = false;
     return true;
 }

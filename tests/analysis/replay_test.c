@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "analysis/replay.h"
+#include "analysis/moment.h"
 #include "core/base/clock.h"
 #include "tests/store/fixture.h"
 
@@ -36,6 +36,14 @@ typedef struct {
     int32_t illegal, inferred;
 } journey;
 
+static weir_error *move(weir_replay *replay, bool forwards, bool *moved) {
+    weir_replay_position before = weir_replay_where(replay);
+    WEIR_TRY(weir_replay_go(replay, weir_moment_beside(replay, forwards, -1)));
+    weir_replay_position after = weir_replay_where(replay);
+    *moved = after.step != before.step || after.applied != before.applied;
+    return NULL;
+}
+
 // Follows the replay with a machine of its own, which judges each event and must agree throughout.
 static weir_error *go_to_the_end(weir_replay *replay, journey *out) {
     weir_machine judge;
@@ -43,7 +51,7 @@ static weir_error *go_to_the_end(weir_replay *replay, journey *out) {
     for (bool moved = true; moved;) {
         REQUIRE(now(replay).state == state_of(&judge));
         WEIR_PUSH(test_arena(), out->visited, now(replay));
-        WEIR_TRY(weir_replay_forward(replay, &moved));
+        WEIR_TRY(move(replay, true, &moved));
         weir_replay_position where = weir_replay_where(replay);
         if (!moved || where.applied == 0)
             continue;
@@ -73,7 +81,7 @@ static journey travel(uint64_t final_state) {
     for (int32_t i = made.visited.count - 1; i >= 0; i--) {
         bool moved;
         require_at(replay, made.visited.at[i]);
-        OK(weir_replay_backward(replay, &moved));
+        OK(move(replay, false, &moved));
         REQUIRE(moved == (i > 0));
     }
     weir_random random = {final_state};
@@ -174,7 +182,7 @@ START_TEST(the_end_of_a_deadlock_shows_the_full_queue) {
     // The start of a step is the end of the one before, so going back undoes that one's last event.
     bool moved;
     OK(weir_replay_seek(replay, 5, -1));
-    OK(weir_replay_backward(replay, &moved));
+    OK(move(replay, false, &moved));
     REQUIRE(moved && weir_replay_where(replay).step == 4 && weir_replay_where(replay).applied == 7);
     weir_replay_close(replay);
     weir_trace_close(trace);
@@ -204,8 +212,8 @@ START_TEST(a_plan_that_never_ran_has_one_empty_step) {
     OK(weir_trace_of_graph((weir_job *)plan->job, plan, NULL, &trace));
     FAILS(weir_replay_open(trace, 1, &replay), WEIR_INVALID, "no graph 1");
     OK(weir_replay_open(trace, 0, &replay));
-    OK(weir_replay_forward(replay, &forward));
-    OK(weir_replay_backward(replay, &backward));
+    OK(move(replay, true, &forward));
+    OK(move(replay, false, &backward));
     REQUIRE(weir_replay_steps(replay) == 1 && !forward && !backward);
     weir_replay_close(replay);
     weir_trace_close(trace);
