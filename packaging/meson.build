@@ -1,24 +1,12 @@
 # What is installed beside the programs, the library, its headers and its modules.
 data_dir = get_option('datadir')
 
-# Each is relative to the prefix, so that an installation can be moved.
-folders = {
-  'datadir': data_dir,
-  'includedir': get_option('includedir'),
-  'libdir': get_option('libdir'),
-  'module_dir': module_dir,
-}
-
-pkgconfig_dir = get_option('libdir') / 'pkgconfig'
-way_up = []
-foreach level : pkgconfig_dir.split('/')
-  way_up += '..'
-endforeach
-configure_file(
-  input: 'weir.pc.in',
-  output: 'weir.pc',
-  configuration: folders + {'way_up': '/'.join(way_up), 'version': meson.project_version()},
-  install_dir: pkgconfig_dir,
+# Within `meson devenv`, pkg-config finds a second file, for the library in the build tree.
+import('pkgconfig').generate(libweir,
+  name: 'Weir',
+  filebase: 'weir',
+  description: 'Lazy tensor graphs that explain their failures',
+  libraries: weir_dep,
 )
 
 if meson.can_run_host_binaries()
@@ -56,7 +44,12 @@ install_data(
 configure_file(
   input: 'weir-build-mpi',
   output: 'weir-build-mpi',
-  configuration: folders,
+  # Each is relative to the prefix, so that an installation can be moved.
+  configuration: {
+    'datadir': data_dir,
+    'includedir': get_option('includedir'),
+    'module_dir': module_dir,
+  },
   install_dir: get_option('bindir'),
   install_mode: 'rwxr-xr-x',
 )
