@@ -52,12 +52,13 @@ static weir_error *share_outcome(weir_graph *graph, weir_error *error) {
     return weir_first_error(error, failure);
 }
 
-weir_error *weir_graph_write_weights(weir_graph *graph, weir_weights_writer *write, void *data) {
+weir_error *weir_graph_write_weights(weir_source source, weir_graph *graph,
+                                     weir_weights_writer *write, void *data) {
     bool global = weir_job_is_global(graph->job), writes = graph->context->rank->id == 0 || !global;
     // So that a rank which saves alone is told of that, and not of a gather within it.
     if (global)
-        WEIR_TRY(weir_rank_confer(graph->context->rank, saving(graph).chars, (weir_bytes){0}, NULL,
-                                  NULL, NULL));
+        WEIR_TRY(weir_rank_confer_at(source, graph->context->rank, saving(graph).chars,
+                                     (weir_bytes){0}, NULL, NULL, NULL));
     weir_arena arena = {0};
     weir_arrays weights = {0};
     weir_error *error = gather_weights(&arena, graph, writes, &weights);
@@ -77,9 +78,9 @@ static weir_error *write_checkpoint(weir_arena *arena, weir_graph *graph, weir_a
     return weir_safetensors_write(path, weights);
 }
 
-weir_error *weir_checkpoint_save(weir_graph *graph, const char *path) {
+weir_error *weir_checkpoint_save_at(weir_source source, weir_graph *graph, const char *path) {
     WEIR_REQUIRE(graph && path, "a graph and a path");
-    return weir_graph_write_weights(graph, write_checkpoint, (void *)path);
+    return weir_graph_write_weights(source, graph, write_checkpoint, (void *)path);
 }
 
 typedef struct {

@@ -81,16 +81,17 @@ static weir_error *write_job(weir_arena *arena, weir_graph *graph, weir_arrays *
     return weir_save_job(saving->path, graph->job, saving->options ? graph->given_plan : NULL,
                          weights);
 }
-weir_error *weir_graph_save(weir_graph *graph, const char *path) {
+weir_error *weir_graph_save_at(weir_source source, weir_graph *graph, const char *path) {
     WEIR_REQUIRE(graph && path, "a graph and a path");
-    return weir_graph_write_weights(graph, write_job, &(job_saving){NULL, path});
+    return weir_graph_write_weights(source, graph, write_job, &(job_saving){NULL, path});
 }
 
-weir_error *weir_graph_save_plan(weir_graph *graph, const weir_graph_options *options,
-                                 const char *path) {
+weir_error *weir_graph_save_plan_at(weir_source source, weir_graph *graph,
+                                    const weir_graph_options *options, const char *path) {
     WEIR_REQUIRE(graph && path, "a graph and a path");
     return weir_graph_write_weights(
-        graph, write_job, &(job_saving){options ? options : &(weir_graph_options){0}, path});
+        source, graph, write_job,
+        &(job_saving){options ? options : &(weir_graph_options){0}, path});
 }
 
 static weir_error *adopt(weir_graph *graph, const weir_model *model, const weir_shaping *shaping) {

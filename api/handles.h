@@ -159,8 +159,8 @@ WEIR_MUST_USE weir_error *weir_graph_finish_job(weir_graph *graph,
 // global job rank 0 does, and every rank returns when it has, with an error if it failed.
 typedef weir_error *weir_weights_writer(weir_arena *arena, weir_graph *graph, weir_arrays *weights,
                                         void *data);
-WEIR_MUST_USE weir_error *weir_graph_write_weights(weir_graph *graph, weir_weights_writer *write,
-                                                   void *data);
+WEIR_MUST_USE weir_error *weir_graph_write_weights(weir_source source, weir_graph *graph,
+                                                   weir_weights_writer *write, void *data);
 
 // agreement.c: stops the run with a plan-divergence finding unless all ranks have the same job.
 WEIR_MUST_USE weir_error *weir_agree_on_job(weir_rank *rank, const weir_job *job,

@@ -100,10 +100,14 @@ WEIR_API WEIR_MUST_USE weir_error *weir_graph_call_at(weir_source source, weir_g
 // Writes the job, as text if the path ends in .pbtxt and otherwise as binary, and its variables
 // beside it with the extension .safetensors. For a graph with a global tensor every rank must call
 // it; rank 0 writes, and the others wait for that.
-WEIR_API WEIR_MUST_USE weir_error *weir_graph_save(weir_graph *graph, const char *path);
+WEIR_API WEIR_MUST_USE weir_error *weir_graph_save_at(weir_source source, weir_graph *graph,
+                                                      const char *path);
+#define weir_graph_save(...) weir_graph_save_at(WEIR_HERE, __VA_ARGS__)
 // The same with the plan, which it compiles for the purpose and does not check or load.
-WEIR_API WEIR_MUST_USE weir_error *
-weir_graph_save_plan(weir_graph *graph, const weir_graph_options *options, const char *path);
+WEIR_API WEIR_MUST_USE weir_error *weir_graph_save_plan_at(weir_source source, weir_graph *graph,
+                                                           const weir_graph_options *options,
+                                                           const char *path);
+#define weir_graph_save_plan(...) weir_graph_save_plan_at(WEIR_HERE, __VA_ARGS__)
 // Reads a saved job or plan, or an ONNX model, for the context's device. It is then ready to
 // compile.
 WEIR_API WEIR_MUST_USE weir_error *weir_graph_load(weir_context *context, const char *path,

@@ -31,7 +31,9 @@ WEIR_API int64_t weir_graph_step(const weir_graph *graph);
 // Writes a safetensors file with every variable, whole and by name, the optimizer's state included,
 // and the step. It waits for the queued calls, and the path holds the old file or all of the new.
 // For a graph with a global tensor every rank must call it; rank 0 writes.
-WEIR_API WEIR_MUST_USE weir_error *weir_checkpoint_save(weir_graph *graph, const char *path);
+WEIR_API WEIR_MUST_USE weir_error *weir_checkpoint_save_at(weir_source source, weir_graph *graph,
+                                                           const char *path);
+#define weir_checkpoint_save(...) weir_checkpoint_save_at(WEIR_HERE, __VA_ARGS__)
 
 // Borrowed for the call; NULL is all zeros.
 typedef struct {
