@@ -177,6 +177,8 @@ static weir_error *read_model(weir_model *model, const char *path, const weir_sh
         WEIR_TRY(import_onnx(model, path, shaping, wanted));
     } else if (weir_oneflow_recognize(start) || weir_schedule_recognize(start)) {
         WEIR_TRY(import_foreign(model, path, start, wanted));
+    } else if (weir_graph_resemble(start)) {
+        WEIR_TRY(decode_file(model, path, shaping->ops));
     } else {
         return weir_fail(WEIR_BAD_FILE, "%s is %s", path,
                          start.size ? "not a trace, a job, a plan or an ONNX model, nor a file of "

@@ -106,6 +106,7 @@ class Run:
     cpu_seconds: float
     peak_mib: float
     output: str
+    status: int
 
 
 def measure(command: list[str]) -> Run:
@@ -117,7 +118,8 @@ def measure(command: list[str]) -> Run:
         seconds = time.perf_counter() - start
         child.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
-        return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.read())
+        cpu_seconds = usage.ru_utime + usage.ru_stime
+        return Run(seconds, cpu_seconds, usage.ru_maxrss / 1024, output.read(), child.returncode)
 
 
 def compare(weir: Path, folder: Path, culprit: int, rounds: int) -> None:

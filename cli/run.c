@@ -9,6 +9,7 @@
 #include "cli/outputs.h"
 #include "cli/recording.h"
 #include "cli/report.h"
+#include "cli/step_log.h"
 #include "core/job/element.h"
 #include "core/passes/backward.h"
 
@@ -27,9 +28,8 @@ typedef struct {
     bool began;   // compiling succeeded, so an error is the run's and not the input's
     weir_label device;
     int32_t rank_count;
-    WEIR_VEC(int64_t) step_ns;
     bool trains;
-    WEIR_VEC(double) losses; // one for each step, if it trains
+    weir_step_log steps;
     weir_findings findings, warnings;
     int64_t progress_at;
 } run;
@@ -69,14 +69,14 @@ static weir_error *make_tensors(rank_run *own) {
     return NULL;
 }
 
-static weir_error *note_step(run *all, int64_t started) {
+static weir_error *note_step(run *all, int64_t started, double loss) {
     int64_t now = weir_now();
-    WEIR_PUSH(&all->arena, all->step_ns, now - started);
+    WEIR_TRY(weir_step_log_add(&all->arena, &all->steps, (weir_step_result){now - started, loss}));
     if (all->progress_at >= 0 && now - all->progress_at >= PROGRESS_INTERVAL) {
-        fprintf(stderr, "\r\033[Kstep %d of %" PRId64 ", %s", all->step_ns.count, all->args->steps,
-                weir_duration_label(now - started).chars);
-        if (all->losses.count > 0)
-            fprintf(stderr, ", loss %.4g", all->losses.at[all->losses.count - 1]);
+        fprintf(stderr, "\r\033[Kstep %" PRId64 " of %" PRId64 ", %s", all->steps.count,
+                all->args->steps, weir_duration_label(now - started).chars);
+        if (all->trains)
+            fprintf(stderr, ", loss %.4g", loss);
         all->progress_at = now;
     }
     return NULL;
@@ -98,13 +98,12 @@ static int32_t find_loss(const weir_job *job) {
     return found;
 }
 
-static weir_error *note_loss(const rank_run *own) {
+static weir_error *read_loss(const rank_run *own, double *out) {
     weir_tensor *loss = own->outputs[own->loss];
     weir_dtype dtype = weir_tensor_meta(loss).dtype;
     double bytes = 0; // room for any float
     WEIR_TRY(weir_tensor_gather(loss, own->leads ? &bytes : NULL, weir_dtype_size(dtype)));
-    if (own->leads)
-        WEIR_PUSH(&own->all->arena, own->all->losses, weir_load_real(dtype, &bytes, 0));
+    *out = weir_load_real(dtype, &bytes, 0);
     return NULL;
 }
 
@@ -120,10 +119,11 @@ static weir_error *run_steps(rank_run *own) {
                                     input_count, own->outputs,
                                     weir_graph_output_count(own->graph)));
         WEIR_TRY(weir_context_wait(own->context));
+        double loss = 0;
         if (own->loss != WEIR_NONE)
-            WEIR_TRY(note_loss(own));
+            WEIR_TRY(read_loss(own, &loss));
         if (own->leads)
-            WEIR_TRY(note_step(all, started));
+            WEIR_TRY(note_step(all, started, loss));
     }
     return NULL;
 }
@@ -135,8 +135,8 @@ static weir_error *meet(const rank_run *own) {
     weir_rank *rank = own->context->rank;
     int64_t started = weir_now();
     WEIR_TRY(weir_rank_confer(rank, "ending the run", (weir_bytes){0}, NULL, NULL, NULL));
-    if (own->leads && rank->count > 1 && all->step_ns.count > 0)
-        all->step_ns.at[all->step_ns.count - 1] += weir_now() - started;
+    if (own->leads && rank->count > 1)
+        weir_step_log_extend(&all->steps, weir_now() - started);
     return NULL;
 }
 
@@ -186,38 +186,31 @@ static weir_error *rank_main(weir_context *context, void *data) {
     return error;
 }
 
-static int compare_times(const void *a, const void *b) {
-    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
-    return (left > right) - (left < right);
-}
-
 static void print_summary(run *all) {
-    int32_t steps = all->step_ns.count;
-    weir_say(stdout, "Ran %d step%s of `%s` on %s", steps, weir_plural(steps),
+    int64_t steps = all->steps.count;
+    weir_say(stdout, "Ran %" PRId64 " step%s of `%s` on %s", steps, weir_plural(steps),
              all->model->job->name, all->device.chars);
     if (all->rank_count > 1)
         printf(" over %d ranks", all->rank_count);
-    if (steps > 0) {
-        qsort(all->step_ns.at, (size_t)steps, sizeof *all->step_ns.at, compare_times);
-        printf(": %s%s", weir_duration_label(all->step_ns.at[steps / 2]).chars,
+    if (steps > 0)
+        printf(": %s%s", weir_duration_label(weir_step_log_median(&all->steps)).chars,
                steps > 1 ? " a step" : "");
-    }
     printf(".\n");
-    if (all->losses.count == 1)
-        printf("The loss was %.6g.\n", all->losses.at[0]);
-    if (all->losses.count > 1)
-        printf("The loss went from %.6g to %.6g.\n", all->losses.at[0],
-               all->losses.at[all->losses.count - 1]);
+    if (all->trains && steps == 1)
+        printf("The loss was %.6g.\n", all->steps.first.loss);
+    if (all->trains && steps > 1)
+        printf("The loss went from %.6g to %.6g.\n", all->steps.first.loss, all->steps.last.loss);
 }
 
 // JSON has no NaN or infinity, so those are null.
 static json_object *losses_as_json(const run *all) {
     json_object *losses = json_object_new_array();
-    WEIR_EACH (const double, loss, all->losses)
+    WEIR_EACH (const weir_step_result, step, all->steps.kept)
         json_object_array_add(
-            losses, isfinite(*loss)
-                        ? json_object_new_double_s(*loss, weir_label_printf("%.9g", *loss).chars)
-                        : NULL);
+            losses,
+            isfinite(step->loss)
+                ? json_object_new_double_s(step->loss, weir_label_printf("%.9g", step->loss).chars)
+                : NULL);
     return losses;
 }
 
@@ -225,13 +218,13 @@ static weir_error *report(run *all) {
     json_object *object = all->args->json ? json_object_new_object() : NULL;
     if (object) {
         json_object *times = json_object_new_array();
-        WEIR_EACH (const int64_t, nanoseconds, all->step_ns) {
-            double milliseconds = (double)*nanoseconds / (double)WEIR_MILLISECOND;
+        WEIR_EACH (const weir_step_result, step, all->steps.kept) {
+            double milliseconds = (double)step->ns / (double)WEIR_MILLISECOND;
             json_object_array_add(
                 times, json_object_new_double_s(milliseconds,
                                                 weir_label_printf("%.6f", milliseconds).chars));
         }
-        json_object_object_add(object, "steps", json_object_new_int(all->step_ns.count));
+        json_object_object_add(object, "steps", json_object_new_int64(all->steps.count));
         json_object_object_add(object, "step_ms", times);
         if (all->trains)
             json_object_object_add(object, "loss", losses_as_json(all));
@@ -312,7 +305,11 @@ weir_error *weir_run_command(weir_args *args, int *status) {
     if (!args->shaping.device && device && *device)
         args->shaping.device = device;
     weir_error *error = weir_model_open(args->path, &args->shaping, WEIR_WITH_WEIGHTS, &model);
-    run all = {args, model, PTHREAD_MUTEX_INITIALIZER, .reports = weir_launcher_rank() == 0,
+    run all = {args,
+               model,
+               PTHREAD_MUTEX_INITIALIZER,
+               .reports = weir_launcher_rank() == 0,
+               .steps = {.keeps_all = args->json},
                .progress_at = weir_is_terminal(stderr) ? 0 : -1};
     error = conclude(&all, error ? error : launch(args, &all), status);
     weir_run_recording_end(&all.recording);

@@ -1,5 +1,6 @@
 #include "core/proto/files.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "core/base/limits.h"
@@ -7,7 +8,8 @@
 #include "core/proto/lexer.h"
 
 enum {
-    FORMAT_VERSION = 1
+    FORMAT_VERSION = 1,
+    NEARBY_BYTES = 24,
 };
 
 // Text shows the metas that it leaves out as comments.
@@ -68,6 +70,13 @@ bool weir_graph_recognize(weir_bytes start) {
     return is_binary(start) || is_text(start);
 }
 
+bool weir_graph_resemble(weir_bytes start) {
+    const uint8_t *field = memmem(start.data, start.size, "format", strlen("format"));
+    size_t left = field ? start.size - (size_t)(field - start.data) : 0;
+    return field &&
+           memmem(field, left < NEARBY_BYTES ? left : NEARBY_BYTES, "weir", strlen("weir"));
+}
+
 static weir_error *read_as(weir_arena *arena, const ProtobufCMessageDescriptor *type,
                            weir_bytes bytes, const weir_read_params *params,
                            ProtobufCMessage **out) {
@@ -95,10 +104,20 @@ static weir_error *prefer_version_error(weir_arena *arena, weir_bytes bytes, wei
     return version > FORMAT_VERSION ? weir_first_error(check_version(version), error) : error;
 }
 
+static weir_error *refuse_beginning(weir_bytes text) {
+    weir_lexer lexer = weir_lexer_start(text);
+    if (weir_lexer_accept(&lexer, "format"))
+        weir_lexer_accept(&lexer, ":");
+    return weir_fail(WEIR_BAD_FILE,
+                     "line %" PRId64
+                     ": it is not a job or a plan, which begin with format: \"weir\" "
+                     "and whose comments begin with #; found %s",
+                     lexer.token.line, weir_token_label(&lexer.token).chars);
+}
+
 static weir_error *decode(weir_decoder *decoder, weir_bytes bytes) {
     if (!weir_graph_recognize(bytes))
-        return weir_fail(WEIR_BAD_FILE,
-                         "it is not a job or a plan, which begin with format: \"weir\"");
+        return refuse_beginning(bytes);
     weir_read_params params = {
         .limits = {{&weir__node__descriptor, WEIR_MAX_OPS, "ops"},
                    {&weir__task__descriptor, WEIR_MAX_TASKS, "tasks"}},

@@ -18,6 +18,8 @@ WEIR_MUST_USE weir_error *weir_graph_encode(weir_arena *arena, const weir_job *j
                                             weir_bytes *out);
 // Whether the first bytes of a file are those of a job or plan of ours, in either form.
 bool weir_graph_recognize(weir_bytes start);
+// Whether they look meant as one, so that decoding will say what is wrong with the beginning.
+bool weir_graph_resemble(weir_bytes start);
 // Decodes either form. The bytes are untrusted. The caller owns both results; `plan` is linked, or
 // NULL for a job alone. Errors in text give the line.
 WEIR_MUST_USE weir_error *weir_graph_decode(weir_bytes bytes, weir_job **job, weir_plan **plan);
