@@ -64,8 +64,7 @@ typedef struct {
     weir_error *(*signatures)(const weir_custom_op *op, const weir_meta *inputs,
                               weir_signature_list *list);
     // Fills the outputs, on one of Weir's threads. It must not call Weir's other functions, but for
-    // weir_context_progress. An
-    // error stops the run.
+    // weir_context_progress. An error stops the run.
     weir_error *(*kernel)(const weir_custom_op *op, const weir_custom_call *call);
     // Optional. Without it a loss cannot depend on a variable through this op.
     weir_error *(*gradient)(const weir_custom_op *op, const weir_custom_backward *backward);
