@@ -108,6 +108,12 @@ static weir_error *summarize(inquest *self) {
     weir_text text = {0};
     if (self->deaths.by_ctrl_c) {
         weir_text_printf(&text, "The run was stopped with Ctrl-C (SIGINT)");
+    } else if (self->deaths.all_told) {
+        weir_text_printf(
+            &text,
+            "The run was interrupted: all %d processes got %s together, as from Ctrl-C "
+            "of the launcher or a time limit",
+            self->deaths.first.count, weir_signal_label(self->one->ending.signal).chars);
     } else {
         say_who(&text, self);
         say_how(&text, self);
@@ -255,6 +261,10 @@ static bool has_earlier_cause(const weir_trace_contents *contents,
     return false;
 }
 
+static bool was_interrupted(const weir_deaths *deaths) {
+    return deaths->by_ctrl_c || deaths->all_told;
+}
+
 static weir_error *hold_inquest(inquest *self) {
     self->one = self->deaths.first.at[0];
     self->alone = self->deaths.first.count == 1;
@@ -268,7 +278,7 @@ static weir_error *hold_inquest(inquest *self) {
     WEIR_TRY(list_later_deaths(self));
     WEIR_TRY(list_other_ranks(self, true));
     WEIR_TRY(list_other_ranks(self, false));
-    if (self->deaths.by_ctrl_c)
+    if (was_interrupted(&self->deaths))
         return NULL;
     if (self->alone || self->deaths.first.count < self->contents->processes.count)
         self->finding.culprit_ranks = self->ranks;
@@ -281,9 +291,11 @@ weir_error *weir_find_dead_rank(weir_trace *trace, weir_arena *arena, weir_diagn
     WEIR_TRY(weir_order_deaths(arena, self.contents, &self.deaths));
     if (self.deaths.first.count == 0)
         return NULL;
-    self.finding = WEIR_BLANK_FINDING(self.deaths.by_ctrl_c ? "unfinished-run" : "dead-rank");
+    self.finding =
+        WEIR_BLANK_FINDING(was_interrupted(&self.deaths) ? "unfinished-run" : "dead-rank");
     WEIR_TRY(hold_inquest(&self));
-    self.finding.warning = self.deaths.by_ctrl_c || has_earlier_cause(self.contents, diagnosis);
+    self.finding.warning =
+        was_interrupted(&self.deaths) || has_earlier_cause(self.contents, diagnosis);
     WEIR_PUSH(arena, *(self.finding.warning ? &diagnosis->warnings : &diagnosis->findings),
               self.finding);
     return NULL;

@@ -120,5 +120,7 @@ weir_error *weir_order_deaths(weir_arena *arena, const weir_trace_contents *cont
     int32_t interrupted = count_with(&out->first, SIGINT);
     out->by_ctrl_c = interrupted > 0 && interrupted + silent == out->first.count &&
                      (interrupted > 1 || contents->processes.count == 1);
+    int32_t told = count_with(&out->first, SIGTERM) + count_with(&out->first, SIGHUP);
+    out->all_told = told > 1 && told == contents->processes.count;
     return NULL;
 }

@@ -12,6 +12,7 @@ typedef struct {
     weir_processes later;
     bool inferred;  // the first left no word: they fell silent earlier, or alone got no SIGTERM
     bool by_ctrl_c; // all that left word were interrupted from the keyboard, together
+    bool all_told;  // the run has several processes, and all were told to stop, together
 } weir_deaths;
 
 // Both lists are empty if no process is gone. They are in the arena.

@@ -10,6 +10,7 @@
 #include "tests/store/fixture.h"
 
 #define SILENT (-1)
+#define INTERRUPTED_CASE 0
 
 // Three processes: how each ended and when, in milliseconds; and which went first.
 static const struct {
@@ -18,6 +19,7 @@ static const struct {
     const char *first;
     int64_t skew_ms; // if set, process 1 is on another machine, whose clock is this far behind
 } cases[] = {
+    [INTERRUPTED_CASE] = {{SIGTERM, SIGTERM, SIGTERM}, {1000, 1001, 1002}, "012"},
     {{SIGTERM, SILENT, SIGTERM}, {2000, 900, 2000}, "1"},
     {{SILENT, SILENT, SIGTERM}, {1850, 900, 2000}, "1"},
     {{SILENT, SILENT, SILENT}, {1850, 900, 1900}, "1"},
@@ -26,7 +28,6 @@ static const struct {
     {{SILENT, SIGSEGV, SIGTERM}, {900, 1000, 1000}, "1"},
     {{SIGTERM, 0, 0}, {2000, 1000, 1100}, "12"},
     {{SIGABRT, SILENT, SIGABRT}, {2000, 900, 2000}, "1"}, // the others abort on a lost connection
-    {{SIGTERM, SIGTERM, SIGTERM}, {1000, 1001, 1002}, "012"},
     {{SILENT, SILENT, SIGTERM}, {900, 850, 1000}, "012"},
     {{SILENT, SILENT, SILENT}, {1000, 850, 900}, "012"},
     {{SILENT, SILENT, SILENT}, {6000, 1000, 6000}, "012", 5000},
@@ -50,6 +51,7 @@ START_TEST(only_evidence_puts_one_death_before_another) {
         first[i] = (char)('0' + (deaths.first.at[i] - processes));
     ck_assert_str_eq(first, cases[_i].first);
     REQUIRE(deaths.first.count + deaths.later.count == 3 && !deaths.by_ctrl_c);
+    ck_assert_int_eq(deaths.all_told, _i == INTERRUPTED_CASE);
 }
 
 static void (*handler_of(int number))(int) {
