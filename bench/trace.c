@@ -2,6 +2,7 @@
 //
 // Usage: trace FOLDER         everything; it leaves its traces in the folder
 //        trace --record FILE  only the run that is killed; try it under mpirun
+//        trace --stats FILE   only the run that records stats
 //        trace --read FILE    only the reading, of any trace
 // Each part has a process of its own, so that the time and the peak memory are its alone.
 #include <signal.h>
@@ -28,6 +29,7 @@ typedef struct {
     int32_t ranks, ops, last_steps;
     int64_t firings; // of ops, over all ranks; the calls, inputs and outputs come on top
     bool killed;
+    bool stats; // and every tensor has a copy on each rank, so that diagnosis must compare them all
 } run;
 
 static double seconds_since(int64_t start) {
@@ -53,9 +55,10 @@ static weir_error *rank_main(weir_context *context, void *data) {
     int32_t ranks = weir_context_rank_count(context);
     weir_graph *graph;
     weir_tensor *real, *x, *y = NULL;
-    WEIR_TRY(weir_tensor_create_global(context, WEIR_META(WEIR_F32, (int64_t)4 * ranks),
-                                       &(weir_distribution){.sbp = {{WEIR_SPLIT(0)}}}, NULL,
-                                       &real));
+    WEIR_TRY(weir_tensor_create_global(
+        context, WEIR_META(WEIR_F32, (int64_t)4 * ranks),
+        &(weir_distribution){.sbp = {{given->stats ? WEIR_BROADCAST : WEIR_SPLIT(0)}}}, NULL,
+        &real));
     WEIR_TRY(weir_graph_create(context, "chain", &graph));
     WEIR_TRY(weir_graph_input(graph, "x", real, &x));
     for (int32_t i = 0; i < given->ops; i++)
@@ -77,6 +80,7 @@ static weir_error *record(const run *given) {
     weir_context_params params = {.trace = given->trace,
                                   .threads = 1,
                                   .ranks = given->ranks,
+                                  .record = given->stats ? "stats" : NULL,
                                   .trace_last = given->last_steps};
     WEIR_TRY(weir_launch(&params, rank_main, (void *)given));
     double wall = seconds_since(start), firings = (double)given->firings;
@@ -161,6 +165,11 @@ static void print_reading_header(void) {
 
 int main(int argc, char **argv) {
     run killed = {"", "killed.weir", weir_under_launcher() ? 0 : 8, 1000, 0, FIRINGS, true};
+    run with_stats = {"2 ranks, with stats", "stats.weir", 2, 1000, 0, FIRINGS, .stats = true};
+    if (argc == 3 && strcmp(argv[1], "--stats") == 0) {
+        with_stats.trace = argv[2];
+        return conclude(record(&with_stats));
+    }
     if (argc == 3 && strcmp(argv[1], "--record") == 0) {
         killed.trace = argv[2];
         return conclude(record(&killed));
@@ -170,7 +179,7 @@ int main(int argc, char **argv) {
         return conclude(read_back(&(run){weir_path_name(argv[2]), argv[2]}));
     }
     if (argc != 2 || conclude(weir_make_folder(argv[1])) || chdir(argv[1]) != 0) {
-        fprintf(stderr, "Usage: %s FOLDER | --record FILE | --read FILE\n", argv[0]);
+        fprintf(stderr, "Usage: %s FOLDER | --record FILE | --stats FILE | --read FILE\n", argv[0]);
         return EXIT_FAILURE;
     }
     printf("%-34s %7s %7s %9s %9s %9s %9s %8s\n", "recording", "wall s", "CPU s", "us/firing",
@@ -180,10 +189,12 @@ int main(int argc, char **argv) {
     in_child(record, (run){"the same, last 100 steps", "last.weir", 1, 1000, 100, FIRINGS});
     in_child(record, (run){"compiling 900,000 ops, no trace", NULL, 1, 900000});
     in_child(record, (run){"compiling 900,000 ops, traced", "large.weir", 1, 900000});
+    in_child(record, with_stats);
     in_child(record, killed);
     printf("\n");
     print_reading_header();
     in_child(read_back, (run){"one rank, closed", "chain.weir"});
+    in_child(read_back, with_stats);
     in_child(read_back, (run){"8 ranks, killed", killed.trace});
     return EXIT_SUCCESS;
 }

@@ -87,6 +87,38 @@ weir_error *weir_trace_stats(weir_trace *trace, weir_arena *arena, int32_t graph
     return weir_query_end(&query);
 }
 
+static bool twins_are_equal(weir_ids twins, const int64_t *checksums, int32_t count) {
+    bool equal = count == twins.count;
+    for (int32_t i = 0; equal && i < count; i++)
+        equal = checksums[i] == checksums[twins.at[i]];
+    return equal;
+}
+
+weir_error *weir_trace_skip_equal_twins(weir_trace *trace, weir_arena *arena, int32_t graph,
+                                        weir_ids twins, int64_t end, int64_t *step) {
+    const weir_stored_graph *stored = recorded_graph(trace, graph);
+    if (!stored || twins.count == 0)
+        return NULL;
+    int64_t *checksums;
+    WEIR_ALLOC(arena, checksums, twins.count);
+    weir_query query =
+        WEIR_QUERY(trace->db,
+                   "SELECT step, checksum FROM stats_log WHERE graph = ? AND step >= ?"
+                   " ORDER BY step, task, micro_batch, operand",
+                   weir_int_cell(stored->row), weir_int_cell(*step));
+    for (int32_t count = 0; *step < end && weir_query_next(&query); count++) {
+        int64_t its_step = weir_query_int(&query, 0);
+        if (its_step == *step + 1 && twins_are_equal(twins, checksums, count)) {
+            *step = its_step;
+            count = 0;
+        }
+        if (its_step != *step || count == twins.count)
+            break;
+        checksums[count] = weir_query_int(&query, 1);
+    }
+    return weir_query_end(&query);
+}
+
 #define CHANGED_METAS                                                                              \
     " FROM meta_log x WHERE (rejected OR EXISTS (SELECT 1 FROM meta_log y INDEXED BY meta_history" \
     " WHERE y.rejected = 0 AND y.graph = x.graph AND y.value = x.value AND y.rank = x.rank"        \

@@ -24,6 +24,13 @@ typedef WEIR_VEC(weir_recorded_stats) weir_step_stats;
 WEIR_MUST_USE weir_error *weir_trace_stats(weir_trace *trace, weir_arena *arena, int32_t graph,
                                            weir_id value, int64_t step, weir_step_stats *out);
 
+// Moves `step` on, but not past `end`, over the steps that have `twins.count` stats of which each,
+// in the order of weir_trace_stats, has the checksum of the one at the index that `twins` gives.
+// That is several times quicker than reading them.
+WEIR_MUST_USE weir_error *weir_trace_skip_equal_twins(weir_trace *trace, weir_arena *arena,
+                                                      int32_t graph, weir_ids twins, int64_t end,
+                                                      int64_t *step);
+
 // What a search for a step looks for.
 typedef enum {
     WEIR_ANY_STATS,

@@ -17,6 +17,7 @@ typedef struct {
     weir_id *variable_of;        // for each register that is an update, its variable's
     weir_recorded_stats *latest; // for each register that is a variable; `read` once it is known
     weir_flow flow;
+    weir_ids twins;       // for each of the step's recorded rows, the one that it was compared with
     weir_finding finding; // has no kind until there is one
 } scan;
 
@@ -70,14 +71,21 @@ static weir_error *carry_variables(scan *self) {
     return NULL;
 }
 
-static bool find_mismatch(const scan *self, const weir_ids *set, mismatch *out) {
+static bool differ(scan *self, const weir_recorded_stats *usual, const weir_recorded_stats *odd) {
+    ptrdiff_t twin = usual - self->flow.rows.at, index = odd - self->flow.rows.at;
+    if (twin < self->twins.count && index < self->twins.count)
+        self->twins.at[index] = (weir_id)twin;
+    return usual->stats.checksum != odd->stats.checksum;
+}
+
+static bool find_mismatch(scan *self, const weir_ids *set, mismatch *out) {
     const weir_ids *first = NULL;
     WEIR_EACH (const weir_id, reg, *set) {
         first = first && first->count > 0 ? first : &self->flow.of_register[*reg];
         WEIR_EACH (const weir_id, index, *first) {
             const weir_recorded_stats *usual = &self->flow.rows.at[*index];
             *out = (mismatch){set, usual, weir_flow_find(&self->flow, *reg, usual->micro_batch)};
-            if (out->odd && out->odd->stats.checksum != usual->stats.checksum)
+            if (out->odd && differ(self, usual, out->odd))
                 return true;
         }
     }
@@ -219,8 +227,10 @@ static weir_error *check_transfers(scan *self) {
         WEIR_TRY(weir_flow_sources(&self->step_arena, &self->flow, row, &sources));
         const weir_recorded_stats *sent =
             sources.count == 1 ? &self->flow.rows.at[sources.at[0]] : NULL;
-        if (sent && sent->stats.checksum != row->stats.checksum &&
-            weir_same_meta(&plan->registers.at[sent->reg].meta, &plan->registers.at[row->reg].meta))
+        if (sent &&
+            weir_same_meta(&plan->registers.at[sent->reg].meta,
+                           &plan->registers.at[row->reg].meta) &&
+            differ(self, sent, row))
             return report_transfer(self, &plan->meetings.at[task->meeting],
                                    (mismatch){NULL, sent, row});
     }
@@ -231,12 +241,33 @@ static weir_error *check_step(scan *self, int64_t step) {
     weir_arena_free(&self->step_arena);
     self->finding = WEIR_BLANK_FINDING(NULL);
     WEIR_TRY(weir_flow_load(self->trace, &self->step_arena, self->graph, step, &self->flow));
+    self->twins.count = self->flow.rows.count;
+    WEIR_ALLOC(&self->step_arena, self->twins.at, self->twins.count);
+    for (weir_id i = 0; i < self->twins.count; i++)
+        self->twins.at[i] = i;
     WEIR_TRY(carry_variables(self));
     WEIR_TRY(check_transfers(self));
     mismatch found;
     WEIR_EACH (const weir_ids, set, self->sets)
         if (!self->finding.kind && find_mismatch(self, set, &found))
             return report_replicas(self, found);
+    return NULL;
+}
+
+// After a sound step in which the program wrote no variable, most steps have the same rows, and
+// need only their checksums compared. `next` is moved to the last of them, which is then checked in
+// full for the variables that it leaves.
+static weir_error *skip_sound_steps(scan *self, int64_t end, int64_t *next) {
+    int64_t completed = weir_trace_describe(self->trace)->graphs.at[self->graph].steps_completed;
+    int64_t stop = *next;
+    bool regular = !self->finding.kind;
+    for (int32_t i = 0; i < self->twins.count; i++)
+        regular &= !self->flow.rows.at[i].read;
+    if (regular)
+        WEIR_TRY(weir_trace_skip_equal_twins(self->trace, &self->step_arena, self->graph,
+                                             self->twins, end < completed ? end : completed,
+                                             &stop));
+    *next = stop > *next ? stop - 1 : stop;
     return NULL;
 }
 
@@ -254,9 +285,9 @@ static weir_error *scan_graph(scan *self, weir_arena *arena, weir_diagnosis *dia
     if (self->sets.count == 0 && self->plan->meetings.count == 0)
         return NULL;
     WEIR_TRY(link_variables(self));
-    int64_t end = first_faulty_step(diagnosis, self->plan->job->name), step = -1;
+    int64_t end = first_faulty_step(diagnosis, self->plan->job->name), step = 0;
     for (bool warned = false;;) {
-        WEIR_TRY(weir_trace_find_step(self->trace, self->graph, WEIR_ANY_STATS, WEIR_NONE, step + 1,
+        WEIR_TRY(weir_trace_find_step(self->trace, self->graph, WEIR_ANY_STATS, WEIR_NONE, step,
                                       false, &step));
         if (step < 0 || step >= end)
             return NULL;
@@ -266,6 +297,8 @@ static weir_error *scan_graph(scan *self, weir_arena *arena, weir_diagnosis *dia
         if (self->finding.kind && !warned)
             WEIR_TRY(weir_findings_add(arena, &diagnosis->warnings, &self->finding));
         warned |= self->finding.kind != NULL;
+        step++;
+        WEIR_TRY(skip_sound_steps(self, end, &step));
     }
 }
 

@@ -155,10 +155,14 @@ static weir_error *descend(weir_context *context, void *data) {
     OK(weir_graph_output(graph, "y", next));
     apply(graph, "update", "assign", w, next);
     OK(weir_graph_compile(graph, NULL));
-    for (int64_t step = 0; step < 5; step++) {
-        float rates[] = {1, 1, made == OTHER_INPUT && step == 3 && rank == 1 ? 2 : 1, 1};
-        if (step == 2 && (made != LONE_WRITE || rank == 1))
+    for (int64_t step = 0; step < 20; step++) {
+        float rates[] = {1, 1, made == OTHER_INPUT && step == 13 && rank == 1 ? 2 : 1, 1};
+        if (step == 7 && (made != LONE_WRITE || rank == 1))
             OK(weir_tensor_write(weights, (float[]){0, 0, 0, 0}, sizeof start));
+        if (step == 17 && rank == 1) { // what it holds already, which is no fault
+            OK(weir_tensor_read(weights, start, sizeof start));
+            OK(weir_tensor_write(weights, start, sizeof start));
+        }
         OK(weir_tensor_write(inputs[1], rates, sizeof rates));
         OK(weir_graph_call(graph, inputs, 2, &output, 1));
     }
@@ -175,9 +179,9 @@ START_TEST(copies_that_drift_apart_are_found) {
         CONTAINS(finding->consequences.at[0], "The copies of `w` differ after `update`");
     expect(diagnose(3, descend, &(mistake){OTHER_SEED}, kind), 0, "w", odd_one,
            "wrote different values");
-    expect(diagnose(3, descend, &(mistake){LONE_WRITE}, kind), 2, "w", odd_one,
+    expect(diagnose(3, descend, &(mistake){LONE_WRITE}, kind), 7, "w", odd_one,
            "wrote different values");
-    expect(diagnose(3, descend, &(mistake){OTHER_INPUT}, kind), 3, "rate", odd_one,
+    expect(diagnose(3, descend, &(mistake){OTHER_INPUT}, kind), 13, "rate", odd_one,
            "passed different values");
 }
 END_TEST
