@@ -11,8 +11,12 @@ static weir_error *find_held_sbps(const weir_backward *backward, weir_node_reque
         if (value < 0 || value >= backward->job->values.count)
             return NULL;
         held[i] = backward->job->values.at[value].sbp;
+        // Gradients are newer than any input, which spares a node of many inputs the search.
+        if (value >= backward->node.outputs.at[0] ||
+            backward->node.op->placing != WEIR_FOLLOWS_INPUTS)
+            continue;
         for (int32_t k = 0; k < backward->node.inputs.count; k++)
-            if (backward->inputs[k] == value && backward->node.op->placing == WEIR_FOLLOWS_INPUTS)
+            if (backward->inputs[k] == value)
                 held[i] = backward->node.input_sbps[k];
     }
     request->held_sbps = held;

@@ -1,4 +1,5 @@
 // Whether a task's registers fit what it does.
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/plan/runnable.h"
@@ -45,19 +46,25 @@ static weir_error *check_meta(const weir_register *reg, const weir_meta *needed)
                      weir_meta_label(&reg->meta).chars, weir_meta_label(needed).chars);
 }
 
+// Ports are in the order of their nodes.
+static int compare_with_port(const void *node, const void *port) {
+    return *(const weir_id *)node - ((const weir_port *)port)->node;
+}
+
 static weir_error *fit_port(const fitting *work) {
     const weir_job *job = work->plan->job;
     const weir_task *task = work->task;
     bool input = task->kind == WEIR_TASK_INPUT;
     const weir_ports *ports = input ? &job->inputs : &job->outputs;
     WEIR_TRY(check_counts(work->form, !input, input));
-    weir_id port = 0;
-    while (port < ports->count &&
-           (task->nodes.count != 1 || ports->at[port].node != task->nodes.at[0]))
-        port++;
-    if (port == ports->count)
+    const weir_port *found = task->nodes.count == 1 && ports->count > 0
+                                 ? bsearch(task->nodes.at, ports->at, (size_t)ports->count,
+                                           sizeof *ports->at, compare_with_port)
+                                 : NULL;
+    if (!found)
         return weir_fail(WEIR_INVALID, "its op is not an %s", input ? "input" : "output");
-    const weir_value *value = &job->values.at[ports->at[port].value];
+    weir_id port = (weir_id)(found - ports->at);
+    const weir_value *value = &job->values.at[found->value];
     const weir_placement *placement = &job->placements.at[value->placement];
     int32_t index = weir_placement_index(placement, task->rank);
     if (index == WEIR_NONE)
@@ -67,7 +74,7 @@ static weir_error *fit_port(const fitting *work) {
     if (operand(work, 0)->layout != WEIR_LAYOUT_PLAIN)
         return weir_fail(WEIR_INVALID, "the caller's tensors have the plain layout");
     work->form->port = input ? port : job->inputs.count + port;
-    weir_use use = {ports->at[port].value, value->placement, value->sbp};
+    weir_use use = {found->value, value->placement, value->sbp};
     weir_node_kernel *kernel = &work->form->kernel;
     WEIR_NEED(kernel->inputs = kernel->outputs = weir_arena_copy(work->arena, &use, 1, sizeof use));
     return NULL;
@@ -195,24 +202,52 @@ static int64_t end_of(const weir_register *reg) {
     return reg->offset + weir_register_bytes(reg);
 }
 
+typedef struct {
+    const weir_register *reg;
+    int32_t index; // among the operands
+} extent;
+
+// By where they start, and at one place the results first.
+static int compare_extents(const void *a, const void *b) {
+    const extent *x = a, *y = b;
+    if (x->reg->offset != y->reg->offset)
+        return x->reg->offset < y->reg->offset ? -1 : 1;
+    return y->index - x->index;
+}
+
 // A kernel may write exactly over an input. Any other overlap makes a copy undefined.
+static weir_error *check_overlap(const fitting *work, const extent *a, const extent *b) {
+    const extent *to = a->index > b->index ? a : b, *other = to == a ? b : a;
+    bool in_place = work->task->kind == WEIR_TASK_COMPUTE &&
+                    other->index < work->form->input_count && a->reg->offset == b->reg->offset &&
+                    weir_layout_bytes(a->reg->layout, &a->reg->meta) ==
+                        weir_layout_bytes(b->reg->layout, &b->reg->meta);
+    if (in_place || a->reg == b->reg)
+        return NULL;
+    return weir_fail(WEIR_INVALID, "it writes `%s`, whose memory overlaps `%s`", to->reg->name,
+                     other->reg->name);
+}
+
+// A bucket may have thousands of operands, so each result is compared only with its neighbours.
 static weir_error *check_apart(const fitting *work) {
     const weir_task_form *form = work->form;
-    for (int32_t i = form->input_count; i < form->operands.count; i++)
-        for (int32_t k = 0; k < i; k++) {
-            const weir_register *to = operand(work, i), *other = operand(work, k);
-            if (to == other || weir_register_slot_bytes(to) == 0 ||
-                weir_register_slot_bytes(other) == 0 || to->offset >= end_of(other) ||
-                other->offset >= end_of(to))
-                continue;
-            bool in_place = work->task->kind == WEIR_TASK_COMPUTE && k < form->input_count &&
-                            to->offset == other->offset &&
-                            weir_layout_bytes(to->layout, &to->meta) ==
-                                weir_layout_bytes(other->layout, &other->meta);
-            if (!in_place)
-                return weir_fail(WEIR_INVALID, "it writes `%s`, whose memory overlaps `%s`",
-                                 to->name, other->name);
-        }
+    extent *extents = NULL;
+    size_t count = 0;
+    WEIR_ALLOC(work->arena, extents, form->operands.count);
+    for (int32_t i = 0; i < form->operands.count; i++)
+        if (weir_register_slot_bytes(operand(work, i)) > 0)
+            extents[count++] = (extent){operand(work, i), i};
+    qsort(extents, count, sizeof *extents, compare_extents);
+    const extent *farthest = NULL, *end = extents + count;
+    for (const extent *each = extents; each < end; each++) {
+        bool written = each->index >= form->input_count;
+        if (written && farthest && end_of(farthest->reg) > each->reg->offset)
+            WEIR_TRY(check_overlap(work, each, farthest));
+        for (const extent *next = each + 1;
+             written && next < end && next->reg->offset < end_of(each->reg); next++)
+            WEIR_TRY(check_overlap(work, each, next));
+        farthest = !farthest || end_of(each->reg) > end_of(farthest->reg) ? each : farthest;
+    }
     return NULL;
 }
 
