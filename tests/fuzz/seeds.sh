@@ -77,6 +77,12 @@ copy_each() {
     done
 }
 
+# Two runs for `weir diff` to compare.
+seed_pair() {
+    local trace=tests/fuzz/seeds/non_finite_origin.trace.gz
+    { gzip -cd $trace && file_named other && gzip -cd $trace; } >"$1/pair"
+}
+
 # write_seeds TARGET FOLDER
 write_seeds() {
     local kept=tests/compatibility/data
@@ -90,7 +96,7 @@ write_seeds() {
     flight-json) copy_each "$2" tests/fuzz/seeds/*.json.gz ;;
     schedule) copy_each "$2" tests/formats/schedule/data/*.csv ;;
     oneflow) copy_each "$2" tests/formats/oneflow/data/*.{job,plan} ;;
-    trace) copy_each "$2" $kept/*/*.weir.gz tests/fuzz/seeds/*.trace.gz ;;
+    trace) copy_each "$2" $kept/*/*.weir.gz tests/fuzz/seeds/*.trace.gz && seed_pair "$2" ;;
     rings) copy_each "$2" tests/fuzz/seeds/*.rings.gz ;;
     esac
 }

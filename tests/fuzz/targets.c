@@ -14,9 +14,11 @@ int weir_main(int argc, char **argv);
 #define TENSOR "TENSOR"
 #define SCRIPT "script"
 
-static const char script[] = "where\nstep 5\nstreams\nnext 2\nreverse-step 2\nbreak non-finite\n"
-                             "break meta\ncontinue\nwhy call\ngoto end\nstreams\nfindings\n"
-                             "reverse-next\nreverse-continue\ngoto 1\ngraph\nquit\n";
+// Takes the name of a tensor and that of a task.
+#define DEBUGGING                                                                                  \
+    "where\nstep 5\nstreams\nwhy %2$s\nnext 2\nreverse-step 2\nbreak non-finite\nbreak meta\n"     \
+    "continue\nprint %1$s\nregister %1$s\ngoto end\nstreams\nwhy %2$s\nfindings\nreverse-next\n"   \
+    "reverse-continue\ngoto 1\ngraph\nquit\n"
 
 // A .dot is folded and laid out; a report is painted too.
 #define LOOKS_AT_A_GRAPH                                                                           \
@@ -63,6 +65,7 @@ static const char *const on_traces[] = {"diagnose input",
                                         "render input -o out.html",
                                         "debug input -x " SCRIPT,
                                         "diff input input",
+                                        "diff input other",
                                         "tensor input " TENSOR " --step 1 -o out.npy",
                                         NULL};
 
@@ -109,45 +112,68 @@ static bool is_quick_to_run(const weir_trace_graph *graph) {
     return firings <= MOST_FIRINGS;
 }
 
-// Leaves `tensor` NULL if the file is not to be run.
-static weir_error *vet(weir_arena *arena, const char *path, uint64_t choice, char **tensor) {
+// Names that a command may ask about. They stay NULL if the file is not to be run.
+typedef struct {
+    char *tensor, *task;
+} subjects;
+
+static weir_error *vet(weir_arena *arena, const char *path, uint64_t choice, subjects *out) {
     weir_trace *trace = NULL;
+    *out = (subjects){0};
     weir_error_free(weir_inspect(path, NULL, &trace));
     if (!trace)
         return NULL;
     const weir_trace_contents *contents = weir_trace_describe(trace);
-    bool quick = contents->graphs.count > 0 && contents->graphs.at[0].job->values.count > 0;
+    bool quick = contents->graphs.count > 0;
     WEIR_EACH (const weir_trace_graph, graph, contents->graphs)
         quick = quick && is_quick_to_run(graph);
     if (quick) {
-        const weir_job *job = contents->graphs.at[0].job;
-        *tensor =
-            weir_arena_strdup(arena, job->values.at[choice % (uint64_t)job->values.count].name);
+        const weir_plan *plan = contents->graphs.at[0].plan;
+        uint64_t values = (uint64_t)plan->job->values.count, tasks = (uint64_t)plan->tasks.count;
+        out->tensor =
+            weir_arena_strdup(arena, values ? plan->job->values.at[choice % values].name : "");
+        out->task = weir_arena_strdup(arena, tasks ? plan->tasks.at[choice % tasks].name : "");
     }
     weir_trace_close(trace);
-    return quick && !*tensor ? weir_out_of_memory() : NULL;
+    return quick && !(out->tensor && out->task) ? weir_out_of_memory() : NULL;
+}
+
+// A name from the input must not become a flag, a further command or a path to write to.
+static char *as_word(char *name) {
+    name[strcspn(name, " \t\r\n")] = '\0';
+    return name + strspn(name, "-");
+}
+
+static weir_error *write_script(weir_arena *arena, subjects names) {
+    const char *text =
+        weir_arena_printf(arena, DEBUGGING, as_word(names.tensor), as_word(names.task));
+    WEIR_NEED(text);
+    return weir_file_write(SCRIPT, &(weir_bytes){(const uint8_t *)text, strlen(text)}, 1);
 }
 
 static weir_error *run_in(weir_arena *arena, const char *command, weir_bytes input,
                           uint64_t choice) {
     input_files files;
     WEIR_TRY(input_split(arena, input, &files));
-    if (strstr(command, SCRIPT))
-        WEIR_PUSH(arena, files, (input_file){SCRIPT, {(const uint8_t *)script, strlen(script)}});
     WEIR_TRY(input_unpack(files));
     WEIR_VEC(char *) words = {0};
-    char *rest = weir_arena_printf(arena, "weir %s", command), *tensor = NULL;
+    char *rest = weir_arena_printf(arena, "weir %s", command);
     WEIR_NEED(rest);
     while (rest)
         WEIR_PUSH(arena, words, strsep(&rest, " "));
     WEIR_PUSH(arena, words, NULL);
     if (strstr("run tensor diff debug", words.at[1])) {
-        WEIR_TRY(vet(arena, words.at[2], choice, &tensor));
-        if (!tensor)
+        subjects names;
+        WEIR_TRY(vet(arena, words.at[2], choice, &names));
+        if (names.tensor && strstr(command, "other"))
+            WEIR_TRY(vet(arena, "other", choice, &names));
+        if (!names.tensor)
             return NULL;
+        if (strstr(command, TENSOR))
+            words.at[3] = as_word(names.tensor);
+        if (strstr(command, SCRIPT))
+            WEIR_TRY(write_script(arena, names));
     }
-    if (strstr(command, TENSOR))
-        words.at[3] = *tensor == '-' ? "x" : tensor;
     optind = 0;
     weir_main(words.count - 1, words.at);
     return NULL;
