@@ -26,7 +26,8 @@ weir_error *weir_context_open(const weir_context_params *params, weir_comm *comm
     const char *device = context ? weir_arena_strdup(&context->arena, params->device) : NULL;
     if (!device) {
         free(context);
-        return weir_comm_abandon(comm, weir_out_of_memory());
+        weir_comm_abandon(comm, weir_out_of_memory());
+        return weir_out_of_memory();
     }
     context->device_name = device;
     context->device_params = (weir_device_params){

@@ -36,9 +36,9 @@ BEGIN {
     headers["gtk"] = "^(gtk/|gdk/|gsk/|graphene|adwaita\\.h$)"
 
     libc = "^(sys/[a-z_]+|std[a-z]+|assert|complex|ctype|dirent|dlfcn|endian|errno|execinfo|" \
-           "fcntl|fenv|float|fnmatch|ftw|getopt|glob|inttypes|libgen|limits|link|locale|malloc|" \
-           "math|poll|pthread|regex|sched|semaphore|setjmp|signal|spawn|strings?|termios|time|" \
-           "unistd|wchar|wctype)\\.h$"
+           "fcntl|fenv|float|fnmatch|ftw|getopt|glob|iconv|inttypes|libgen|limits|link|locale|" \
+           "malloc|math|poll|pthread|regex|sched|semaphore|setjmp|signal|spawn|strings?|" \
+           "termios|time|unistd|wchar|wctype)\\.h$"
 }
 
 function top_folder(path) {

@@ -49,9 +49,9 @@ struct weir_comm {
 // Fills `out` with the comms of `size` ranks of this process. Each must be closed.
 WEIR_MUST_USE weir_error *weir_thread_comms(int32_t size, weir_comm **out);
 
-// Closes the comm of a rank that could not start, and returns the error. Since that aborts an MPI
-// job, a process prints the error first.
-WEIR_MUST_USE weir_error *weir_comm_abandon(weir_comm *comm, weir_error *error);
+// Closes the comm of a rank that could not start. Since that aborts an MPI job, a process prints
+// the reason first.
+void weir_comm_abandon(weir_comm *comm, const weir_error *reason);
 
 // What weir-mpi.so exports.
 typedef struct {

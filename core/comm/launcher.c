@@ -36,12 +36,11 @@ int32_t weir_launcher_rank(void) {
     return found ? number_in(found->rank) : 0;
 }
 
-weir_error *weir_comm_abandon(weir_comm *comm, weir_error *error) {
+void weir_comm_abandon(weir_comm *comm, const weir_error *reason) {
     if (comm->own_process)
         fprintf(stderr, "weir: rank %d cannot start, and aborts the job: %s\n", comm->rank,
-                weir_error_message(error));
+                weir_error_message(reason));
     comm->close(comm, false);
-    return error;
 }
 
 // Under another MPI's launcher, MPI starts each process as a job of its own, and says nothing.

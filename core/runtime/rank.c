@@ -51,8 +51,10 @@ static void destroy(weir_rank *rank) {
 
 weir_error *weir_rank_open(weir_comm *comm, int64_t stall_after_ns, weir_rank **out) {
     weir_rank *rank = calloc(1, sizeof *rank);
-    if (!rank)
-        return weir_comm_abandon(comm, weir_out_of_memory());
+    if (!rank) {
+        weir_comm_abandon(comm, weir_out_of_memory());
+        return weir_out_of_memory();
+    }
     rank->comm = comm;
     rank->id = comm->rank;
     rank->count = comm->size;
@@ -62,7 +64,8 @@ weir_error *weir_rank_open(weir_comm *comm, int64_t stall_after_ns, weir_rank **
     weir_error *error = start(rank);
     if (error) {
         destroy(rank);
-        return weir_comm_abandon(comm, error);
+        weir_comm_abandon(comm, error);
+        return error;
     }
     *out = rank;
     return NULL;

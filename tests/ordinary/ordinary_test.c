@@ -102,12 +102,13 @@ START_TEST(utf_16_that_is_cut_in_a_character_is_refused) {
 
 START_TEST(any_character_of_a_path_is_only_that) {
     OK(weir_make_folder(scratch_path(ODD)));
-    save(ODD_PATH(".pbtxt"), job, 0);
+    const char *saved = ODD_PATH(".pbtxt");
+    save(saved, job, 0);
     OK(weir_npy_write(scratch_path(ODD_PATH("=.npy")),
                       &(weir_array){.meta = WEIR_META(WEIR_F32, 2), .data = (float[]){1.5F, -2}}));
     for (int32_t run = 0; run < 2; run++) // the second moves the first's trace aside
-        WEIR(0, "run", ODD_PATH(".pbtxt"), "--input", "x=" ODD_PATH("=.npy"), "--trace",
-             ODD_PATH(".weir"), "--record", "values", "--ranks", "2", "--parallel", "data");
+        WEIR(0, "run", saved, "--input", "x=" ODD_PATH("=.npy"), "--trace", ODD_PATH(".weir"),
+             "--record", "values", "--ranks", "2", "--parallel", "data");
     IS(WEIR(0, "diff", ODD_PATH(".weir"), ODD_PATH(".1.weir"), "--json"), "/findings", "[]");
     WEIR(0, "tensor", ODD_PATH(".weir"), "sum", "--step", "0", "-o", ODD_PATH(".npy"));
     weir_array sum;
@@ -119,7 +120,7 @@ START_TEST(any_character_of_a_path_is_only_that) {
     // SQLite gives these a meaning of its own.
     const char *const special[] = {":memory:", "file:run?mode=memory"};
     for (int32_t i = 0; i < WEIR_LENGTH(special); i++) {
-        WEIR(0, "run", ODD_PATH(".pbtxt"), "--trace", special[i], "--steps", "3");
+        WEIR(0, "run", saved, "--trace", special[i], "--steps", "3");
         IS(WEIR(0, "show", special[i], "--json"), "/steps", "3");
     }
 }

@@ -233,13 +233,13 @@ static int sqlite_truncate(int file, off_t size) {
 }
 
 // These two replace the C library's, for SQLite too. No power is cut, so they need not wait.
-__attribute__((visibility("default"))) int fsync(int file) {
-    (void)file;
+__attribute__((visibility("default"))) int fsync(int fd) {
+    (void)fd;
     return no_room() ? -1 : 0;
 }
 
-__attribute__((visibility("default"))) int fdatasync(int file) {
-    return fsync(file);
+__attribute__((visibility("default"))) int fdatasync(int fildes) {
+    return fsync(fildes);
 }
 
 void faults_install(void) {
