@@ -60,7 +60,8 @@ static weir_error *pair_transfers(weir_arena *arena, weir_timing *timing) {
     const weir_step *step = &timing->step;
     for (int32_t index = 0; index < step->firings.count; index++) {
         const weir_task *task = task_of(step, index);
-        if (task->kind != WEIR_TASK_SEND && task->kind != WEIR_TASK_RECEIVE)
+        if (task->meeting == WEIR_NONE ||
+            (task->kind != WEIR_TASK_SEND && task->kind != WEIR_TASK_RECEIVE))
             continue;
         int32_t other = WEIR_NONE;
         WEIR_EACH (const weir_id, member, step->plan->meetings.at[task->meeting].members)

@@ -4,6 +4,7 @@
 #include "analysis/memory.h"
 #include "analysis/timing.h"
 #include "core/base/clock.h"
+#include "core/proto/files.h"
 #include "tests/store/fixture.h"
 
 static void fire(recording *into, weir_id stream, int64_t sequence, int64_t start, int64_t end) {
@@ -95,6 +96,19 @@ START_TEST(a_plan_that_never_ran_gets_an_estimate) {
     REQUIRE(timing.step.estimated && timing.critical_ns == 4 * WEIR_ESTIMATED_FIRING_NS);
     REQUIRE(timing.bubbles.count == 1 && timing.ranks[1].bubble_ns == 2 * WEIR_ESTIMATED_FIRING_NS);
     REQUIRE(time_step(trace, 1).step.firings.count == 0);
+    weir_trace_close(trace);
+}
+
+START_TEST(a_send_with_no_meeting_is_no_transfer) {
+    static const char text[] = "format: 'weir' version: 1 job {} plan {"
+                               " task { name: 't' kind: 'send' } stream { fire { task: 't' } } }";
+    weir_job *job;
+    weir_plan *plan;
+    weir_trace *trace;
+    OK(weir_graph_decode((weir_bytes){(const uint8_t *)text, sizeof text - 1}, &job, &plan));
+    OK(weir_trace_of_graph(job, plan, NULL, &trace));
+    weir_timing timing = time_step(trace, 0);
+    REQUIRE(timing.step.firings.count == 1 && timing.transfers.count == 0);
     weir_trace_close(trace);
 }
 
@@ -212,6 +226,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, any_times_give_a_timing);
     tcase_add_loop_test(tests, a_pipeline_has_the_same_timing_whatever_the_clocks_say, 0, 3);
     tcase_add_test(tests, a_plan_that_never_ran_gets_an_estimate);
+    tcase_add_test(tests, a_send_with_no_meeting_is_no_transfer);
     tcase_add_test(tests, a_late_call_is_the_time_of_the_program);
     tcase_add_test(tests, a_hang_leaves_waits_that_never_end);
     tcase_add_test(tests, random_runs_have_consistent_timings);
