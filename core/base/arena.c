@@ -11,9 +11,15 @@
 #define __has_feature(name) 0 // NOLINT(bugprone-reserved-identifier): GCC before 14 lacks it
 #endif
 #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
 #define OWN_BLOCK_ABOVE 0
+// Without a fence, an index of -1 would read the block's own links unnoticed.
+#define FENCE char fence[48];
+#define RAISE_FENCE(block) __asan_poison_memory_region((block)->fence, sizeof(block)->fence)
 #else
 #define OWN_BLOCK_ABOVE 8192
+#define FENCE
+#define RAISE_FENCE(block) (void)0
 #endif
 
 enum {
@@ -23,7 +29,7 @@ enum {
 
 typedef struct weir_arena_block {
     struct weir_arena_block *next, *previous;
-    max_align_t bytes[];
+    FENCE max_align_t bytes[];
 } block;
 
 static void *add_block(weir_arena *arena, size_t bytes) {
@@ -34,6 +40,7 @@ static void *add_block(weir_arena *arena, size_t bytes) {
     if (added->next)
         added->next->previous = added;
     arena->blocks = added;
+    RAISE_FENCE(added);
     return added->bytes;
 }
 
@@ -44,6 +51,7 @@ static void *resize_block(weir_arena *arena, void *memory, size_t bytes) {
     if (moved->next)
         moved->next->previous = moved;
     *(moved->previous ? &moved->previous->next : &arena->blocks) = moved;
+    RAISE_FENCE(moved);
     return moved->bytes;
 }
 
