@@ -11,6 +11,7 @@
 typedef struct {
     weir_machine *machine;
     int64_t step_limit;
+    int64_t *work;
     weir_id *ready; // a stack of streams
     int32_t ready_count;
     weir_id *first_waiter; // for each task: a list of the streams that sleep until it moves
@@ -63,6 +64,7 @@ static void advance(simulation *run, weir_id id) {
         }
         weir_id task = weir_stream_firing(stream, machine->position[id]).task;
         weir_machine_begin(machine, id);
+        ++*run->work;
         if (machine->plan->tasks.at[task].meeting == WEIR_NONE)
             end(run, task);
         else
@@ -77,6 +79,7 @@ static bool simulate(simulation *run, int64_t steps, int64_t more) {
     const weir_plan *plan = machine->plan;
     weir_machine_reset(machine, steps);
     run->step_limit = steps + more;
+    *run->work += plan->tasks.count;
     for (weir_id id = 0; id < plan->tasks.count; id++)
         run->first_waiter[id] = WEIR_NONE;
     for (weir_id id = 0; id < plan->meetings.count; id++) {
@@ -147,7 +150,7 @@ static bool stopped_by_horizon(const simulation *run, const weir_waits *waits) {
 
 weir_error *weir_plan_liveness(weir_arena *arena, const weir_plan *plan, weir_liveness *out) {
     *out = (weir_liveness){.fate = WEIR_LIVE};
-    simulation run = {.machine = &out->machine};
+    simulation run = {.machine = &out->machine, .work = &out->work};
     WEIR_TRY(weir_machine_init(arena, plan, &out->machine));
     WEIR_ALLOC(arena, run.ready, plan->streams.count);
     WEIR_ALLOC(arena, run.next_waiter, plan->streams.count);

@@ -12,6 +12,7 @@ typedef enum {
 
 typedef struct {
     weir_fate fate;
+    int64_t work; // tasks reset and firings made, to learn it
     // Unless it is live: the state in which it was left, and the waits in that state.
     weir_machine machine;
     weir_waits waits;

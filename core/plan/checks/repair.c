@@ -6,8 +6,9 @@
 #include "core/plan/liveness.h"
 
 #define MOST_CHANGES 8
-// How many tasks the trials may simulate in all, so that a huge plan gets a quick answer.
-#define TASK_BUDGET ((int64_t)60 * 1000 * 1000)
+// For all the trials, in the units of weir_liveness.work, so that any plan gets a quick answer.
+#define WORK_BUDGET ((int64_t)60 * 1000 * 1000)
+#define WORK_TO_BEGIN_A_TRIAL 2000
 #define AMPLE_SLOTS 4096
 
 // In order of preference.
@@ -80,8 +81,9 @@ static weir_error *try_changes(weir_arena *arena, search *work, weir_liveness *r
     weir_plan *plan = NULL;
     WEIR_ALLOC(arena, plan, 1);
     WEIR_TRY(changed_plan(arena, work, plan));
-    work->budget -= (int64_t)plan->tasks.count * 4 + 2000;
-    return weir_plan_liveness(arena, plan, result);
+    WEIR_TRY(weir_plan_liveness(arena, plan, result));
+    work->budget -= WORK_TO_BEGIN_A_TRIAL + result->work;
+    return NULL;
 }
 
 static weir_error *is_live(search *work, bool *live) {
@@ -196,7 +198,7 @@ static void describe(weir_text *text, const weir_plan *plan, const change *fix) 
 }
 
 weir_error *weir_plan_suggest_fix(weir_arena *arena, const weir_plan *plan, const char **out) {
-    search work = {.original = plan, .budget = TASK_BUDGET};
+    search work = {.original = plan, .budget = WORK_BUDGET};
     bool found = false;
     *out = NULL;
     for (int32_t most = 1; !found && most <= MOST_CHANGES && work.budget > 0; most++)

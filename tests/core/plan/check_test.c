@@ -1,16 +1,21 @@
 // The check, on small plans written as a user would edit them.
 #include "core/plan/check.h"
+#include "core/plan/liveness.h"
 #include "core/proto/files.h"
 #include "tests/support/test.h"
 
-// NULL if the plan is live.
-static const weir_finding *check(const char *plan_text) {
+static void decode(const char *plan_text, weir_job **job, weir_plan **plan) {
     const char *text =
         weir_arena_printf(test_arena(), "format: 'weir' version: 1 job {} plan { %s }", plan_text);
+    OK(weir_graph_decode((weir_bytes){(const uint8_t *)text, strlen(text)}, job, plan));
+}
+
+// NULL if the plan is live.
+static const weir_finding *check(const char *plan_text) {
     weir_job *job = NULL;
     weir_plan *plan = NULL;
     weir_findings findings = {0};
-    OK(weir_graph_decode((weir_bytes){(const uint8_t *)text, strlen(text)}, &job, &plan));
+    decode(plan_text, &job, &plan);
     OK(weir_plan_check(test_arena(), plan, &findings));
     weir_plan_destroy(plan);
     weir_job_destroy(job);
@@ -103,6 +108,18 @@ START_TEST(a_slow_leak_is_found_however_late_it_blocks) {
     CONTAINS(expect(surplus(false), "invalid-plan", -1, NULL)->summary, "different rates");
 }
 
+// The search for a fix is charged this, so that a few tasks with many firings cannot prolong it.
+START_TEST(work_counts_firings_and_not_only_tasks) {
+    weir_job *job = NULL;
+    weir_plan *plan = NULL;
+    weir_liveness result;
+    decode(accumulation(3), &job, &plan);
+    OK(weir_plan_liveness(test_arena(), plan, &result));
+    ck_assert_int_eq(result.work, 3 + 5);
+    weir_plan_destroy(plan);
+    weir_job_destroy(job);
+}
+
 START_TEST(a_cycle_of_edges_needs_a_token_to_start) {
     const char *ring = "register { name: 'there' kind: 'control' } register { name: 'back' kind: "
                        "'control' filled: %d }"
@@ -157,6 +174,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, two_blocking_sends_wait_for_each_other);
     tcase_add_test(tests, three_groups_entered_in_a_ring_form_a_cycle);
     tcase_add_test(tests, a_slow_leak_is_found_however_late_it_blocks);
+    tcase_add_test(tests, work_counts_firings_and_not_only_tasks);
     tcase_add_test(tests, a_cycle_of_edges_needs_a_token_to_start);
     tcase_add_test(tests, an_unread_register_frees_but_a_call_queue_does_not);
 }
