@@ -101,7 +101,8 @@ START_TEST(a_plan_that_never_ran_gets_an_estimate) {
 
 START_TEST(a_send_with_no_meeting_is_no_transfer) {
     static const char text[] = "format: 'weir' version: 1 job {} plan {"
-                               " task { name: 't' kind: 'send' } stream { fire { task: 't' } } }";
+                               " task { name: 't' kind: 'send' } "
+                               " stream { name: 's' fire { task: 't' } } }";
     weir_job *job;
     weir_plan *plan;
     weir_trace *trace;

@@ -1,8 +1,8 @@
 #include "tests/gui/driver.h"
 
 #ifdef __SANITIZE_ADDRESS__
-// GTK's file chooser leaks the names that it completes, if a folder is listed while a path is typed.
-// So this program, the only one to use the chooser, is not checked for leaks.
+// GTK's file chooser leaks the names that it completes, if a folder is listed while a path is
+// typed. So this program, the only one to use the chooser, is not checked for leaks.
 __attribute__((visibility("default"))) const char *__asan_default_options(void);
 const char *__asan_default_options(void) {
     return "detect_leaks=0";
