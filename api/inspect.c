@@ -5,18 +5,41 @@
 #include "core/base/document.h"
 #include "formats/flight/flight.h"
 
+// An op with no record and no refusal was registered by the program that saved the job.
+static const char *why_no_plan(weir_arena *arena, const weir_job *job, const weir_error *error) {
+    const weir_node *own = NULL;
+    bool several = false;
+    WEIR_EACH (const weir_node, node, job->nodes) {
+        if (node->refusal)
+            return weir_arena_strdup(arena, weir_error_message(error));
+        own = own || node->op ? own : node;
+        several |= !node->op && !weir_same_text(node->type, own->type);
+    }
+    if (!own)
+        return weir_arena_strdup(arena, weir_error_message(error));
+    return weir_arena_printf(
+        arena,
+        "the op `%s`%s not Weir's, so only a program that registers %s can compile the job; open a "
+        "trace of that program, or a file from weir_graph_save_plan",
+        own->type, several ? " and others are" : " is", several ? "them" : "it");
+}
+
 // A job that cannot be compiled still opens. `reason` says why it has no plan.
 static weir_error *plan_if_possible(weir_arena *arena, weir_model *model,
                                     const weir_shaping *shaping, weir_findings *findings,
                                     const char **reason) {
+    WEIR_TRY(weir_unless_cancelled(shaping->cancel));
     WEIR_TRY(weir_model_spread(model, shaping));
     weir_error *error = weir_model_plan(model, shaping);
     if (!error)
+        error = weir_unless_cancelled(shaping->cancel);
+    if (!error)
         return weir_check_offline(arena, model->plan, &shaping->options, findings);
     const weir_finding *finding = weir_error_finding(error);
-    if (weir_error_code(error) == WEIR_NO_MEMORY || (shaping->slots.count > 0 && !finding))
+    if (weir_error_code(error) == WEIR_NO_MEMORY || weir_error_code(error) == WEIR_CANCELLED ||
+        (shaping->slots.count > 0 && !finding))
         return error;
-    *reason = weir_arena_strdup(arena, weir_error_message(error));
+    *reason = why_no_plan(arena, model->job, error);
     weir_error *failure = finding ? weir_findings_add(arena, findings, finding) : NULL;
     weir_error_free(error);
     WEIR_TRY(failure);

@@ -236,15 +236,12 @@ weir_error *weir_model_spread(weir_model *model, const weir_shaping *shaping) {
     return NULL;
 }
 
-weir_error *weir_plan_job(const weir_job *job, weir_device *device, int32_t rank_count,
-                          int32_t own_rank, const weir_graph_options *options,
-                          weir_slot_overrides slots, weir_plan **out) {
-    weir_compile_params params = {device,
-                                  rank_count,
-                                  own_rank,
-                                  options->no_fusion,
-                                  options->queue_everywhere,
-                                  options->bucket_bytes};
+static weir_error *plan_job(const weir_job *job, weir_compile_params params,
+                            const weir_graph_options *options, weir_slot_overrides slots,
+                            weir_plan **out) {
+    params.no_fusion = options->no_fusion;
+    params.queue_everywhere = options->queue_everywhere;
+    params.bucket_bytes = options->bucket_bytes;
     weir_plan *plan = NULL;
     WEIR_TRY(weir_compile(job, &params, &plan));
     weir_error *error = set_slots(plan, slots);
@@ -253,6 +250,12 @@ weir_error *weir_plan_job(const weir_job *job, weir_device *device, int32_t rank
     else
         *out = plan;
     return error;
+}
+
+weir_error *weir_plan_job(const weir_job *job, weir_device *device, int32_t rank_count,
+                          int32_t own_rank, const weir_graph_options *options,
+                          weir_slot_overrides slots, weir_plan **out) {
+    return plan_job(job, (weir_compile_params){device, rank_count, own_rank}, options, slots, out);
 }
 
 weir_error *weir_model_plan(weir_model *model, const weir_shaping *shaping) {
@@ -270,8 +273,9 @@ weir_error *weir_model_plan(weir_model *model, const weir_shaping *shaping) {
         WEIR_NEED(note);
         WEIR_PUSH(&model->arena, model->notes, note);
     }
-    weir_error *error = weir_plan_job(model->job, device, shaping->ranks, 0, &shaping->options,
-                                      shaping->slots, &model->plan);
+    weir_compile_params params = {device, shaping->ranks, .cancel = shaping->cancel};
+    weir_error *error =
+        plan_job(model->job, params, &shaping->options, shaping->slots, &model->plan);
     if (device)
         device->backend->close(device);
     return error;

@@ -2,6 +2,7 @@
 #ifndef WEIR_API_SHAPING_H
 #define WEIR_API_SHAPING_H
 
+#include "core/base/cancel.h"
 #include "core/job/array.h"
 #include "core/job/op_set.h"
 #include "core/passes/parallel.h"
@@ -28,7 +29,8 @@ typedef struct {
     weir_arrays shapes; // fix the symbolic dimensions of inputs
     weir_slot_overrides slots;
     weir_graph_options options;
-    const weir_op_set *ops; // a program's own, which the job may use
+    const weir_op_set *ops;    // a program's own, which the job may use
+    const atomic_bool *cancel; // stops the compile; may be NULL
 
     // Adds a mean loss on the first output, against an input `target`, as a last output `loss`;
     // then the backward pass and the update.

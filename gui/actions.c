@@ -59,14 +59,14 @@ static void retrace(weir_invocation r) {
 }
 
 static bool can_export(const WeirState *state) {
-    return state->document && page_class(state)->export_to;
+    return state->document && page_class(state)->take_still;
 }
 
-static void export_to(WeirWindow *window, const char *path) {
+void weir_window_export(WeirWindow *window, const char *path) {
     WeirState *state = weir_window_state(window);
     if (can_export(state))
-        weir_state_report(
-            state, page_class(state)->export_to(weir_window_page(window, state->page), path));
+        weir_state_write(state, page_class(state)->take_still,
+                         weir_window_page(window, state->page), path);
 }
 
 static void export_view(weir_invocation r) {
@@ -74,7 +74,7 @@ static void export_view(weir_invocation r) {
     weir_window_choose(
         r.window, GTK_FILE_CHOOSER_ACTION_SAVE, "Export This View",
         weir_label_printf("%s.%s", page->name, page->export_type ? page->export_type : "svg").chars,
-        export_to);
+        weir_window_export);
 }
 
 static void toggle_pane(weir_invocation r) {

@@ -29,7 +29,7 @@ struct _WeirCanvas { // NOLINT(bugprone-reserved-identifier): GObject's macros c
 
 G_DEFINE_FINAL_TYPE(WeirCanvas, weir_canvas, WEIR_TYPE_EASEL)
 
-const weir_drawing *weir_canvas_drawing(WeirCanvas *canvas) {
+weir_drawing *weir_canvas_drawing(WeirCanvas *canvas) {
     return canvas->drawing;
 }
 

@@ -16,7 +16,7 @@ G_DECLARE_FINAL_TYPE(WeirCanvas, weir_canvas, WEIR, CANVAS, WeirEasel)
 WeirCanvas *weir_canvas_new(WeirState *state, weir_view view);
 
 // NULL until the first layout is ready.
-const weir_drawing *weir_canvas_drawing(WeirCanvas *canvas);
+weir_drawing *weir_canvas_drawing(WeirCanvas *canvas);
 bool weir_canvas_is_busy(WeirCanvas *canvas);
 // Goes back to the groups that are open in the drawing, or with none closes them all.
 void weir_canvas_cancel_layout(WeirCanvas *canvas);

@@ -1,6 +1,5 @@
 #include "gui/document.h"
 
-#include "api/inspect.h"
 #include "store/tensors.h"
 
 static void clear_document(gpointer data) {
@@ -154,7 +153,7 @@ static weir_error *load(weir_document *document, const load_request *request,
                         GCancellable *cancellable) {
     weir_arena *arena = &document->arena;
     WEIR_TRY(go_on(request, cancellable, "Reading and compiling"));
-    WEIR_TRY(weir_inspect(document->path, &document->shaping, &document->shown.trace));
+    WEIR_TRY(weir_document_inspect(document, cancellable, &document->shown.trace));
     WEIR_TRY(go_on(request, cancellable, "Looking for what went wrong"));
     WEIR_TRY(weir_recording_read(&document->shown));
     document->graph_count = document->shown.runs.count;

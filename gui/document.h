@@ -98,6 +98,11 @@ void weir_document_query(weir_document *document, weir_query query, const void *
 // The same for work that needs no trace, and is given none.
 void weir_document_work(weir_document *document, weir_query query, const void *question,
                         size_t size, weir_answer answer, void *asker, GCancellable **pending);
+// Opens the document's file again, on any thread. A compile stops if it is cancelled.
+WEIR_MUST_USE weir_error *weir_document_inspect(const weir_document *document,
+                                                GCancellable *cancellable, weir_trace **out);
+// Sets the flag on a cancellation, until the result is given to g_cancellable_disconnect.
+gulong weir_flag_cancellation(GCancellable *cancellable, atomic_bool *flag);
 // Frees an entry of `readers`.
 void weir_reader_close(gpointer data);
 // Cancels and clears a handle, which may be NULL. An asker does this before it goes.

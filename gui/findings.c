@@ -186,7 +186,7 @@ static GtkWidget *check_verdict_new(const WeirState *state) {
     const weir_document *document = state->document;
     const weir_plan *plan = state->graph->plan;
     if (document->no_plan) {
-        g_autofree char *text = g_strdup_printf("It cannot be compiled: %s", document->no_plan);
+        g_autofree char *text = g_strdup_printf("There is no plan: %s.", document->no_plan);
         return verdict_new(icon_new("dialog-warning-symbolic", "warning"), text, "verdict doubt");
     }
     if (!plan || weir_document_fault(document))

@@ -12,10 +12,6 @@ typedef struct {
     guint updater;
 } graph_page;
 
-static graph_page *page_of(gpointer stack) {
-    return g_object_get_data(stack, "weir-page");
-}
-
 static gboolean update_controls(gpointer data) {
     graph_page *page = data;
     page->updater = 0;
@@ -29,17 +25,17 @@ static gboolean update_controls(gpointer data) {
 
 // The canvas may change while it is being sized, when no other widget may be.
 static void on_canvas_changed(GtkWidget *stack) {
-    graph_page *page = page_of(stack);
+    graph_page *page = weir_page_data(stack);
     if (!page->updater)
         page->updater = g_idle_add(update_controls, page);
 }
 
-static void on_destroy(GtkWidget *stack) {
-    g_clear_handle_id(&page_of(stack)->updater, g_source_remove);
+static void clear(gpointer data) {
+    g_clear_handle_id(&((graph_page *)data)->updater, g_source_remove);
 }
 
 static void on_state_changed(GtkWidget *stack, guint changes) {
-    graph_page *page = page_of(stack);
+    graph_page *page = weir_page_data(stack);
     const WeirState *state = page->state;
     if (!(changes & WEIR_CHANGED_GRAPH) || !state->document)
         return;
@@ -79,9 +75,9 @@ static GtkWidget *tools_new(graph_page *page) {
 static GtkWidget *page_new(WeirState *state, weir_view view) {
     WeirCanvas *canvas = weir_canvas_new(state, view);
     GtkWidget *stack = gtk_stack_new(), *overlay = gtk_overlay_new();
-    graph_page *page = g_new(graph_page, 1);
-    *page = (graph_page){.state = state, .view = view, .canvas = canvas};
-    g_object_set_data_full(G_OBJECT(stack), "weir-page", page, g_free);
+    graph_page *page = weir_page_data_new(stack, state, sizeof *page, clear, on_state_changed);
+    page->view = view;
+    page->canvas = canvas;
 
     page->busy = weir_busy_new();
     gtk_widget_set_valign(page->busy, GTK_ALIGN_START);
@@ -103,10 +99,8 @@ static GtkWidget *page_new(WeirState *state, weir_view view) {
                      view == WEIR_VIEW_JOB ? "No Job" : "No Plan", "child", page->reason, NULL);
     gtk_stack_add_named(GTK_STACK(stack), weir_styled(none, "view"), "none");
 
-    weir_follow_state(stack, state, G_CALLBACK(on_state_changed));
     g_signal_connect_object(canvas, "changed", G_CALLBACK(on_canvas_changed), stack,
                             G_CONNECT_SWAPPED);
-    g_signal_connect(stack, "destroy", G_CALLBACK(on_destroy), NULL);
     return stack;
 }
 
@@ -119,30 +113,30 @@ static GtkWidget *plan_page_new(WeirState *state) {
 }
 
 WeirCanvas *weir_graph_page_canvas(GtkWidget *page) {
-    return page_of(page)->canvas;
+    return ((graph_page *)weir_page_data(page))->canvas;
 }
 
 static void take_focus(GtkWidget *page) {
-    gtk_widget_grab_focus(GTK_WIDGET(page_of(page)->canvas));
+    gtk_widget_grab_focus(GTK_WIDGET(weir_graph_page_canvas(page)));
 }
 
 static void zoom(GtkWidget *page, double factor) {
     if (factor > 0)
-        weir_canvas_zoom_by(page_of(page)->canvas, factor);
+        weir_canvas_zoom_by(weir_graph_page_canvas(page), factor);
     else
-        weir_canvas_zoom_to(page_of(page)->canvas, 1);
+        weir_canvas_zoom_to(weir_graph_page_canvas(page), 1);
 }
 
 static void fit(GtkWidget *page) {
-    weir_canvas_fit(page_of(page)->canvas);
+    weir_canvas_fit(weir_graph_page_canvas(page));
 }
 
 static void pan(GtkWidget *page, weir_point pixels) {
-    weir_canvas_pan(page_of(page)->canvas, pixels);
+    weir_canvas_pan(weir_graph_page_canvas(page), pixels);
 }
 
 static void walk(GtkWidget *page, weir_point direction) {
-    graph_page *self = page_of(page);
+    graph_page *self = weir_page_data(page);
     const weir_drawing *drawing = weir_canvas_drawing(self->canvas);
     weir_id next =
         drawing ? weir_drawing_neighbour(drawing, weir_canvas_selected_box(self->canvas), direction)
@@ -152,32 +146,37 @@ static void walk(GtkWidget *page, weir_point direction) {
 }
 
 static void toggle(GtkWidget *page) {
-    graph_page *self = page_of(page);
+    graph_page *self = weir_page_data(page);
     weir_id item = weir_canvas_selected_box(self->canvas);
     if (item != WEIR_NONE)
         weir_state_set_open(self->state, item, !weir_state_picture(self->state)->open[item]);
 }
 
-static weir_error *export_to(GtkWidget *page, const char *path) {
-    graph_page *self = page_of(page);
-    const weir_drawing *drawing = weir_canvas_drawing(self->canvas);
+static weir_error *render(const weir_still *still, weir_text *bytes) {
+    return weir_export_render(still->subject, still->path, bytes);
+}
+
+static weir_error *take_still(GtkWidget *page, weir_still *still) {
+    graph_page *self = weir_page_data(page);
+    weir_drawing *drawing = weir_canvas_drawing(self->canvas);
+    weir_overlay *overlay = NULL;
     if (!drawing)
         return weir_fail(WEIR_INVALID, "there is no picture to export");
-    return weir_export(&(weir_export_params){.drawing = drawing,
-                                             .overlay = &weir_state_picture(self->state)->overlay,
-                                             .palette = weir_palette_of(weir_is_dark()),
-                                             .title = self->state->graph->job->name},
-                       path);
+    weir_still_hold_drawing(still, drawing);
+    WEIR_ALLOC(&still->arena, overlay, 1);
+    WEIR_TRY(weir_overlay_copy(&still->arena, &weir_state_picture(self->state)->overlay, overlay));
+    overlay->finding = overlay->finding ? still->style.finding : NULL;
+    weir_export_params params = {drawing, overlay, still->style.palette,
+                                 self->state->graph->job->name};
+    still->render = render;
+    return weir_still_copy(still, &params, sizeof params);
 }
 
 static bool is_busy(GtkWidget *page) {
-    return weir_canvas_is_busy(page_of(page)->canvas);
+    return weir_canvas_is_busy(weir_graph_page_canvas(page));
 }
 
-#define GRAPH_PAGE                                                                                 \
-    .applies = weir_has_graph, .take_focus = take_focus, .zoom = zoom, .fit = fit, .pan = pan,     \
-    .walk = walk, .toggle = toggle, .export_to = export_to, .is_busy = is_busy
-
-const weir_page_class weir_job_page = {"job", "Job", "weir-job-symbolic", job_page_new, GRAPH_PAGE};
-const weir_page_class weir_plan_page = {"plan", "Plan", "weir-plan-symbolic", plan_page_new,
-                                        GRAPH_PAGE};
+const weir_page_class weir_job_page = {WEIR_PAGE("job", "Job"), WEIR_PAGE_MOVES,
+                                       .create = job_page_new, .applies = weir_has_graph};
+const weir_page_class weir_plan_page = {WEIR_PAGE("plan", "Plan"), WEIR_PAGE_MOVES,
+                                        .create = plan_page_new, .applies = weir_has_graph};

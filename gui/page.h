@@ -3,6 +3,7 @@
 #define WEIR_GUI_PAGE_H
 
 #include "gui/sheet.h"
+#include "gui/still.h"
 
 typedef struct {
     const char *name, *title, *icon;
@@ -22,15 +23,27 @@ typedef struct {
     // The arrow keys and Enter, in a widget that was given to weir_commands_bind.
     void (*walk)(GtkWidget *page, weir_point direction);
     void (*toggle)(GtkWidget *page);
-    weir_error *(*export_to)(GtkWidget *page, const char *path);
+    weir_error *(*take_still)(GtkWidget *page, weir_still *still); // for an export
     const char *export_type; // the extension to suggest; NULL is "svg"
     // Adds to the inspector. If it returns false, what is selected in the graph is described next.
     bool (*describe)(GtkWidget *page, weir_sheet *sheet);
     bool (*is_busy)(GtkWidget *page);
 } weir_page_class;
 
+// These fill a page's class from its file's functions of the same names. Its icon follows its name.
+#define WEIR_PAGE(name, title)                                                                     \
+    name, title, "weir-" name "-symbolic", .take_focus = take_focus, .take_still = take_still,     \
+                                           .is_busy = is_busy
+#define WEIR_PAGE_MOVES .zoom = zoom, .fit = fit, .pan = pan, .walk = walk, .toggle = toggle
+
 extern const weir_page_class *const weir_pages[WEIR_PAGE_COUNT];
 extern const weir_page_class weir_job_page, weir_plan_page;
+
+// Gives a page's widget its own data, which is zeroed but for the state, its first member. `clear`
+// empties it before it is freed, and `changed(page, changes)` follows the state.
+void *weir_page_data_new(GtkWidget *page, WeirState *state, size_t size, GDestroyNotify clear,
+                         void (*changed)(GtkWidget *page, guint changes));
+void *weir_page_data(GtkWidget *page);
 
 bool weir_page_applies(const WeirState *state, weir_page_id page);
 // Where the state's finding, or else its document, is best seen.

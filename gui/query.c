@@ -51,10 +51,30 @@ static reader *borrow_reader(weir_document *document, GCancellable *cancellable)
     return idle;
 }
 
+static void raise_flag(G_GNUC_UNUSED GCancellable *cancellable, gpointer flag) {
+    atomic_store((atomic_bool *)flag, true);
+}
+
+gulong weir_flag_cancellation(GCancellable *cancellable, atomic_bool *flag) {
+    return cancellable ? g_cancellable_connect(cancellable, G_CALLBACK(raise_flag), flag, NULL) : 0;
+}
+
+weir_error *weir_document_inspect(const weir_document *document, GCancellable *cancellable,
+                                  weir_trace **out) {
+    atomic_bool cancelled = false;
+    weir_shaping shaping = document->shaping;
+    shaping.cancel = &cancelled;
+    gulong handler = weir_flag_cancellation(cancellable, &cancelled);
+    weir_error *error = weir_inspect(document->path, &shaping, out);
+    g_cancellable_disconnect(cancellable, handler);
+    return error;
+}
+
 static weir_error *prepare(weir_document *document, weir_trace **trace, bool is_behind) {
     bool changed = false;
+    // Not to be cancelled: the query that replaces this one would only begin again.
     if (!*trace)
-        WEIR_TRY(weir_inspect(document->path, &document->shaping, trace));
+        WEIR_TRY(weir_document_inspect(document, NULL, trace));
     else if (is_behind)
         WEIR_TRY(weir_trace_refresh(*trace, &changed));
     if (weir_document_matches(document, *trace))

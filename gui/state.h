@@ -115,7 +115,7 @@ struct _WeirState { // NOLINT(bugprone-reserved-identifier): GObject's macros ch
     bool live_trace_is_open;
 
     // Work on other threads, while it is under way:
-    GCancellable *loading, *catching_up, *measuring, *narrowing, *seeking, *travelling;
+    GCancellable *loading, *catching_up, *measuring, *narrowing, *seeking, *travelling, *writing;
     weir_trip trip; // the latest, while it is travelling
 };
 

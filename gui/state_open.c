@@ -1,5 +1,5 @@
 // Opening files, and following a trace that is still being written.
-#include "gui/state.h"
+#include "gui/still.h"
 
 enum {
     FOLLOW_MS = 500,
@@ -239,6 +239,7 @@ const char *weir_state_activity(const WeirState *state) {
     return state->loading                              ? "Opening"
            : state->seeking                            ? "Searching the run"
            : state->travelling                         ? "Reading the step"
+           : state->writing                            ? "Writing the file"
            : state->narrowing                          ? "Finding the ancestors"
            : state->live && !state->live_trace_is_open ? "Starting the run"
                                                        : NULL;
@@ -255,6 +256,7 @@ void weir_state_cancel_activity(WeirState *state) {
     weir_cancel(&state->seeking);
     weir_cancel(&state->narrowing);
     weir_state_stay(state);
+    weir_state_stop_writing(state);
     keep_following(state);
     weir_state_announce(state, WEIR_CHANGED_STATUS);
 }

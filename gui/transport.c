@@ -32,10 +32,26 @@ static void show_event(transport *bar, weir_replay_position at) {
                         .chars);
 }
 
-static void show_cursor(transport *bar, weir_replay_position at) {
-    weir_label_show(bar->step, weir_label_printf("Step %" PRId64, at.step).chars);
+// After a hang the recording ends with calls that were queued behind a step that never finished.
+static int64_t oldest_unfinished_step(const weir_replay *replay) {
+    const weir_machine *machine = weir_replay_machine(replay);
+    int64_t step = weir_replay_where(replay).step;
+    WEIR_EACH (const weir_stream, stream, machine->plan->streams) {
+        if (stream->firings.count == 0)
+            continue;
+        weir_id last = stream->firings.at[stream->firings.count - 1].task;
+        step = MIN(step, machine->ended[last] / machine->plan->tasks.at[last].firings_per_step);
+    }
+    return step;
+}
+
+static void show_cursor(transport *bar, const weir_replay *replay) {
+    weir_replay_position at = weir_replay_where(replay);
+    int64_t step = oldest_unfinished_step(replay);
+    weir_label_show(bar->step, weir_label_printf("Step %" PRId64, step).chars);
     weir_label_show(bar->count,
-                    at.event_count
+                    step < at.step ? weir_label_printf("calls queued to %" PRId64, at.step).chars
+                    : at.event_count
                         ? weir_label_printf("event %d of %d", at.applied, at.event_count).chars
                         : "no events");
     show_event(bar, at);
@@ -68,7 +84,7 @@ static void on_state_changed(GtkWidget *widget, guint changes) {
     weir_replay *replay = weir_state_replay(bar->state);
     gtk_widget_set_visible(widget, replay != NULL);
     if (replay && (changes & WEIR_CHANGED_CURSOR))
-        show_cursor(bar, weir_replay_where(replay));
+        show_cursor(bar, replay);
     if (replay && (changes & (WEIR_CHANGED_PLAYING | WEIR_CHANGED_STATUS)))
         show_controls(bar);
 }

@@ -99,7 +99,7 @@ static weir_label describe_run(const WeirState *state) {
         return weir_label_printf("Not run");
     int64_t steps = 0;
     WEIR_EACH (const weir_trace_graph, graph, contents->graphs)
-        steps += graph->steps_completed;
+        steps += graph->steps_passed;
     return weir_label_printf("%s · %" PRId64 " step%s · %s",
                              state->live ? "Live run" : kinds[contents->status], steps,
                              weir_plural(steps), ranks.chars);

@@ -25,6 +25,8 @@ void weir_window_focus_page(WeirWindow *window);
 GtkWidget *weir_window_search_box(WeirWindow *window);
 GtkWidget *weir_window_setup_bar(WeirWindow *window);
 GtkWidget *weir_window_inspector(WeirWindow *window);
+// Writes the page on show as a file, on another thread.
+void weir_window_export(WeirWindow *window, const char *path);
 // A short message that fades.
 void weir_window_tell(WeirWindow *window, const char *message);
 

@@ -109,6 +109,7 @@ static weir_error *load_run_of_graph(weir_trace *trace, int32_t index) {
     completed = least(completed, out->steps_begun);
     // The step at which one process stopped stays in reach, though others have trimmed it.
     out->first_step = least(out->first_step, completed);
+    out->steps_passed = completed;
     out->steps_completed = most(least(completed, first_gap), out->first_step);
     return NULL;
 }

@@ -16,6 +16,7 @@ typedef struct {
     int64_t steps_begun;     // steps of which any firing was recorded
     int64_t steps_completed; // steps, from the first on, of which every firing is known to end
     int64_t first_step;      // kept for all ranks: 0, unless only the last steps were
+    int64_t steps_passed;    // as those completed, but taking firings lost in a gap to have ended
 } weir_trace_graph;
 
 // Whether the trace holds it. Step 0 of a graph that never ran counts.

@@ -45,9 +45,11 @@ subdir('compatibility')
 subdir('fuzz')
 
 # Older leak checkers misread the thread-local storage of a loaded module, and crash at exit.
-sanitizer_env = environment()
-sanitizer_env.append('ASAN_OPTIONS', 'intercept_tls_get_addr=0', separator: ':')
-add_test_setup('default', env: sanitizer_env, is_default: true)
+common_env = environment()
+common_env.append('ASAN_OPTIONS', 'intercept_tls_get_addr=0', separator: ':')
+# However slow the machine, Graphviz is not given up on.
+common_env.set('WEIR_DOT_SECONDS', '600')
+add_test_setup('default', env: common_env, is_default: true)
 
 mpirun = find_program(mpi.found() ? 'mpirun' : '', required: false)
 

@@ -141,10 +141,18 @@ static bool read_positions(const char *plain, weir_arrangement *arrangement) {
     return true;
 }
 
+static int64_t patience_of(const weir_arranger *arranger) {
+    const char *setting = secure_getenv("WEIR_DOT_SECONDS");
+    double seconds = setting ? strtod(setting, NULL) : 0;
+    if (arranger->patience_ns)
+        return arranger->patience_ns;
+    return (int64_t)((seconds > 0 ? fmin(seconds, 3600) : 3) * (double)WEIR_SECOND);
+}
+
 static weir_error *ask_graphviz(weir_arranger *arranger, const char *dot, sheet *s) {
     const char *program = arranger->program ? arranger->program : secure_getenv("WEIR_DOT");
     const char *arguments[] = {program && *program ? program : "dot", "-Tplain", NULL};
-    int64_t patience = arranger->patience_ns ? arranger->patience_ns : 3 * WEIR_SECOND;
+    int64_t patience = patience_of(arranger);
     weir_text plain = {0};
     arranger->launches++;
     weir_error *error = weir_child_filter(arguments, dot, patience, &plain);

@@ -31,7 +31,7 @@ typedef struct {
 // a time may use it.
 typedef struct {
     const char *program; // NULL: what WEIR_DOT names, or "dot"
-    int64_t patience_ns; // for one group; 0 is 3 seconds
+    int64_t patience_ns; // for one group; 0 is WEIR_DOT_SECONDS, or 3 seconds
     int32_t launches;    // of the program, so far
 
     // Asked before each group; true ends the layout with WEIR_CANCELLED. May be NULL.

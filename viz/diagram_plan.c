@@ -151,8 +151,8 @@ static weir_error *find_sections(weir_arena *arena, const weir_plan *plan, weir_
     return NULL;
 }
 
-// Ranks are alike if they compute the same ops and have the same queues. Their boxing differs with
-// their places in the mesh.
+// Ranks are alike if they compute the same ops, take part in the same collectives in the same order
+// and have the same queues. Their slices and transfers differ with their places in the mesh.
 static weir_error *find_alike(weir_arena *arena, const weir_plan *plan, weir_diagram *diagram) {
     uint64_t *digests = NULL;
     weir_map firsts = {0};
@@ -162,6 +162,9 @@ static weir_error *find_alike(weir_arena *arena, const weir_plan *plan, weir_dia
         uint64_t *digest = &digests[task->rank];
         if (task->kind == WEIR_TASK_CALL)
             *digest = weir_hash_int(*digest, task->outputs.count);
+        if (task->kind == WEIR_TASK_COLLECTIVE ||
+            (task->kind == WEIR_TASK_COMPUTE && task->nodes.count == 0))
+            *digest = weir_hash_text(*digest, task->name);
         for (int32_t i = 0; task->kind == WEIR_TASK_COMPUTE && i < task->nodes.count; i++)
             *digest = weir_hash_int(*digest, task->nodes.at[i]);
     }

@@ -209,9 +209,15 @@ weir_error *weir_drawing_create(const weir_fold *fold, const bool *open, weir_ar
     return error;
 }
 
+weir_drawing *weir_drawing_share(weir_drawing *drawing) {
+    atomic_fetch_add(&drawing->sharers, 1);
+    return drawing;
+}
+
 void weir_drawing_destroy(weir_drawing *drawing) {
-    if (drawing)
-        weir_arena_free(&drawing->arena);
+    if (!drawing || atomic_fetch_sub(&drawing->sharers, 1) > 0)
+        return;
+    weir_arena_free(&drawing->arena);
     free(drawing);
 }
 

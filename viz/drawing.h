@@ -3,6 +3,8 @@
 #ifndef WEIR_VIZ_DRAWING_H
 #define WEIR_VIZ_DRAWING_H
 
+#include <stdatomic.h>
+
 #include "viz/arrange.h"
 #include "viz/fold.h"
 #include "viz/geometry.h"
@@ -47,6 +49,7 @@ typedef struct {
 
 typedef struct {
     weir_arena arena;
+    atomic_int sharers; // besides its maker
     const weir_fold *fold;
     WEIR_VEC(weir_box) boxes; // each before those inside it
     WEIR_VEC(weir_tag) tags;
@@ -60,6 +63,8 @@ typedef struct {
 // `open` has a flag for each item. The fold must outlive the drawing.
 WEIR_MUST_USE weir_error *weir_drawing_create(const weir_fold *fold, const bool *open,
                                               weir_arranger *arranger, weir_drawing **out);
+// Returns it. It then lasts until it has been destroyed once more, on any thread.
+weir_drawing *weir_drawing_share(weir_drawing *drawing);
 void weir_drawing_destroy(weir_drawing *drawing);
 
 static inline weir_side weir_box_column(const weir_drawing *drawing, weir_id box) {

@@ -146,8 +146,3 @@ weir_error *weir_write_and_free(weir_error *error, weir_text *bytes, const char 
     weir_text_free(bytes);
     return error;
 }
-
-weir_error *weir_figure_write(const weir_figure *figure, const char *path) {
-    weir_text bytes = {0};
-    return weir_write_and_free(weir_figure_render(figure, path, &bytes), &bytes, path);
-}

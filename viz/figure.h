@@ -20,9 +20,8 @@ bool weir_is_figure_path(const char *path);
 // Appends the bytes of a file in the format that the name's extension gives.
 WEIR_MUST_USE weir_error *weir_figure_render(const weir_figure *figure, const char *name,
                                              weir_text *bytes);
-// The file appears whole or not at all.
-WEIR_MUST_USE weir_error *weir_figure_write(const weir_figure *figure, const char *path);
-// Writes the text as the whole file, unless `error` is set, and frees it either way.
+// Writes the text as the whole file, unless `error` is set, and frees it either way. The file
+// appears whole or not at all.
 WEIR_MUST_USE weir_error *weir_write_and_free(weir_error *error, weir_text *bytes,
                                               const char *path);
 

@@ -268,12 +268,10 @@ static const char *group_caption(folder *f, weir_id id) {
     const weir_item *group = &f->fold->items.at[id];
     weir_label count = weir_label_printf("%d %s%s", group->node_count, weir_diagram_noun(diagram),
                                          weir_plural(group->node_count));
-    if (group->kind == WEIR_ITEM_ALIKE)
-        return "alike";
-    if (group->kind == WEIR_ITEM_RANKS)
+    if (group->kind == WEIR_ITEM_ALIKE || group->kind == WEIR_ITEM_RANKS)
         return "the same ops";
     if (group->kind == WEIR_ITEM_RANK && group->repeats)
-        return weir_arena_printf(f->arena, "like rank %d", diagram->first_alike[group->rank]);
+        return weir_arena_printf(f->arena, "ops as on rank %d", diagram->first_alike[group->rank]);
     if (group->kind != WEIR_ITEM_SECTION || !diagram->plan)
         return weir_arena_strdup(f->arena, count.chars);
     const weir_task *task = &diagram->plan->tasks.at[weir_fold_first_node(f->fold, id)];

@@ -123,6 +123,18 @@ void weir_overlay_copy_state(weir_overlay *overlay, const weir_overlay *from) {
     overlay->step = from->step;
 }
 
+weir_error *weir_overlay_copy(weir_arena *arena, const weir_overlay *from, weir_overlay *out) {
+    int32_t items = from->fold->items.count;
+    WEIR_TRY(weir_overlay_init(arena, from->fold, from->tasks.count, out));
+    weir_overlay_copy_state(out, from);
+    weir_overlay_mark(out, from->finding);
+    COPY(out->breakpoints, from->breakpoints, items);
+    out->lens.kind = from->lens.kind;
+    COPY(out->lens.amounts, from->lens.amounts, items);
+    COPY(out->lens.critical, from->lens.critical, items);
+    return NULL;
+}
+
 weir_wait weir_wait_within(const weir_diagram *diagram, const weir_wait *wait) {
     bool here = diagram->plan && (!wait->graph || weir_same_text(wait->graph, diagram->job->name));
     weir_wait checked = *wait;

@@ -51,6 +51,9 @@ WEIR_MUST_USE weir_error *weir_overlay_init(weir_arena *arena, const weir_fold *
 void weir_overlay_show_state(weir_overlay *overlay, const weir_machine *machine, int64_t step);
 // Takes the state that another overlay of the same fold shows.
 void weir_overlay_copy_state(weir_overlay *overlay, const weir_overlay *from);
+// All of it, into the arena. The finding is still borrowed.
+WEIR_MUST_USE weir_error *weir_overlay_copy(weir_arena *arena, const weir_overlay *from,
+                                            weir_overlay *out);
 // The finding is borrowed, and must be about this graph. NULL clears the marks.
 void weir_overlay_mark(weir_overlay *overlay, const weir_finding *finding);
 bool weir_tag_is_marked(const weir_overlay *overlay, const weir_tag *tag);

@@ -56,6 +56,7 @@ weir_error *weir_builder_task(weir_builder *builder, weir_task task, weir_stream
     static const char *const stream_names[WEIR_STREAM_ROLES] = {"caller", "receive", "compute",
                                                                 "reduce", "send",    "pull"};
     weir_plan *plan = builder->plan;
+    WEIR_TRY(weir_unless_cancelled(builder->params->cancel));
     WEIR_TRY(weir_check_task_count(plan->tasks.count + 1));
     bool meets = task.kind == WEIR_TASK_SEND || task.kind == WEIR_TASK_RECEIVE ||
                  task.kind == WEIR_TASK_COLLECTIVE;

@@ -237,6 +237,7 @@ static weir_error *build(weir_builder *builder) {
         WEIR_TRY(weir_plan_link(builder->plan));
     }
 
+    WEIR_TRY(weir_unless_cancelled(params->cancel));
     weir_id *may_replace = NULL;
     WEIR_ALLOC(&builder->scratch, may_replace, builder->register_notes.count);
     for (weir_id id = 0; id < builder->register_notes.count; id++)

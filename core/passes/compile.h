@@ -2,6 +2,7 @@
 #ifndef WEIR_CORE_PASSES_COMPILE_H
 #define WEIR_CORE_PASSES_COMPILE_H
 
+#include "core/base/cancel.h"
 #include "core/plan/backend.h"
 #include "core/plan/plan.h"
 
@@ -16,6 +17,7 @@ typedef struct {
     // of. Nothing pops those queues, so the plan deadlocks; it exists to show that fault.
     bool queue_everywhere;
     int64_t bucket_bytes; // gradients are reduced once this many wait; 0: chosen by their total
+    const atomic_bool *cancel; // may be NULL
 } weir_compile_params;
 
 // Whether any tensor is global.

@@ -61,8 +61,8 @@ void weir_compare_graphs_describe(const weir_compare_pane *pane, weir_sheet *she
 void weir_compare_graphs_zoom(weir_compare_pane *pane, double factor, weir_point about);
 void weir_compare_graphs_move(weir_compare_pane *pane, weir_point by);
 void weir_compare_graphs_toggle(weir_compare_pane *pane);
-WEIR_MUST_USE weir_error *weir_compare_graphs_export(const weir_compare_pane *pane,
-                                                     const char *path);
+WEIR_MUST_USE weir_error *weir_compare_graphs_take_still(const weir_compare_pane *pane,
+                                                         weir_still *still);
 
 // calls.c
 GtkWidget *weir_compare_calls_new(weir_compare_pane *pane);

@@ -218,15 +218,26 @@ static void paint_both(const void *subject, const weir_ink *ink) {
     paint(&pane->sides[1], ink);
 }
 
-weir_error *weir_compare_graphs_export(const weir_compare_pane *pane, const char *path) {
-    weir_figure style = {
-        .title = gtk_label_get_text(GTK_LABEL(pane->summary)),
-        .palette = weir_palette_of(weir_is_dark()),
-        .bounds = {0, 0, pane->sides[0].camera.width + EXPORT_GAP + pane->sides[1].camera.width,
-                   pane->sides[0].camera.height}};
-    weir_text bytes = {0};
-    return weir_write_and_free(weir_ink_render(style, paint_both, pane, path, &bytes), &bytes,
-                               path);
+static weir_error *render(const weir_still *still, weir_text *bytes) {
+    return weir_ink_render(still->style, paint_both, still->subject, still->path, bytes);
+}
+
+weir_error *weir_compare_graphs_take_still(const weir_compare_pane *pane, weir_still *still) {
+    WEIR_TRY(weir_still_copy(still, pane, sizeof *pane));
+    weir_compare_pane *copy = (weir_compare_pane *)still->subject;
+    for (weir_compare_side *side = copy->sides; side < copy->sides + 2; side++) {
+        side->pane = copy;
+        if (side->drawing)
+            weir_still_hold_drawing(still, side->drawing);
+    }
+    WEIR_NEED(still->style.title =
+                  weir_arena_strdup(&still->arena, gtk_label_get_text(GTK_LABEL(pane->summary))));
+    still->style.finding = NULL;
+    still->style.bounds =
+        (weir_rect){0, 0, pane->sides[0].camera.width + EXPORT_GAP + pane->sides[1].camera.width,
+                    pane->sides[0].camera.height};
+    still->render = render;
+    return NULL;
 }
 
 static void resize(void *owner, double width, double height) {

@@ -83,6 +83,9 @@ static void show_graphs(weir_compare_pane *pane) {
         weir_label_show(pane->sides[side].title,
                         weir_path_name(weir_compare_document(pane, side)->path));
     weir_compare_graphs_go_to(pane, pane->comparison->stops.count ? 0 : WEIR_NONE);
+    if (findings->count > 0 && findings->at[0].step >= 0 &&
+        pane->state->graph_index == difference->graphs[0])
+        weir_state_seek(pane->state, findings->at[0].step, INT32_MAX);
 }
 
 static void on_compared(void *asker, void *data, weir_arena *arena, const weir_error *error) {
@@ -191,8 +194,8 @@ static GtkWidget *bar_new(weir_compare_pane *pane) {
 
 static GtkWidget *create(WeirState *state) {
     GtkWidget *page = adw_bin_new(), *content = weir_box_new(GTK_ORIENTATION_VERTICAL, 0, "");
-    weir_compare_pane *pane = weir_page_data_new(page, sizeof *pane, clear);
-    pane->state = state;
+    weir_compare_pane *pane =
+        weir_page_data_new(page, state, sizeof *pane, clear, on_state_changed);
     weir_append(content, bar_new(pane));
     pane->summary = weir_append(content, weir_paragraph_new("", ""));
     g_object_set(pane->summary, "margin-start", 14, "margin-end", 14, "margin-top", 4,
@@ -207,7 +210,6 @@ static GtkWidget *create(WeirState *state) {
     weir_holder_offer(pane->holder, pane->ranks_offer = weir_command_button_new(
                                         "Compare Two Ranks", "win.compare-ranks", "pill"));
     adw_bin_set_child(ADW_BIN(page), pane->holder);
-    weir_follow_state(page, state, G_CALLBACK(on_state_changed));
     return page;
 }
 
@@ -254,12 +256,15 @@ static void toggle(GtkWidget *page) {
         weir_compare_graphs_toggle(weir_page_data(page));
 }
 
-static weir_error *export_to(GtkWidget *page, const char *path) {
+static weir_error *take_still(GtkWidget *page, weir_still *still) {
     const weir_compare_pane *pane = weir_page_data(page);
     if (!pane->comparison)
         return weir_fail(WEIR_INVALID, "nothing has been compared");
-    return shows_graphs(pane) ? weir_compare_graphs_export(pane, path)
-                              : weir_rows_write_csv(pane->rows, path);
+    weir_still_hold_arena(still, pane->shared);
+    if (pane->other)
+        weir_still_hold(still, weir_document_ref(pane->other), (GDestroyNotify)weir_document_unref);
+    return shows_graphs(pane) ? weir_compare_graphs_take_still(pane, still)
+                              : weir_rows_take_still(pane->rows, sizeof *pane, still);
 }
 
 static bool describe(GtkWidget *page, weir_sheet *sheet) {
@@ -277,19 +282,10 @@ static bool is_busy(GtkWidget *page) {
 }
 
 const weir_page_class weir_compare_page = {
-    .name = "compare",
-    .title = "Compare",
-    .icon = "weir-compare-symbolic",
+    WEIR_PAGE("compare", "Compare"),
+    WEIR_PAGE_MOVES,
     .create = create,
-    .take_focus = take_focus,
-    .zoom = zoom,
-    .fit = fit,
-    .pan = pan,
-    .walk = walk,
-    .toggle = toggle,
-    .export_to = export_to,
     .describe = describe,
-    .is_busy = is_busy,
 };
 
 // The other is a folder if this one is.

@@ -1,7 +1,5 @@
 #include "gui/pages/parts.h"
 
-#include "core/base/file.h"
-
 weir_arena *weir_shared_arena_new(void) {
     return g_atomic_rc_box_new0(weir_arena);
 }
@@ -20,6 +18,11 @@ void weir_shared_arena_unref(weir_arena *shared) {
 void weir_query_holds(GCancellable *pending, weir_arena *shared) {
     g_object_set_data_full(G_OBJECT(pending), "weir-held", g_atomic_rc_box_acquire(shared),
                            (GDestroyNotify)weir_shared_arena_unref);
+}
+
+void weir_still_hold_arena(weir_still *still, weir_arena *shared) {
+    weir_still_hold(still, g_atomic_rc_box_acquire(shared),
+                    (GDestroyNotify)weir_shared_arena_unref);
 }
 
 weir_error *weir_copy_findings(weir_arena *arena, const weir_document *document,
@@ -89,17 +92,6 @@ void weir_holder_offer(GtkWidget *holder, GtkWidget *button) {
     weir_append(g_object_get_data(G_OBJECT(holder), "weir-words"), button);
 }
 
-void *weir_page_data_new(GtkWidget *page, size_t size, GDestroyNotify clear) {
-    void *data = g_malloc0(size);
-    g_object_set_data_full(G_OBJECT(page), "weir-page", data, g_free);
-    g_signal_connect_swapped(page, "destroy", G_CALLBACK(clear), data);
-    return data;
-}
-
-void *weir_page_data(GtkWidget *page) {
-    return g_object_get_data(G_OBJECT(page), "weir-page");
-}
-
 GtkWidget *weir_page_bar_new(void) {
     return g_object_new(GTK_TYPE_BOX, "spacing", 10, "margin-start", 14, "margin-end", 8,
                         "margin-top", 6, "height-request", 34, NULL);
@@ -115,10 +107,4 @@ GtkWidget *weir_command_button_new(const char *text, const char *action, const c
                                      "valign", GTK_ALIGN_CENTER, NULL);
     weir_command_attach(button, action);
     return weir_styled(button, classes);
-}
-
-weir_figure weir_page_style(const WeirState *state) {
-    return (weir_figure){.title = weir_path_name(state->document->path),
-                         .finding = state->finding,
-                         .palette = weir_palette_of(weir_is_dark())};
 }

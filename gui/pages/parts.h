@@ -21,6 +21,7 @@ weir_arena *weir_shared_arena_adopt(weir_arena *arena);
 void weir_shared_arena_unref(weir_arena *shared);
 // Keeps it until the query that was just started is over, cancelled or not.
 void weir_query_holds(GCancellable *pending, weir_arena *shared);
+void weir_still_hold_arena(weir_still *still, weir_arena *shared);
 // The document's may be replaced while a query runs, so a query is given a copy.
 WEIR_MUST_USE weir_error *weir_copy_findings(weir_arena *arena, const weir_document *document,
                                              weir_findings *out);
@@ -33,16 +34,11 @@ void weir_holder_show_hint(GtkWidget *holder, const char *title, const char *hin
 // Puts a button under the hint.
 void weir_holder_offer(GtkWidget *holder, GtkWidget *button);
 
-// Gives the widget its own data, which is zeroed, and which `clear` empties before it is freed.
-void *weir_page_data_new(GtkWidget *page, size_t size, GDestroyNotify clear);
-void *weir_page_data(GtkWidget *page);
 // A row of titles and controls, above a picture.
 GtkWidget *weir_page_bar_new(void);
 // For assistive tools and as a tooltip. Returns the widget.
 GtkWidget *weir_named(GtkWidget *widget, const char *name);
 // A button with a text, for a command.
 GtkWidget *weir_command_button_new(const char *text, const char *action, const char *classes);
-// The title, the finding and the palette for a picture of the page.
-weir_figure weir_page_style(const WeirState *state);
 
 #endif

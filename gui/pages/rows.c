@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include "core/base/file.h"
-#include "viz/figure.h"
 
 enum {
     LONGEST_TITLE = 60,
@@ -104,26 +103,45 @@ static void write_field(weir_text *csv, const char *text, bool last) {
     weir_text_printf(csv, "%s%s%s%s", quote, field->str, quote, last ? "\r\n" : ",");
 }
 
-weir_error *weir_rows_write_csv(GtkWidget *rows, const char *path) {
-    table *self = table_of(rows);
-    GListModel *columns = gtk_column_view_get_columns(self->view);
-    int32_t count = (int32_t)g_list_model_get_n_items(columns);
-    if (strcasecmp(weir_path_extension(path), ".csv") != 0)
-        return weir_fail(WEIR_INVALID, "%s must end with .csv, since this is a table", path);
-    if (count == 0)
-        return weir_fail(WEIR_INVALID, "there is no table to export");
-    weir_text csv = {0};
-    for (int32_t i = 0; i < count; i++) {
-        g_autoptr(GtkColumnViewColumn) column = g_list_model_get_item(columns, (guint)i);
-        write_field(&csv, gtk_column_view_column_get_title(column), i == count - 1);
-    }
-    for (guint row = 0; row < g_list_model_get_n_items(G_LIST_MODEL(self->selection)); row++)
-        for (int32_t i = 0; i < count; i++) {
+typedef struct {
+    const weir_rows_class *class;
+    void *owner;
+    WEIR_VEC(const char *) titles;
+    int32_t row_count;
+} contents;
+
+static weir_error *render_csv(const weir_still *still, weir_text *csv) {
+    const contents *all = still->subject;
+    for (int32_t i = 0; i < all->titles.count; i++)
+        write_field(csv, all->titles.at[i], i == all->titles.count - 1);
+    for (int32_t row = 0; row < all->row_count; row++)
+        for (int32_t i = 0; i < all->titles.count; i++) {
             const char *classes;
-            g_autofree char *text = self->class->text(self->owner, (int32_t)row, i, &classes);
-            write_field(&csv, text, i == count - 1);
+            g_autofree char *text = all->class->text(all->owner, row, i, &classes);
+            write_field(csv, text, i == all->titles.count - 1);
         }
-    return weir_write_and_free(NULL, &csv, path);
+    return NULL;
+}
+
+weir_error *weir_rows_take_still(GtkWidget *rows, size_t owner_size, weir_still *still) {
+    const table *self = table_of(rows);
+    GListModel *columns = gtk_column_view_get_columns(self->view);
+    if (strcasecmp(weir_path_extension(still->path), ".csv") != 0)
+        return weir_fail(WEIR_INVALID, "%s must end with .csv, since this is a table", still->path);
+    if (g_list_model_get_n_items(columns) == 0)
+        return weir_fail(WEIR_INVALID, "there is no table to export");
+    contents all = {self->class,
+                    .row_count = (int32_t)g_list_model_get_n_items(G_LIST_MODEL(self->selection))};
+    WEIR_NEED(all.owner = weir_arena_copy(&still->arena, self->owner, 1, owner_size));
+    for (guint i = 0; i < g_list_model_get_n_items(columns); i++) {
+        g_autoptr(GtkColumnViewColumn) column = g_list_model_get_item(columns, i);
+        const char *title =
+            weir_arena_strdup(&still->arena, gtk_column_view_column_get_title(column));
+        WEIR_NEED(title);
+        WEIR_PUSH(&still->arena, all.titles, title);
+    }
+    still->render = render_csv;
+    return weir_still_copy(still, &all, sizeof all);
 }
 
 GtkWidget *weir_rows_new(const weir_rows_class *class, void *owner) {

@@ -2,7 +2,7 @@
 #ifndef WEIR_GUI_PAGES_ROWS_H
 #define WEIR_GUI_PAGES_ROWS_H
 
-#include "gui/widgets.h"
+#include "gui/still.h"
 
 typedef struct {
     const char *name; // for assistive tools
@@ -25,7 +25,8 @@ void weir_rows_show(GtkWidget *rows, const weir_rows_column *columns, int32_t co
 // Selects a row and scrolls to it.
 void weir_rows_go_to(GtkWidget *rows, int32_t row);
 
-// The file appears whole or not at all.
-WEIR_MUST_USE weir_error *weir_rows_write_csv(GtkWidget *rows, const char *path);
+// For a CSV file. The class's `text` is then called on another thread, with a copy of the owner.
+WEIR_MUST_USE weir_error *weir_rows_take_still(GtkWidget *rows, size_t owner_size,
+                                               weir_still *still);
 
 #endif

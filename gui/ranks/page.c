@@ -65,7 +65,7 @@ static weir_error *read_ranks(weir_trace *trace, weir_arena *arena, void *data,
 static void forget(weir_ranks_pane *pane) {
     weir_arena_free(&pane->matrix.arena);
     pane->matrix = (weir_matrix){.wide = pane->matrix.wide};
-    weir_arena_free(&pane->arena);
+    g_clear_pointer(&pane->shared, weir_shared_arena_unref);
     g_clear_pointer(&pane->open, g_free);
     pane->graph = NULL;
     pane->grid = NULL;
@@ -81,8 +81,7 @@ static void on_read(void *asker, void *data, weir_arena *arena, const weir_error
         weir_holder_show_hint(pane->holder, "The Ranks Cannot Be Read", weir_error_message(error));
         return;
     }
-    pane->arena = *arena;
-    *arena = (weir_arena){0};
+    pane->shared = weir_shared_arena_adopt(arena);
     pane->graph = asked->graph;
     pane->grid = asked->grid ? asked->grid : asked->standings->grid;
     pane->step = asked->step;
@@ -154,15 +153,13 @@ static void on_state_changed(GtkWidget *page, guint changes) {
 
 static GtkWidget *create(WeirState *state) {
     GtkWidget *page = adw_bin_new();
-    weir_ranks_pane *pane = weir_page_data_new(page, sizeof *pane, clear);
-    pane->state = state;
+    weir_ranks_pane *pane = weir_page_data_new(page, state, sizeof *pane, clear, on_state_changed);
     pane->divider =
         g_object_new(GTK_TYPE_PANED, "orientation", GTK_ORIENTATION_VERTICAL, "start-child",
                      weir_wait_pane_new(pane), "end-child", weir_grid_pane_new(pane), NULL);
     g_signal_connect_swapped(pane->divider, "notify::max-position", G_CALLBACK(divide), pane);
     pane->holder = weir_holder_new(pane->divider, weir_ranks_page.icon);
     adw_bin_set_child(ADW_BIN(page), pane->holder);
-    weir_follow_state(page, state, G_CALLBACK(on_state_changed));
     return page;
 }
 
@@ -227,14 +224,24 @@ static void toggle(GtkWidget *page) {
         weir_wait_pane_go_to_awaited(pane);
 }
 
-static weir_error *export_to(GtkWidget *page, const char *path) {
+static weir_error *render(const weir_still *still, weir_text *bytes) {
+    return weir_ranks_render(still->subject, still->style, still->path, bytes);
+}
+
+static weir_error *take_still(GtkWidget *page, weir_still *still) {
     const weir_ranks_pane *pane = weir_page_data(page);
+    weir_matrix *matrix = NULL;
     if (!pane->graph)
         return weir_fail(WEIR_INVALID, "there are no ranks to export");
+    weir_still_hold_arena(still, pane->shared);
+    WEIR_ALLOC(&still->arena, matrix, 1);
+    weir_still_hold(still, &matrix->arena, (GDestroyNotify)weir_arena_free);
+    WEIR_TRY(weir_matrix_create(pane->grid, pane->graph, pane->group, pane->open, matrix));
+    matrix->wide = pane->matrix.wide;
     weir_matrix_painting painting = weir_grid_pane_painting(pane);
-    weir_text bytes = {0};
-    return weir_write_and_free(
-        weir_ranks_render(&painting, weir_page_style(pane->state), path, &bytes), &bytes, path);
+    painting.view.matrix = matrix;
+    still->render = render;
+    return weir_still_copy(still, &painting, sizeof painting);
 }
 
 static bool describe(GtkWidget *page, weir_sheet *sheet) {
@@ -247,21 +254,8 @@ static bool is_busy(GtkWidget *page) {
 }
 
 const weir_page_class weir_ranks_page = {
-    .name = "ranks",
-    .title = "Ranks",
-    .icon = "weir-ranks-symbolic",
-    .create = create,
-    .applies = applies,
-    .is_best = is_best,
-    .take_focus = take_focus,
-    .zoom = zoom,
-    .fit = fit,
-    .pan = pan,
-    .walk = walk,
-    .toggle = toggle,
-    .export_to = export_to,
-    .describe = describe,
-    .is_busy = is_busy,
+    WEIR_PAGE("ranks", "Ranks"), WEIR_PAGE_MOVES,    .create = create,
+    .applies = applies,          .is_best = is_best, .describe = describe,
 };
 
 // With the collective that it waits in, or else one in which it is awaited.

@@ -13,7 +13,7 @@ typedef struct {
     bool in_grid; // the arrow keys move there, and not among the cards
     GCancellable *reading;
 
-    weir_arena arena;
+    weir_arena *shared;
     const weir_wait_graph *graph; // NULL until it is read
     GtkWidget *wait_board, *summary;
     weir_point wait_size, wait_scroll;

@@ -27,23 +27,8 @@ static void list(weir_invocation r) {
         gtk_window_present(window);
 }
 
-typedef struct {
-    weir_report_params params;
-    const char *output;
-} report_request;
-
-static weir_error *write_report(weir_trace *trace, G_GNUC_UNUSED weir_arena *arena, void *data,
-                                G_GNUC_UNUSED GCancellable *cancellable) {
-    const report_request *request = data;
-    return weir_report_write(trace, &request->params, request->output);
-}
-
-static void on_written(void *window, void *data, G_GNUC_UNUSED weir_arena *arena,
-                       const weir_error *error) {
-    const report_request *request = data;
-    weir_window_tell(window,
-                     error ? weir_error_message(error)
-                           : weir_label_printf("wrote %s", weir_path_name(request->output)).chars);
+static weir_error *render(const weir_still *still, weir_text *bytes) {
+    return weir_report_render(still->trace, still->subject, still->path, bytes);
 }
 
 static weir_error *add_bookmark(weir_arena *arena, weir_exhibits *exhibits,
@@ -66,38 +51,22 @@ static weir_error *add_bookmark(weir_arena *arena, weir_exhibits *exhibits,
     return NULL;
 }
 
-static weir_error *prepare(WeirState *state, weir_arena *arena, const char *output,
-                           report_request *out) {
-    *out = (report_request){{state->document->path}, weir_arena_strdup(arena, output)};
-    WEIR_NEED(out->output);
+static weir_error *take_report(GtkWidget *window, weir_still *still) {
+    WeirState *state = weir_window_state(WEIR_WINDOW(window));
+    weir_report_params params = {state->document->path};
     g_autoptr(GArray) bookmarks = weir_bookmarks_load(state);
     for (guint i = 0; bookmarks && i < bookmarks->len; i++)
-        WEIR_TRY(add_bookmark(arena, &out->params.bookmarks,
+        WEIR_TRY(add_bookmark(&still->arena, &params.bookmarks,
                               &g_array_index(bookmarks, weir_bookmark, i)));
-    return weir_copy_findings(arena, state->document, &out->params.findings);
-}
-
-// The window's handle on the report that is being written.
-static GCancellable **handle_of(WeirWindow *window) {
-    GCancellable **handle = g_object_get_data(G_OBJECT(window), "weir-report");
-    if (!handle) {
-        g_object_set_data_full(G_OBJECT(window), "weir-report", handle = g_new0(GCancellable *, 1),
-                               g_free);
-        g_signal_connect_swapped(window, "destroy", G_CALLBACK(weir_cancel), handle);
-    }
-    return handle;
+    WEIR_TRY(weir_copy_findings(&still->arena, state->document, &params.findings));
+    still->needs_trace = true;
+    still->render = render;
+    return weir_still_copy(still, &params, sizeof params);
 }
 
 void weir_window_write_report(WeirWindow *window, const char *path) {
-    WeirState *state = weir_window_state(window);
-    weir_arena *shared = weir_shared_arena_new();
-    report_request request;
-    if (state->document && weir_state_report(state, prepare(state, shared, path, &request))) {
-        weir_document_query(state->document, write_report, &request, sizeof request, on_written,
-                            window, handle_of(window));
-        weir_query_holds(*handle_of(window), shared);
-    }
-    weir_shared_arena_unref(shared);
+    if (weir_window_state(window)->document)
+        weir_state_write(weir_window_state(window), take_report, GTK_WIDGET(window), path);
 }
 
 static void export_report(weir_invocation r) {

@@ -88,7 +88,7 @@ GtkWindow *weir_bookmarks_window_new(WeirWindow *parent) {
     GtkWidget *window = g_object_new(
         ADW_TYPE_WINDOW, "title", "Bookmarks", "modal", TRUE, "content", content, "transient-for",
         parent, "destroy-with-parent", TRUE, "default-width", 520, "default-height", 420, NULL);
-    listing *self = weir_page_data_new(window, sizeof *self, clear);
+    listing *self = weir_page_data_new(window, state, sizeof *self, clear, on_state_changed);
     *self = (listing){state, bookmarks, window};
     self->list =
         weir_styled(g_object_new(GTK_TYPE_LIST_BOX, "selection-mode", GTK_SELECTION_NONE, "valign",
@@ -107,7 +107,6 @@ GtkWindow *weir_bookmarks_window_new(WeirWindow *parent) {
     show_count(self);
     g_signal_connect_swapped(self->list, "row-activated", G_CALLBACK(on_activated), self);
     g_signal_connect_swapped(window, "unmap", G_CALLBACK(save), self);
-    weir_follow_state(window, state, G_CALLBACK(on_state_changed));
     weir_close_on_escape(window);
     return GTK_WINDOW(window);
 }

@@ -21,7 +21,7 @@ typedef struct {
     GtkWidget *editor, *examples, *run, *status, *holder, *rows;
     bool fresh; // nothing has been asked of this document
     GCancellable *running;
-    weir_arena arena;
+    weir_arena *shared; // holds the result
     weir_sql_result result;
     int32_t selected;
 } sql_pane;
@@ -32,10 +32,6 @@ typedef struct {
     gint64 took_us;
 } question;
 
-static void on_cancelled(G_GNUC_UNUSED GCancellable *cancellable, gpointer flag) {
-    atomic_store((atomic_bool *)flag, true);
-}
-
 static weir_error *run_statement(weir_trace *trace, weir_arena *arena, void *data,
                                  GCancellable *cancellable) {
     question *asked = data;
@@ -43,7 +39,7 @@ static weir_error *run_statement(weir_trace *trace, weir_arena *arena, void *dat
     weir_sql *sql;
     WEIR_TRY(weir_sql_open(trace, &sql));
     atomic_bool cancelled = false;
-    gulong handler = g_cancellable_connect(cancellable, G_CALLBACK(on_cancelled), &cancelled, NULL);
+    gulong handler = weir_flag_cancellation(cancellable, &cancelled);
     weir_error *error =
         weir_sql_run(sql, arena, asked->statement, MOST_ROWS, &cancelled, &asked->result);
     g_cancellable_disconnect(cancellable, handler);
@@ -72,7 +68,7 @@ static void choose(void *owner, int32_t row, bool activated) {
 
 static void forget_rows(sql_pane *pane) {
     weir_rows_show(pane->rows, NULL, 0, 0);
-    weir_arena_free(&pane->arena);
+    g_clear_pointer(&pane->shared, weir_shared_arena_unref);
     pane->result = (weir_sql_result){0};
     pane->selected = WEIR_NONE;
 }
@@ -107,8 +103,7 @@ static void on_answer(void *asker, void *data, weir_arena *arena, const weir_err
         weir_holder_show_hint(pane->holder, "The Query Failed", hint);
         return;
     }
-    pane->arena = *arena;
-    *arena = (weir_arena){0};
+    pane->shared = weir_shared_arena_adopt(arena);
     pane->result = asked->result;
     int32_t count = asked->result.row_count;
     show_status(
@@ -173,7 +168,7 @@ static void on_state_changed(GtkWidget *page, guint changes) {
 static void clear(gpointer data) {
     sql_pane *pane = data;
     weir_cancel(&pane->running);
-    weir_arena_free(&pane->arena);
+    g_clear_pointer(&pane->shared, weir_shared_arena_unref);
 }
 
 static void on_asked(GtkWidget *page, GVariant *statement) {
@@ -237,12 +232,10 @@ static GtkWidget *create(WeirState *state) {
     static const weir_rows_class class = {"Rows of the query", text_at, choose};
     GtkWidget *page = g_object_new(GTK_TYPE_PANED, "orientation", GTK_ORIENTATION_VERTICAL,
                                    "resize-start-child", FALSE, "shrink-start-child", FALSE, NULL);
-    sql_pane *pane = weir_page_data_new(page, sizeof *pane, clear);
-    pane->state = state;
+    sql_pane *pane = weir_page_data_new(page, state, sizeof *pane, clear, on_state_changed);
     pane->rows = weir_rows_new(&class, pane);
     pane->holder = weir_holder_new(pane->rows, weir_sql_page.icon);
     g_object_set(page, "start-child", editor_new(pane), "end-child", pane->holder, NULL);
-    weir_follow_state(page, state, G_CALLBACK(on_state_changed));
     g_signal_connect(page, "notify::root", G_CALLBACK(on_rooted), NULL);
     return page;
 }
@@ -251,8 +244,11 @@ static void take_focus(GtkWidget *page) {
     gtk_widget_grab_focus(((sql_pane *)weir_page_data(page))->editor);
 }
 
-static weir_error *export_to(GtkWidget *page, const char *path) {
-    return weir_rows_write_csv(((sql_pane *)weir_page_data(page))->rows, path);
+static weir_error *take_still(GtkWidget *page, weir_still *still) {
+    const sql_pane *pane = weir_page_data(page);
+    WEIR_TRY(weir_rows_take_still(pane->rows, sizeof *pane, still));
+    weir_still_hold_arena(still, pane->shared);
+    return NULL;
 }
 
 // The graph's own inspector does better for what it knows.
@@ -280,15 +276,10 @@ static bool is_busy(GtkWidget *page) {
 }
 
 const weir_page_class weir_sql_page = {
-    .name = "sql",
-    .title = "SQL",
-    .icon = "weir-sql-symbolic",
+    WEIR_PAGE("sql", "SQL"),
     .create = create,
-    .take_focus = take_focus,
-    .export_to = export_to,
     .export_type = "csv",
     .describe = describe,
-    .is_busy = is_busy,
 };
 
 static bool is_on_show(const WeirState *state) {

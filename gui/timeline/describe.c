@@ -62,10 +62,9 @@ static void describe_path(weir_sheet *sheet, const weir_timing *timing) {
         if (sheet->plan->tasks.count == 0 || work[longest] <= 0)
             return;
         weir_sheet_task_link(sheet, longest,
-                             weir_label_printf("%s · %.0f%% · rank %d",
+                             weir_label_printf("%s · %.0f%%",
                                                weir_duration_label(work[longest]).chars,
-                                               percent(work[longest], timing->critical_ns),
-                                               sheet->plan->tasks.at[longest].rank)
+                                               percent(work[longest], timing->critical_ns))
                                  .chars);
         work[longest] = 0;
     }

@@ -30,10 +30,9 @@ static weir_error *read_scene(weir_trace *trace, weir_arena *arena, void *data,
 }
 
 static void keep_scene(weir_timeline_pane *pane, weir_scene *scene, weir_arena *arena) {
-    weir_arena_free(&pane->scene_arena);
+    g_clear_pointer(&pane->scene_arena, weir_shared_arena_unref);
     pane->scene = scene;
-    pane->scene_arena = *arena;
-    *arena = (weir_arena){0};
+    pane->scene_arena = arena ? weir_shared_arena_adopt(arena) : NULL;
 }
 
 static void on_scene(void *asker, void *data, weir_arena *arena, const weir_error *error) {
@@ -126,7 +125,7 @@ static void forget_timeline(weir_timeline_pane *pane) {
     weir_cancel(&pane->accounting);
     weir_arena_free(&pane->account_arena);
     pane->account = (weir_step_account){.step = -1};
-    keep_scene(pane, NULL, &(weir_arena){0});
+    keep_scene(pane, NULL, NULL);
     g_clear_pointer(&pane->shared, weir_shared_arena_unref);
     pane->view.timeline = NULL;
     pane->selected = pane->hovered = WEIR_NO_SPAN;
@@ -292,11 +291,10 @@ static GtkWidget *content_new(weir_timeline_pane *pane) {
 
 static GtkWidget *create(WeirState *state) {
     GtkWidget *page = adw_bin_new();
-    weir_timeline_pane *pane = weir_page_data_new(page, sizeof *pane, clear);
-    pane->state = state;
+    weir_timeline_pane *pane =
+        weir_page_data_new(page, state, sizeof *pane, clear, on_state_changed);
     pane->holder = weir_holder_new(content_new(pane), weir_timeline_page.icon);
     adw_bin_set_child(ADW_BIN(page), pane->holder);
-    weir_follow_state(page, state, G_CALLBACK(on_state_changed));
     return page;
 }
 
@@ -314,14 +312,21 @@ static void take_focus(GtkWidget *page) {
     weir_board_take_focus(((weir_timeline_pane *)weir_page_data(page))->board);
 }
 
-static weir_error *export_to(GtkWidget *page, const char *path) {
+static weir_error *render(const weir_still *still, weir_text *bytes) {
+    return weir_timeline_render(still->subject, still->style, still->path, bytes);
+}
+
+static weir_error *take_still(GtkWidget *page, weir_still *still) {
     const weir_timeline_pane *pane = weir_page_data(page);
     if (!pane->scene)
         return weir_fail(WEIR_INVALID, "there is no timeline to export");
+    weir_still_hold_arena(still, pane->shared);
+    if (pane->scene_arena)
+        weir_still_hold_arena(still, pane->scene_arena);
     weir_timeline_painting painting = weir_timeline_pane_painting(pane);
-    weir_text bytes = {0};
-    return weir_write_and_free(
-        weir_timeline_render(&painting, weir_page_style(pane->state), path, &bytes), &bytes, path);
+    painting.finding = still->style.finding;
+    still->render = render;
+    return weir_still_copy(still, &painting, sizeof painting);
 }
 
 static bool is_busy(GtkWidget *page) {
@@ -330,21 +335,16 @@ static bool is_busy(GtkWidget *page) {
 }
 
 const weir_page_class weir_timeline_page = {
-    .name = "timeline",
-    .title = "Timeline",
-    .icon = "weir-timeline-symbolic",
+    WEIR_PAGE("timeline", "Timeline"),
     .create = create,
     .applies = applies,
     .is_best = is_best,
-    .take_focus = take_focus,
     .zoom = weir_timeline_pane_zoom,
     .fit = weir_timeline_pane_fit,
     .pan = weir_timeline_pane_pan,
     .walk = weir_timeline_pane_walk,
     .toggle = weir_timeline_pane_fit,
-    .export_to = export_to,
     .describe = weir_timeline_pane_describe,
-    .is_busy = is_busy,
 };
 
 static bool has_streams(const WeirState *state) {

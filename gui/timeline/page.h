@@ -24,8 +24,8 @@ typedef struct {
     weir_timeline_view view; // has no timeline until then
     bool stale;              // the timeline is to be read, once the page is on show
     bool placed; // the view has been put somewhere since the document or finding changed
-    weir_arena scene_arena;
-    weir_scene *scene; // or NULL
+    weir_arena *scene_arena; // shared
+    weir_scene *scene;       // or NULL
     bool scene_failed;
     weir_span_pick selected, hovered;
     bool selecting; // the state is being changed to match `selected`

@@ -99,6 +99,13 @@ START_TEST(shaping_is_never_passed_over) {
     FAILS(weir_inspect(path, &(weir_shaping){.ranks = 3}, &trace), WEIR_INVALID, "for 2 ranks");
     weir_shaping smaller = {.shapes = {&(weir_array){"x", WEIR_META(WEIR_F32, 1, 4)}, 1}};
     FAILS(weir_inspect(write_job(4), &smaller, &trace), WEIR_INVALID, "is fixed at [100,4]");
+    atomic_bool cancelled = true;
+    FAILS(weir_inspect(write_job(4), &(weir_shaping){.cancel = &cancelled}, &trace), WEIR_CANCELLED,
+          "cancelled");
+    OK(weir_model_open(write_job(4), &(weir_shaping){0}, WEIR_WITH_WEIGHTS, &model));
+    FAILS(weir_model_plan(model, &(weir_shaping){.cancel = &cancelled}), WEIR_CANCELLED,
+          "cancelled");
+    weir_model_close(model);
 }
 
 static weir_error *save_variable(const char *name, const char *file) {

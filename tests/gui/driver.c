@@ -68,13 +68,18 @@ WEIR_PRINTF(1, 2) static void xdotool(const char *format, ...) {
     REQUIRE(g_spawn_command_line_sync(command, NULL, NULL, &status, NULL) && status == 0);
 }
 
+// In place of libadwaita's own, whose toasts could fade before a slow machine has read them.
+AdwToast *adw_toast_new(const char *title) {
+    return g_object_new(ADW_TYPE_TOAST, "title", title, "timeout", 0, NULL);
+}
+
 void start_window(void) {
     g_log_set_always_fatal(G_LOG_LEVEL_WARNING | G_LOG_LEVEL_CRITICAL);
     g_set_prgname("weir-gui"); // as g_application_run would
     application = weir_application_new();
     REQUIRE(g_application_register(G_APPLICATION(application), NULL, NULL));
     g_object_set(gtk_settings_get_default(), "gtk-enable-animations", FALSE,
-                 "gtk-double-click-time", 2000, NULL);
+                 "gtk-double-click-time", G_MAXINT, NULL);
     the_window = weir_window_new(GTK_APPLICATION(application));
     gtk_window_set_default_size(GTK_WINDOW(the_window), 1280, 720);
     gtk_window_present(GTK_WINDOW(the_window));
@@ -138,7 +143,7 @@ void drag(weir_point from, weir_point to) {
             (int)to.x, (int)to.y);
 }
 
-static weir_point in_window(GtkWidget *widget, weir_point at) {
+weir_point in_window(GtkWidget *widget, weir_point at) {
     double x = 0, y = 0;
     graphene_point_t moved;
     REQUIRE(gtk_widget_compute_point(widget, GTK_WIDGET(the_window),

@@ -30,6 +30,7 @@ void choose(const char *action, const char *path);
 // In the window's coordinates. `options` are for xdotool's click.
 void click(weir_point at, const char *options);
 void drag(weir_point from, weir_point to);
+weir_point in_window(GtkWidget *widget, weir_point at);
 // Where the middle of a pick, or of the first label with this text, is in the window.
 weir_point place_of(weir_pick pick);
 weir_point place_of_label(const char *text);

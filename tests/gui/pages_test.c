@@ -1,10 +1,13 @@
 // The timeline, the ranks, comparing, SQL, bookmarks and the report, in the real window.
+#include <weir/weir.h>
+
 #include "core/proto/files.h"
 #include "gui/compare/compare.h"
 #include "gui/ranks/page.h"
 #include "gui/sql/sql.h"
 #include "gui/timeline/page.h"
 #include "tests/gui/driver.h"
+#include "tests/store/fixture.h"
 #include "tests/viz/fixture.h"
 #include "tests/viz/runs.h"
 #include "tests/viz/views/dumps.h"
@@ -19,24 +22,15 @@ static void rest(void) {
         settle();
 }
 
-static weir_point on_screen(GtkWidget *widget, weir_point at) {
-    double x = 0, y = 0;
-    graphene_point_t moved;
-    REQUIRE(gtk_widget_compute_point(widget, GTK_WIDGET(window()),
-                                     &GRAPHENE_POINT_INIT((float)at.x, (float)at.y), &moved));
-    gtk_native_get_surface_transform(GTK_NATIVE(window()), &x, &y);
-    return (weir_point){moved.x + x, moved.y + y};
-}
-
 static const char *text_of(const char *path) {
     weir_bytes bytes;
-    EVENTUALLY(g_file_test(path, G_FILE_TEST_EXISTS));
+    SHOWS(weir_label_printf("Wrote %s", weir_path_name(path)).chars);
     OK(weir_file_read(test_arena(), path, &bytes));
     return (const char *)bytes.data;
 }
 
-static const char *exported(weir_page_id page, const char *name) {
-    OK(weir_pages[page]->export_to(weir_window_page(window(), page), scratch_path(name)));
+static const char *exported(const char *name) {
+    weir_window_export(window(), scratch_path(name));
     return text_of(scratch_path(name));
 }
 
@@ -60,9 +54,9 @@ START_TEST(dumps_open_on_the_ranks_with_the_culprit_selected) {
     act("win.rank(0)");
     ck_assert_int_eq(pane->matrix.rows.count, 3);
     weir_rect name = weir_matrix_area(&pane->view, (weir_spot){2, WEIR_NONE});
-    click(on_screen(pane->grid_board, (weir_point){24, weir_rect_centre(name).y}), "1");
+    click(in_window(pane->grid_board, (weir_point){24, weir_rect_centre(name).y}), "1");
     EVENTUALLY(pane->matrix.rows.count == 17);
-    CONTAINS(exported(WEIR_PAGE_RANKS, "ranks.svg"), "</svg>");
+    CONTAINS(exported("ranks.svg"), "</svg>");
 
     // The timeline has the same selection.
     press("3");
@@ -83,8 +77,19 @@ START_TEST(dumps_open_on_the_ranks_with_the_culprit_selected) {
     SHOWS("works 67% · waits 33%");
 }
 
+// Its times do not depend on this machine.
+static const char *record_evenly(int64_t steps, int64_t last_steps) {
+    recording sample =
+        start_recording(sample_plan("x", 1), (weir_recorder_params){.last_steps = last_steps});
+    sample.run.tick_ns = 1000;
+    for (int64_t step = 1; step <= steps; step++)
+        simulation_run(&sample.run, step);
+    stop_recording(&sample);
+    return trace_path("");
+}
+
 START_TEST(the_timeline_shares_the_selection_and_the_cursor) {
-    open_file(record_run(6, false));
+    open_file(record_evenly(6, 0));
     press("3");
     weir_timeline_pane *pane = page_data(WEIR_PAGE_TIMELINE);
     EVENTUALLY(pane->scene);
@@ -104,7 +109,7 @@ START_TEST(the_timeline_shares_the_selection_and_the_cursor) {
             span->end_ns - span->start_ns > widest.end_ns - widest.start_ns)
             widest = *span;
     weir_point middle = weir_rect_centre(weir_timeline_span_area(&pane->view, row, &widest));
-    click(on_screen(pane->board, middle), "1");
+    click(in_window(pane->board, middle), "1");
     SHOWS("This Firing");
     ck_assert_int_eq(state()->selection[WEIR_VIEW_PLAN].item, widest.task);
     ck_assert_int_eq(weir_state_time(state()), widest.start_ns);
@@ -120,13 +125,27 @@ START_TEST(the_timeline_shares_the_selection_and_the_cursor) {
     act("win.fit");
     rest();
     REQUIRE(pane->view.to_ns > pane->view.timeline->end_ns && pane->scene->steps.count > 1);
-    CONTAINS(exported(WEIR_PAGE_TIMELINE, "timeline.pdf"), "%PDF-");
+    CONTAINS(exported("timeline.pdf"), "%PDF-");
 
-    click(on_screen(pane->board, (weir_point){pane->view.width - 16, 10}), "1");
+    click(in_window(pane->board, (weir_point){pane->view.width - 16, 10}), "1");
     EVENTUALLY(weir_replay_where(weir_state_replay(state())).step > 1);
     int32_t rows = pane->view.timeline->rows.count;
     press("m");
     EVENTUALLY(pane->view.timeline->rows.count < rows);
+}
+
+START_TEST(a_trace_of_its_last_steps_starts_where_they_do) {
+    open_file(record_evenly(300, 20));
+    int64_t first = weir_replay_first_step(weir_state_replay(state()));
+    REQUIRE(first > 0 && first <= 280);
+    act("win.timeline");
+    act("win.start");
+    SHOWS(weir_label_printf("Step %d\nevent 0 of", (int)first).chars);
+    act("win.fit");
+    rest();
+    const weir_timeline_pane *pane = page_data(WEIR_PAGE_TIMELINE);
+    ck_assert_int_eq(pane->scene->steps.at[0].step, first);
+    ck_assert_int_eq(pane->view.timeline->start_ns, pane->scene->steps.at[0].time_ns);
 }
 
 static void ask(const char *statement) {
@@ -143,8 +162,7 @@ START_TEST(sql_only_reads_and_its_rows_select) {
         "and task_name = 'image'");
     SHOWS("<i>image");
     SHOWS("1 row in");
-    CONTAINS(exported(WEIR_PAGE_SQL, "rows.csv"),
-             "<b>,task_name,rank,step\r\n<i>image,image,0,2\r\n");
+    CONTAINS(exported("rows.csv"), "<b>,task_name,rank,step\r\n<i>image,image,0,2\r\n");
     click(place_of_label("2"), "--repeat 2 1");
     EVENTUALLY(state()->page == WEIR_PAGE_TIMELINE);
     ck_assert_int_eq(weir_replay_where(weir_state_replay(state())).step, 2);
@@ -198,7 +216,38 @@ START_TEST(two_jobs_are_side_by_side_at_their_first_difference) {
     REQUIRE(weir_rect_holds(weir_camera_view(after->camera), weir_rect_centre(box)));
     act("win.zoom-in");
     REQUIRE(after->camera.zoom > 1 && after->camera.zoom == pane->sides[0].camera.zoom);
-    CONTAINS(exported(WEIR_PAGE_COMPARE, "both.svg"), "</svg>");
+    CONTAINS(exported("both.svg"), "</svg>");
+}
+
+// x -> tanh -> y, whose input differs from `odd_step` on.
+static const char *record_values(const char *name, int odd_step) {
+    weir_context *context = NULL;
+    weir_graph *graph = NULL;
+    weir_tensor *input = NULL, *x = NULL, *y = NULL;
+    const char *path = scratch_path(name);
+    OK(weir_context_create(&(weir_context_params){"reference", path, .record = "stats"}, &context));
+    OK(weir_tensor_create(context, WEIR_META(WEIR_F32, 2), NULL, &input));
+    OK(weir_graph_create(context, "model", &graph));
+    OK(weir_graph_input(graph, "x", input, &x));
+    OK(weir_tanh(graph, x, &x));
+    OK(weir_graph_output(graph, "y", x));
+    OK(weir_graph_compile(graph, NULL));
+    for (int step = 0; step < 5; step++) {
+        float values[] = {1, step < odd_step ? 2 : -2};
+        OK(weir_tensor_write(input, values, sizeof values));
+        OK(weir_graph_call(graph, &input, 1, &y, 1));
+        OK(weir_context_wait(context));
+    }
+    OK(weir_context_close(context));
+    return path;
+}
+
+START_TEST(two_runs_are_compared_at_the_step_where_they_part) {
+    open_file(record_values("good.weir", 5));
+    weir_window_compare_with(window(), record_values("bad.weir", 2));
+    SHOWS("its result differs");
+    SHOWS("Step 2\nevent");
+    ck_assert_str_eq(selected(), "x");
 }
 
 START_TEST(a_bookmark_outlasts_the_file_being_closed_and_goes_into_the_report) {
@@ -228,8 +277,10 @@ void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, free_pictures);
     tcase_add_test(tests, dumps_open_on_the_ranks_with_the_culprit_selected);
     tcase_add_test(tests, the_timeline_shares_the_selection_and_the_cursor);
+    tcase_add_test(tests, a_trace_of_its_last_steps_starts_where_they_do);
     tcase_add_test(tests, sql_only_reads_and_its_rows_select);
     tcase_add_test(tests, every_example_query_runs);
     tcase_add_test(tests, two_jobs_are_side_by_side_at_their_first_difference);
+    tcase_add_test(tests, two_runs_are_compared_at_the_step_where_they_part);
     tcase_add_test(tests, a_bookmark_outlasts_the_file_being_closed_and_goes_into_the_report);
 }

@@ -23,7 +23,7 @@ START_TEST(a_model_is_spread_over_ranks_and_trained_with_the_keys) {
     SHOWS("tasks on 1 rank");
     press("2 alt+r Up");
     SHOWS("on 2 ranks");
-    SHOWS("like rank 0");
+    SHOWS("ops as on rank 0");
     SHOWS("2×3×8×8 · S(0)");
     ck_assert_int_eq(state()->page, WEIR_PAGE_PLAN);
 

@@ -2,12 +2,17 @@
 #include "core/proto/files.h"
 #include "gui/widgets.h"
 #include "tests/gui/driver.h"
+#include "tests/store/fixture.h"
 #include "tests/viz/fixture.h"
 #include "tests/viz/runs.h"
 #include "viz/palette.h"
 
 #define ODD_NAME "<b>&amp;\"x\xff"
 #define ODD_NAME_SHOWN "<b>&amp;\"x�"
+
+enum {
+    LONG_STEP_BATCHES = 300,
+};
 
 static const char *write_file(const char *name, weir_bytes bytes) {
     OK(weir_file_write(scratch_path(name), &bytes, 1));
@@ -124,10 +129,94 @@ START_TEST(a_trace_is_stepped_forwards_and_backwards) {
     SHOWS("Step 0\n");
     press("End");
     EVENTUALLY(!weir_state_can_move(state(), true));
-    press("comma comma space");
-    EVENTUALLY(state()->player);
+    weir_state_seek(state(), 2, cursor().event_count - 2);
+    press("space");
     EVENTUALLY(!state()->player && !weir_state_can_move(state(), true));
     ck_assert_ptr_eq(drawing(), laid_out);
+}
+
+static weir_error *repeat_firings(weir_plan *plan, weir_stream *stream, int32_t micro_batch) {
+    for (int32_t i = 0; i < stream->firings.count && stream->firings.at[i].micro_batch == 0; i++)
+        WEIR_PUSH(&plan->arena, stream->firings,
+                  (weir_firing){stream->firings.at[i].task, micro_batch});
+    return NULL;
+}
+
+// The sample, with so many micro-batches that a step is read on another thread.
+static const char *record_long_steps(void) {
+    weir_plan *plan = sample_plan("x", 1);
+    for (int32_t i = 1; i < LONG_STEP_BATCHES; i++)
+        WEIR_EACH (weir_stream, stream, plan->streams)
+            OK(repeat_firings(plan, stream, i));
+    OK(weir_plan_link(plan));
+    recording sample = start_recording(plan, (weir_recorder_params){0});
+    simulation_run(&sample.run, 4);
+    stop_recording(&sample);
+    return trace_path("");
+}
+
+START_TEST(a_long_step_is_read_in_the_background_and_keys_add_up_meanwhile) {
+    open_file(record_long_steps());
+    int32_t events = cursor().event_count;
+    for (int i = 0; i < 3; i++)
+        weir_state_move_by_step(state(), false);
+    weir_state_move_by_event(state(), false);
+    REQUIRE(state()->travelling && cursor().step == 3);
+    ck_assert_str_eq(weir_state_activity(state()), "Reading the step");
+    SHOWS(weir_label_printf("Step 0\nevent %d of %d", events - 1, events).chars);
+
+    weir_state_select(state(), titled("relu"));
+    weir_state_seek(state(), 2, 0);
+    SHOWS("Pending at step 2");
+    const weir_overlay *overlay = &weir_state_picture(state())->overlay;
+    ck_assert_int_eq(overlay->tallies[titled("relu").item].in[WEIR_STATE_PENDING], 1);
+
+    weir_state_seek(state(), 1, 0);
+    weir_state_cancel_activity(state());
+    settle();
+    ck_assert_int_eq(cursor().step, 2);
+    weir_state_seek(state(), 1, 0);
+    weir_state_close(state());
+}
+
+START_TEST(after_a_hang_the_bar_names_the_step_that_hung) {
+    recording sample = start_recording(sample_plan("x", 2), (weir_recorder_params){0});
+    hang_at_step_3(&sample.run);
+    stop_recording(&sample);
+    open_file(trace_path(""));
+    SHOWS("Step 3\ncalls queued to 5");
+}
+
+START_TEST(an_export_shows_the_moment_at_which_it_was_asked_for) {
+    const char *paths[] = {scratch_path("calm.png"), scratch_path("hurried.png")};
+    weir_bytes files[2];
+    open_file(record_run(1, true));
+    weir_window_export(window(), paths[0]);
+    SHOWS("Wrote calm.png");
+    weir_window_export(window(), paths[1]);
+    weir_window_export(window(), paths[0]);
+    CONTAINS(shown(), "Another file is still being written");
+    weir_state_seek(state(), 0, 0);
+    weir_state_close(state());
+    SHOWS("Wrote hurried.png");
+    for (int i = 0; i < 2; i++)
+        OK(weir_file_read(test_arena(), paths[i], &files[i]));
+    REQUIRE(files[0].size == files[1].size && !memcmp(files[0].data, files[1].data, files[0].size));
+}
+
+START_TEST(a_dropped_file_is_opened) {
+    g_autoptr(GListModel) controllers = gtk_widget_observe_controllers(GTK_WIDGET(window()));
+    g_auto(GValue) file = G_VALUE_INIT;
+    g_value_take_object(g_value_init(&file, G_TYPE_FILE),
+                        g_file_new_for_path(record_run(1, false)));
+    gboolean taken = FALSE;
+    for (guint i = 0; i < g_list_model_get_n_items(controllers); i++) {
+        g_autoptr(GObject) controller = g_list_model_get_item(controllers, i);
+        if (GTK_IS_DROP_TARGET(controller))
+            g_signal_emit_by_name(controller, "drop", &file, 0.0, 0.0, &taken);
+    }
+    REQUIRE(taken);
+    SHOWS("Recorded run · 1 step");
 }
 
 START_TEST(a_wrong_fourth_input_opens_on_the_difference) {
@@ -183,7 +272,7 @@ START_TEST(names_stay_text_and_a_job_with_no_plan_says_why) {
     SHOWS("Scope\n" ODD_NAME_SHOWN "\n");
     act("win.plan");
     SHOWS("No Plan");
-    SHOWS("<i>Odd");
+    SHOWS("There is no plan: the op <i>Odd is not Weir's");
     act("win.go-to((0, 99999, -1))");
     ck_assert_int_eq(state()->view, WEIR_VIEW_PLAN);
 }
@@ -214,6 +303,10 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_saved_job_is_explored_with_the_pointer);
     tcase_add_test(tests, an_onnx_model_is_explored_with_the_keys);
     tcase_add_test(tests, a_trace_is_stepped_forwards_and_backwards);
+    tcase_add_test(tests, a_long_step_is_read_in_the_background_and_keys_add_up_meanwhile);
+    tcase_add_test(tests, after_a_hang_the_bar_names_the_step_that_hung);
+    tcase_add_test(tests, an_export_shows_the_moment_at_which_it_was_asked_for);
+    tcase_add_test(tests, a_dropped_file_is_opened);
     tcase_add_test(tests, a_wrong_fourth_input_opens_on_the_difference);
     tcase_add_test(tests, a_deadlock_opens_on_the_plan_with_the_full_queue);
     tcase_add_test(tests, each_of_several_graphs_can_be_chosen);

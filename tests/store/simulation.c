@@ -205,7 +205,8 @@ void simulation_stop(simulation *run) {
 
 static int64_t read_clock(simulation *run) {
     uint64_t error = weir_random_next(&run->random) % (uint64_t)(run->clock_error_ns + 1);
-    return weir_now() + (int64_t)error;
+    run->now_ns = run->tick_ns && run->now_ns ? run->now_ns + run->tick_ns : weir_now();
+    return run->now_ns + (int64_t)error;
 }
 
 static weir_error *remember(simulation *run, weir_firing_event event) {

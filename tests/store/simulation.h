@@ -40,7 +40,9 @@ typedef struct {
     weir_graph_key key;
     weir_random random;
     int64_t clock_error_ns; // each time that is sent is off by up to this much
-    weir_meta meta;         // what every value looks like from now on
+    int64_t tick_ns;        // if set, the clock moves only by this much for each event
+    int64_t now_ns;
+    weir_meta meta; // what every value looks like from now on
 
     weir_sink **sinks; // for each stream
     weir_lane **lanes;

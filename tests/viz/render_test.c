@@ -33,7 +33,7 @@ START_TEST(a_model_is_drawn_as_the_flags_say) {
     CONTAINS(render(0, MODEL, "a.dot", "--depth all"), "label=\"layer1/1\"");
     const char *spread =
         render(0, MODEL, "a.dot", "--graph plan --ranks 2 --parallel data --shape image=4x3x8x8");
-    CONTAINS(spread, "rank 1\\nlike rank 0");
+    CONTAINS(spread, "rank 1\\nops as on rank 0");
     CONTAINS(spread, "2×3×8×8 · S(0)");
 }
 

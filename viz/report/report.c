@@ -153,23 +153,28 @@ static weir_error *write_pictures(weir_text *html, weir_trace *trace,
     return NULL;
 }
 
-weir_error *weir_report_write(weir_trace *trace, const weir_report_params *params,
-                              const char *path) {
+weir_error *weir_report_render(weir_trace *trace, const weir_report_params *params,
+                               const char *path, weir_text *html) {
     if (!weir_is_report_path(path))
         return weir_fail(WEIR_INVALID, "%s must end with .html", path);
     g_autofree char *name = g_path_get_basename(params->path);
     int32_t ranks = weir_ranks_in(weir_trace_describe(trace));
-    weir_text html = {0};
-    weir_text_printf(&html, "%s", head);
-    weir_html_element(&html, "title", name);
-    weir_text_printf(&html, "</head>\n<body>\n");
-    weir_html_element(&html, "h1", name);
+    weir_text_printf(html, "%s", head);
+    weir_html_element(html, "title", name);
+    weir_text_printf(html, "</head>\n<body>\n");
+    weir_html_element(html, "h1", name);
     weir_html_element(
-        &html, "p class=\"dim\"",
+        html, "p class=\"dim\"",
         weir_label_printf("%d rank%s · reported by Weir", ranks, weir_plural(ranks)).chars);
-    write_verdict(&html, &params->findings);
-    write_commands(&html, trace, params->path);
-    weir_error *error = write_pictures(&html, trace, params);
-    weir_text_printf(&html, "</body>\n</html>\n");
-    return weir_write_and_free(error, &html, path);
+    write_verdict(html, &params->findings);
+    write_commands(html, trace, params->path);
+    weir_error *error = write_pictures(html, trace, params);
+    weir_text_printf(html, "</body>\n</html>\n");
+    return error;
+}
+
+weir_error *weir_report_write(weir_trace *trace, const weir_report_params *params,
+                              const char *path) {
+    weir_text html = {0};
+    return weir_write_and_free(weir_report_render(trace, params, path, &html), &html, path);
 }

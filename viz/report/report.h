@@ -33,6 +33,9 @@ typedef struct {
 
 // Whether the path ends with .html.
 bool weir_is_report_path(const char *path);
+// Appends the bytes of a file of this name.
+WEIR_MUST_USE weir_error *weir_report_render(weir_trace *trace, const weir_report_params *params,
+                                             const char *path, weir_text *html);
 // The file appears whole or not at all.
 WEIR_MUST_USE weir_error *weir_report_write(weir_trace *trace, const weir_report_params *params,
                                             const char *path);

@@ -51,10 +51,6 @@ static weir_error *add_firings(const step_reading *r, weir_id stream) {
             continue;
         weir_span span = weir_span_of_firing(r->index, step->number, &firings[i]);
         span.waited_ns = r->waited_ns[i];
-        if (firings[i].inferred) {
-            span.kind = WEIR_SPAN_GAP;
-            span.end_ns = i + 1 < end ? MAX(span.end_ns, firings[i + 1].start_ns) : span.end_ns;
-        }
         WEIR_TRY(weir_scene_add(r->scene, row_near(r, span.task), span));
     }
     return NULL;

@@ -32,6 +32,12 @@ void weir_paint_loose_end(const weir_ink *ink, weir_point centre) {
     weir_pen_stroke(ink->cr, ink->palette->alarm, 1.6, WEIR_SOLID);
 }
 
+void weir_paint_whisker(const weir_ink *ink, weir_point centre, double reach, weir_colour colour) {
+    weir_ink_block(ink, (weir_rect){centre.x - reach, centre.y, 2 * reach, 1}, colour);
+    for (int side = -1; side <= 1; side += 2)
+        weir_ink_block(ink, (weir_rect){centre.x + side * reach, centre.y - 3, 1, 7}, colour);
+}
+
 static void paint_arrow(const weir_timeline_brush *brush, const weir_arrow *arrow,
                         weir_colour colour) {
     cairo_t *cr = brush->ink->cr;
@@ -61,10 +67,7 @@ static void paint_arrow(const weir_timeline_brush *brush, const weir_arrow *arro
         weir_paint_loose_end(brush->ink, *missing);
     } else if (arrow->uncertain && brush->scene->skew_ns > 0) {
         double reach = fmin(x_of(brush, arrow->to.time_ns + brush->scene->skew_ns) - to.x, 2000);
-        cairo_rectangle(cr, to.x - reach, round(to.y), 2 * reach, 1);
-        cairo_rectangle(cr, round(to.x - reach), round(to.y) - 3, 1, 7);
-        cairo_rectangle(cr, round(to.x + reach), round(to.y) - 3, 1, 7);
-        weir_pen_fill(cr, colour);
+        weir_paint_whisker(brush->ink, to, reach, colour);
     }
 }
 

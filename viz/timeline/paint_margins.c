@@ -160,6 +160,8 @@ void weir_paint_legend(const weir_timeline_brush *brush) {
         add_entry(&l, "unmatched", &sample))
         weir_paint_loose_end(ink,
                              (weir_point){weir_rect_right(sample) - 5, weir_rect_centre(sample).y});
+    if (brush->scene && brush->scene->skew_ns > 0 && add_entry(&l, "clock error", &sample))
+        weir_paint_whisker(ink, weir_rect_centre(sample), sample.width / 2, palette->dim_text);
     if (!brush->timeline->grid && !brush->painting->hides_critical_path &&
         add_entry(&l, "critical path", &sample))
         weir_ink_block(ink, (weir_rect){sample.x, sample.y + 6, sample.width, 2}, palette->text);

@@ -25,6 +25,7 @@ void weir_paint_legend(const weir_timeline_brush *brush);
 void weir_paint_work(const weir_ink *ink, weir_rect area, weir_colour colour, weir_pass pass);
 void weir_paint_meeting(const weir_ink *ink, weir_rect area, weir_colour colour);
 void weir_paint_loose_end(const weir_ink *ink, weir_point centre);
+void weir_paint_whisker(const weir_ink *ink, weir_point centre, double reach, weir_colour colour);
 void weir_paint_crowd(const weir_ink *ink, weir_rect area, weir_colour colour);
 void weir_paint_waiting(const weir_ink *ink, weir_rect area, weir_colour colour);
 

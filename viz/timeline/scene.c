@@ -1,6 +1,7 @@
 #include <glib.h>
 #include <stdlib.h>
 
+#include "analysis/step.h"
 #include "viz/timeline/reading.h"
 
 enum {
@@ -153,6 +154,29 @@ static bool is_worth_detail(const weir_timeline *timeline, const graph_reach *re
            (firings <= MOST_DETAILED_FIRINGS && most_steps <= MOST_DETAILED_STEPS);
 }
 
+static weir_error *find_loss(weir_scene *scene, weir_trace *trace, int32_t graph, int64_t number) {
+    weir_arena scratch = {0};
+    weir_step step = {0};
+    weir_error *error = weir_step_read(trace, &scratch, graph, number, &step);
+    WEIR_EACH (const weir_replay_event, firing, step.firings)
+        scene->has_loss |= firing->inferred;
+    weir_arena_free(&scratch);
+    return error;
+}
+
+// Waits and memory cannot be worked out from firings whose times were lost.
+static weir_error *choose_detail(weir_scene *scene, weir_trace *trace, const graph_reach *reaches) {
+    scene->detailed = is_worth_detail(scene->timeline, reaches);
+    if (!scene->detailed || weir_trace_describe(trace)->gaps.count == 0)
+        return NULL;
+    for (int32_t graph = 0; graph < scene->timeline->graphs.count; graph++)
+        WEIR_EACH (const step_range, range, reaches[graph].steps)
+            for (int64_t step = range->first; step <= range->last && !scene->has_loss; step++)
+                WEIR_TRY(find_loss(scene, trace, graph, step));
+    scene->detailed = !scene->has_loss;
+    return NULL;
+}
+
 // Where the steps since the last mark took much room, some between are marked too, down to single
 // ones. So a slow step always has a mark of its own.
 static weir_error *mark_step(weir_scene *scene, weir_trace *trace, int32_t graph, int64_t step) {
@@ -220,7 +244,7 @@ weir_error *weir_scene_read(weir_arena *arena, const weir_timeline *timeline, we
     WEIR_ALLOC(scene->arena, reaches, timeline->graphs.count);
     for (int32_t graph = 0; graph < timeline->graphs.count; graph++)
         WEIR_TRY(find_reach(scene, trace, graph, &reaches[graph]));
-    scene->detailed = is_worth_detail(timeline, reaches);
+    WEIR_TRY(choose_detail(scene, trace, reaches));
     for (int32_t graph = 0; graph < timeline->graphs.count; graph++)
         WEIR_TRY(add_graph(scene, trace, graph, &reaches[graph]));
     if (scene->steps.count > 0)

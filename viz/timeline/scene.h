@@ -86,8 +86,9 @@ typedef struct {
     weir_scene_row *rows;
     WEIR_VEC(weir_step_mark) steps; // by time; every nth if they are many
 
-    // With too many steps in it, a scene has firings alone, and none of the rest.
-    bool detailed;
+    // With too many steps in it, or one with a loss, a scene has firings alone, and none of the
+    // rest.
+    bool detailed, has_loss;
     WEIR_VEC(weir_arrow) arrows;
     WEIR_VEC(weir_path_piece) critical_path;
     int64_t skew_ns;     // the most by which a receive seems to end before its send begins

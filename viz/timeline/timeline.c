@@ -109,7 +109,6 @@ static weir_error *add_stream(weir_arena *arena, weir_timeline *timeline, int32_
     const weir_stream *stream = &graph->plan->streams.at[id];
     stream_makeup makeup = makeup_of(graph, stream);
     weir_stream_rows *rows = &graph->streams[id];
-    *rows = (weir_stream_rows){WEIR_NONE, WEIR_NONE, WEIR_NONE, makeup.calls && !makeup.computes};
     if (stream->firings.count == 0 || (timeline->folded && makeup.computes == 0))
         return NULL;
     rows->first = timeline->rows.count;
@@ -178,7 +177,7 @@ static weir_error *measure_estimate(weir_timeline *timeline, const weir_timeline
 }
 
 static bool is_unfinished(const weir_trace_graph *graph) {
-    return graph->steps_completed < graph->steps_begun;
+    return graph->steps_passed < graph->steps_begun;
 }
 
 static weir_error *measure_run(weir_timeline *timeline, weir_trace *trace, int32_t index) {
@@ -189,8 +188,13 @@ static weir_error *measure_run(weir_timeline *timeline, weir_trace *trace, int32
         weir_recorded_firing first, last;
         WEIR_TRY(weir_probe_next(&probe, probe.first, probe.end, &first));
         WEIR_TRY(weir_probe_next(&probe, MAX(probe.end - 1, 0), probe.end, &last));
-        include_time(timeline, first.start_ns, first.end_ns);
-        include_time(timeline, last.start_ns, last.end_ns);
+        // The first steps that were kept may have been called long before they began.
+        if (recorded->first_step > 0 && timeline->graphs.at[index].streams[stream].calls) {
+            timeline->end_ns = MAX(timeline->end_ns, MAX(last.start_ns, last.end_ns));
+        } else {
+            include_time(timeline, first.start_ns, first.end_ns);
+            include_time(timeline, last.start_ns, last.end_ns);
+        }
     }
     return NULL;
 }
@@ -210,6 +214,9 @@ static weir_error *add_graph(weir_arena *arena, weir_timeline *timeline, weir_tr
     for (weir_id id = 0; id < plan->streams.count; id++) {
         const weir_stream *stream = &plan->streams.at[id];
         WEIR_PUSH(arena, (*streams)[stream->rank], id);
+        stream_makeup makeup = makeup_of(graph, stream);
+        graph->streams[id] =
+            (weir_stream_rows){WEIR_NONE, WEIR_NONE, WEIR_NONE, makeup.calls && !makeup.computes};
         graph->firings_per_step += stream->firings.count;
         WEIR_EACH (const weir_firing, firing, stream->firings) {
             graph->micro_batches = MAX(graph->micro_batches, firing->micro_batch + 1);
@@ -298,7 +305,7 @@ weir_error *weir_timeline_step(const weir_timeline *timeline, weir_trace *trace,
     if (timeline->estimated || graph < 0 || graph >= timeline->graphs.count)
         return NULL;
     const weir_trace_graph *recorded = &weir_trace_describe(trace)->graphs.at[graph];
-    bool ending = step >= recorded->steps_completed;
+    bool ending = step >= recorded->steps_passed;
     weir_period period;
     // An end is best understood beside the last step that went well.
     WEIR_TRY(weir_probe_step(timeline, trace, graph, ending ? weir_typical_step(recorded) : step,

@@ -144,6 +144,8 @@ weir_label weir_scene_caveat(const weir_scene *scene) {
         return weir_label_printf("Not run: an ideal step, up to its deadlock");
     if (timeline->estimated)
         return weir_label_printf("Not run: an ideal step, %.0f%% idle", 100 * scene->bubble_share);
+    if (scene->has_loss)
+        return weir_label_printf("Firings were lost here, so waits and memory are unknown");
     if (!scene->detailed)
         return weir_label_printf("Zoom in for waits, arrows and memory");
     if (scene->skew_ns > 0)

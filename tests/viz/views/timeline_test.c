@@ -157,6 +157,46 @@ START_TEST(from_afar_every_firing_is_counted_and_a_slow_one_stands_out) {
     ck_assert_str_eq(labels(0, WEIR_LAYER_WORK), "x");
 }
 
+START_TEST(lost_firings_are_drawn_as_a_gap) {
+    recording sample = start_recording(sample_plan("x", 1), (weir_recorder_params){0});
+    sample.run.tick_ns = 1000;
+    for (int64_t step = 1; step <= 12; step++)
+        simulation_run(&sample.run, step);
+    stop_recording(&sample);
+    SQL_GIVES("DELETE FROM firing_log WHERE key % (1 << 38) = 1;"
+              "INSERT INTO gaps(process, ring, graph, step, records) VALUES (0, 1, 0, 5, 32)",
+              "");
+    look_at_all(trace_path(""));
+    REQUIRE(!timeline.unfinished);
+    CONTAINS(weir_scene_caveat(&scene).chars, "Firings were lost here");
+    CONTAINS(labels(0, WEIR_LAYER_WORK), "|16 not recorded|");
+    weir_colour dashes = painted(NULL)->palette->states[WEIR_STATE_BLOCKED];
+    ck_assert_int_gt(pixels_in(area_of(0, WEIR_LAYER_WORK, 16), dashes), 100);
+
+    look_at((weir_period){timeline.start_ns, timeline.start_ns + 10000});
+    REQUIRE(scene.detailed);
+}
+
+START_TEST(clocks_that_disagree_are_measured_and_drawn_as_whiskers) {
+    recording sample = start_recording(pipeline_plan(), (weir_recorder_params){0});
+    sample.run.tick_ns = 1000;
+    sample.run.clock_error_ns = 20000;
+    simulation_run(&sample.run, 4);
+    stop_recording(&sample);
+    look_at_all(trace_path(""));
+    weir_rect all = {0, 0, WIDTH, HEIGHT};
+    weir_colour colour = weir_ink_wash(painted(NULL), weir_palette_of(false)->dim_text, 0.8);
+    int32_t on_one_host = pixels_in(all, colour);
+    ck_assert_int_eq(scene.skew_ns, 0);
+
+    timeline.ranks.at[1].host = timeline.host_count++;
+    look_at(weir_timeline_whole(&timeline));
+    REQUIRE(scene.skew_ns > 0 && scene.skew_ns < 20000);
+    CONTAINS(weir_scene_caveat(&scene).chars, "clocks differ by");
+    painted(NULL);
+    ck_assert_int_gt(pixels_in(all, colour), on_one_host + 100);
+}
+
 static bool at_once(G_GNUC_UNUSED void *asker) {
     return true;
 }
@@ -224,6 +264,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_deadlocked_schedule_ends_in_waits_and_unmatched_arrows);
     tcase_add_test(tests, what_never_ended_runs_to_the_edge);
     tcase_add_test(tests, from_afar_every_firing_is_counted_and_a_slow_one_stands_out);
+    tcase_add_test(tests, lost_firings_are_drawn_as_a_gap);
+    tcase_add_test(tests, clocks_that_disagree_are_measured_and_drawn_as_whiskers);
     tcase_add_test(tests, zooming_holds_the_time_under_the_pointer_and_stays_on_the_run);
     tcase_add_test(tests, an_imported_run_shows_its_calls_and_whom_each_rank_waits_for);
     tcase_add_loop_test(tests, any_run_of_any_plan_is_drawn_with_every_firing_once, 0, 16);
