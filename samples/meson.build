@@ -32,5 +32,7 @@ foreach name : ['gpt', 'pipeline_classifier', 'resnet50']
     kwargs: installed_sample,
   )
 endforeach
+# Its reader builds it; this keeps it free of warnings.
+executable('tutorial-train', 'tutorial/train.c', c_args: sample_args, dependencies: weir_dep)
 
 subdir('faults')
