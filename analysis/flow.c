@@ -20,7 +20,7 @@ weir_error *weir_flow_load(weir_trace *trace, weir_arena *arena, int32_t graph, 
 
 weir_id weir_measured_register(const weir_plan *plan, weir_id reg) {
     // The bound is for a plan whose copies form a ring.
-    for (int32_t hops = 0; hops < WEIR_LAYOUT_COUNT; hops++) {
+    for (int32_t hops = 0; hops < 2 * WEIR_LAYOUT_COUNT; hops++) {
         weir_id producer = plan->registers.at[reg].producer.task;
         if (producer == WEIR_NONE || plan->tasks.at[producer].kind != WEIR_TASK_RELAYOUT)
             break;

@@ -20,11 +20,11 @@ static char *kernel_memory(weir_arena *arena, size_t bytes) {
 
 static void *copy_to_layout(weir_arena *arena, const weir_meta *meta, weir_layout from,
                             weir_layout to, const char *data) {
-    char *copy = kernel_memory(arena, (size_t)weir_layout_bytes(to, meta));
+    char *copy = kernel_memory(arena, weir_meta_bytes(meta));
     size_t size = weir_dtype_size(meta->dtype);
     int64_t count = copy ? weir_meta_elements(meta) : 0;
     if (from == to && count > 0)
-        return memcpy(copy, data, (size_t)weir_layout_bytes(to, meta));
+        return memcpy(copy, data, weir_meta_bytes(meta));
     for (int64_t i = 0; i < count; i++)
         memcpy(copy + (size_t)weir_layout_position(to, meta, i) * size,
                data + (size_t)weir_layout_position(from, meta, i) * size, size);
@@ -75,8 +75,7 @@ weir_error *weir_evaluate(weir_arena *arena, weir_device *device, weir_kernel_sp
     for (int32_t i = 0; i < spec->output_count; i++) {
         weir_operand *output = &spec->outputs[i];
         results[i].header = &output->meta;
-        WEIR_NEED(results[i].data = kernel_memory(
-                      arena, (size_t)weir_layout_bytes(output->layout, &output->meta)));
+        WEIR_NEED(results[i].data = kernel_memory(arena, weir_meta_bytes(&output->meta)));
     }
     if (!weir_spec_is_empty(spec))
         WEIR_TRY(run(arena, device, spec,

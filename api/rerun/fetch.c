@@ -37,8 +37,7 @@ static weir_error *add_probe(fetch *self, const piece *part, int32_t operand, we
     const weir_plan *plan = &self->graph->plan;
     const weir_register *reg =
         &plan->registers.at[weir_task_operand(plan, &plan->tasks.at[part->task], operand)];
-    void *data =
-        weir_arena_alloc(&self->scratch, 1, (size_t)weir_layout_bytes(reg->layout, &reg->meta));
+    void *data = weir_arena_alloc(&self->scratch, 1, weir_meta_bytes(&reg->meta));
     WEIR_NEED(data);
     return weir_rerun_probe(&self->scratch, self->graph, part->task,
                             (weir_probe){NULL, operand, part->micro_batch, false, data}, out);

@@ -58,7 +58,7 @@ static weir_error *serve(const weir_rerun_graph *graph, weir_worker *worker,
         if (wanted != now || !due)
             continue;
         const weir_register *reg = &runner->plan->registers.at[actor->operands.at[probe->operand]];
-        size_t bytes = (size_t)weir_layout_bytes(reg->layout, &reg->meta);
+        size_t bytes = weir_meta_bytes(&reg->meta);
         void *operand = actor->views[probe->operand].data;
         if (bytes > 0)
             WEIR_TRY(probe->inserts ? backend->copy(worker->queue, operand, probe->data, bytes,

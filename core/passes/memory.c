@@ -89,9 +89,8 @@ static lifetime *replaceable(const planner *work, const weir_task *task, weir_id
     const weir_register *from = &work->plan->registers.at[input];
     const weir_register *to = &work->plan->registers.at[output];
     lifetime *old = &work->lifetimes[input];
-    bool fits =
-        from->slots == 1 && to->slots == 1 &&
-        weir_layout_bytes(from->layout, &from->meta) == weir_layout_bytes(to->layout, &to->meta);
+    bool fits = from->slots == 1 && to->slots == 1 &&
+                weir_meta_bytes(&from->meta) == weir_meta_bytes(&to->meta);
     return fits && reads == 1 && old->stretch && old->last_use == position ? old : NULL;
 }
 

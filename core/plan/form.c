@@ -220,8 +220,7 @@ static weir_error *check_overlap(const fitting *work, const extent *a, const ext
     const extent *to = a->index > b->index ? a : b, *other = to == a ? b : a;
     bool in_place = work->task->kind == WEIR_TASK_COMPUTE &&
                     other->index < work->form->input_count && a->reg->offset == b->reg->offset &&
-                    weir_layout_bytes(a->reg->layout, &a->reg->meta) ==
-                        weir_layout_bytes(b->reg->layout, &b->reg->meta);
+                    weir_meta_bytes(&a->reg->meta) == weir_meta_bytes(&b->reg->meta);
     if (in_place || a->reg == b->reg)
         return NULL;
     return weir_fail(WEIR_INVALID, "it writes `%s`, whose memory overlaps `%s`", to->reg->name,

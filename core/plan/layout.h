@@ -7,20 +7,14 @@
 
 #include "weir/meta.h"
 
-// All but the first are for tensors [N,C,H,W]. Blocks pad C up to a multiple, with zeros that
-// every kernel must keep zero.
 typedef enum {
     WEIR_LAYOUT_PLAIN,         // row-major
-    WEIR_LAYOUT_CHANNELS_LAST, // N, H, W, C
-    WEIR_LAYOUT_CHANNELS_8,    // N, C/8, H, W, 8
-    WEIR_LAYOUT_CHANNELS_16,   // N, C/16, H, W, 16
+    WEIR_LAYOUT_CHANNELS_LAST, // N, H, W, C of a tensor [N,C,H,W]
     WEIR_LAYOUT_COUNT,
 } weir_layout;
 
 const char *weir_layout_name(weir_layout layout);
 bool weir_layout_fits(weir_layout layout, const weir_meta *meta);
-// With padding.
-int64_t weir_layout_bytes(weir_layout layout, const weir_meta *meta);
 // Where, in elements, the layout keeps the element that a plain tensor has at `index`.
 int64_t weir_layout_position(weir_layout layout, const weir_meta *meta, int64_t index);
 

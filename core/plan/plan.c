@@ -34,7 +34,7 @@ void weir_plan_destroy(weir_plan *plan) {
 int64_t weir_register_slot_bytes(const weir_register *reg) {
     if (reg->kind != WEIR_REGISTER_DATA || !weir_meta_known(&reg->meta))
         return 0;
-    int64_t bytes = weir_layout_bytes(reg->layout, &reg->meta);
+    int64_t bytes = (int64_t)weir_meta_bytes(&reg->meta);
     return (bytes + WEIR_ALIGNMENT - 1) / WEIR_ALIGNMENT * WEIR_ALIGNMENT;
 }
 

@@ -17,22 +17,17 @@
 #define VECTORIZED
 #endif
 
-// Every layout is a series of planes [pixels, width], whose rows hold `width` channels of one
-// pixel. A plain tensor is one plane of one channel.
+// Channels-last images are planes [pixels, width], whose rows hold the channels of one pixel. A
+// plain tensor is one plane of one channel.
 typedef struct {
-    int64_t images, channels, pixels, width;
-    int64_t blocks;                   // planes to an image
+    int64_t images, pixels, width;
     int64_t chunk_rows, plane_chunks; // a chunk is whole rows of one plane
 } planes;
 
 static planes planes_of(const weir_meta *meta, weir_layout layout) {
-    planes shape = {1, 1, weir_meta_elements(meta), 1};
+    planes shape = {1, weir_meta_elements(meta), 1};
     if (layout != WEIR_LAYOUT_PLAIN && shape.pixels > 0)
-        shape = (planes){meta->dims[0], meta->dims[1], weir_meta_span(meta, 2, meta->ndim),
-                         layout == WEIR_LAYOUT_CHANNELS_8    ? 8
-                         : layout == WEIR_LAYOUT_CHANNELS_16 ? 16
-                                                             : meta->dims[1]};
-    shape.blocks = (shape.channels + shape.width - 1) / shape.width;
+        shape = (planes){meta->dims[0], weir_meta_span(meta, 2, meta->ndim), meta->dims[1]};
     shape.chunk_rows = shape.width < CHUNK ? CHUNK / shape.width : 1;
     shape.plane_chunks = (shape.pixels + shape.chunk_rows - 1) / shape.chunk_rows;
     return shape;
@@ -135,7 +130,7 @@ VECTORIZED static void mend_floats(weir_stats *stats, const float *data, int32_t
 
 int64_t weir_stats_chunks(const weir_meta *meta, weir_layout layout) {
     planes shape = planes_of(meta, layout);
-    return shape.images * shape.blocks * shape.plane_chunks;
+    return shape.images * shape.plane_chunks;
 }
 
 static void fill_seeds(const planes *shape, uint32_t *seeds) {
@@ -155,18 +150,15 @@ weir_stats weir_stats_of_chunks(const weir_meta *meta, weir_layout layout, const
         fill_seeds(&shape, seeds);
     weir_stats total = WEIR_EMPTY_STATS;
     for (int64_t chunk = first; chunk < end; chunk++) {
-        int64_t plane = chunk / shape.plane_chunks, channel = plane % shape.blocks * shape.width;
+        int64_t plane = chunk / shape.plane_chunks;
         int64_t pixel = chunk % shape.plane_chunks * shape.chunk_rows;
         int64_t rows =
             shape.pixels - pixel < shape.chunk_rows ? shape.pixels - pixel : shape.chunk_rows;
-        int64_t lanes =
-            shape.channels - channel < shape.width ? shape.channels - channel : shape.width;
         const char *start =
             (const char *)data + (plane * shape.pixels + pixel) * shape.width * size;
-        uint32_t base = weir_checksum_seed(
-            (plane / shape.blocks * shape.channels + channel) * shape.pixels + pixel + 1);
-        if (tuned && lanes == shape.width) {
-            int32_t count = (int32_t)(rows * lanes);
+        uint32_t base = weir_checksum_seed(plane * shape.width * shape.pixels + pixel + 1);
+        if (tuned) {
+            int32_t count = (int32_t)(rows * shape.width);
             weir_stats part = of_finite_floats((const float *)start, seeds, base, count);
             if (!isfinite(part.sum))
                 mend_floats(&part, (const float *)start, count);
@@ -174,7 +166,7 @@ weir_stats weir_stats_of_chunks(const weir_meta *meta, weir_layout layout, const
             continue;
         }
         for (int64_t row = 0; row < rows; row++)
-            for (int64_t lane = 0; lane < lanes; lane++)
+            for (int64_t lane = 0; lane < shape.width; lane++)
                 add_element(&total, meta->dtype, start + (row * shape.width + lane) * size,
                             base + weir_checksum_seed(lane * shape.pixels + row));
     }

@@ -6,7 +6,7 @@
 
 #include "core/plan/layout.h"
 
-// The same in every layout, but for the rounding of `sum`. Padding counts for nothing.
+// The same in every layout, but for the rounding of `sum`.
 typedef struct {
     double min, max, sum; // of the finite elements
     int64_t elements, zeros;

@@ -40,7 +40,7 @@ static weir_error *watch_actor(weir_runner *runner, weir_observer *observer,
     stream_notes *notes = &observer->streams[actor->task->stream];
     for (int32_t i = 0; i < actor->operands.count; i++) {
         const weir_register *reg = operand_of(runner, actor, i);
-        size_t bytes = (size_t)weir_layout_bytes(reg->layout, &reg->meta);
+        size_t bytes = weir_meta_bytes(&reg->meta);
         notes->staging_bytes = bytes > notes->staging_bytes ? bytes : notes->staging_bytes;
         if (reg->kind != WEIR_REGISTER_VARIABLE || watched[reg->value])
             continue;
@@ -138,8 +138,7 @@ static weir_error *on_host(weir_worker *worker, const weir_register *reg, const 
                            weir_bytes *out) {
     const weir_backend *backend = worker->runner->device->backend;
     char *staging = notes_of(worker)->staging;
-    *out = (weir_bytes){staging ? (const void *)staging : data,
-                        (size_t)weir_layout_bytes(reg->layout, &reg->meta)};
+    *out = (weir_bytes){staging ? (const void *)staging : data, weir_meta_bytes(&reg->meta)};
     if (staging && out->size > 0)
         WEIR_TRY(backend->copy(worker->queue, staging, data, out->size, WEIR_DEVICE_TO_HOST));
     return weir_queue_finish(backend, worker->queue);

@@ -10,8 +10,6 @@ cpu_tensor cpu_tensor_of(const weir_meta *meta, weir_layout layout) {
     static const dnnl_format_tag_t tags[WEIR_LAYOUT_COUNT] = {
         [WEIR_LAYOUT_PLAIN] = dnnl_format_tag_undef,
         [WEIR_LAYOUT_CHANNELS_LAST] = dnnl_nhwc,
-        [WEIR_LAYOUT_CHANNELS_8] = dnnl_nChw8c,
-        [WEIR_LAYOUT_CHANNELS_16] = dnnl_nChw16c,
     };
     cpu_tensor tensor = {.ndim = meta->ndim, .tag = tags[layout]};
     for (int32_t axis = 0; axis < meta->ndim; axis++) {

@@ -5,7 +5,7 @@
 
 static void run_copy(const weir_reference_call *call) {
     const weir_operand *in = &call->inputs[0], *out = call->output;
-    size_t bytes = (size_t)weir_layout_bytes(out->layout, &out->meta);
+    size_t bytes = weir_meta_bytes(&out->meta);
     if (in->layout == out->layout) {
         if (call->result != call->views[0].data)
             memcpy(call->result, call->views[0].data, bytes);

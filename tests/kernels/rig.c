@@ -77,7 +77,7 @@ static guarded_memory allocate(test_rig *rig, size_t bytes) {
 }
 
 static size_t operand_bytes(const weir_operand *operand) {
-    return (size_t)weir_layout_bytes(operand->layout, &operand->meta);
+    return weir_meta_bytes(&operand->meta);
 }
 
 // The input whose memory an output takes over, or -1.
@@ -145,30 +145,18 @@ static char *element_in(char *image, const weir_operand *operand, int64_t index)
 
 static void pack(const weir_operand *operand, const char *plain, char *image) {
     size_t size = weir_dtype_size(operand->meta.dtype);
-    memset(image, 0, operand_bytes(operand));
     for (int64_t i = 0, count = weir_meta_elements(&operand->meta); i < count; i++)
         memcpy(element_in(image, operand, i), plain + (size_t)i * size, size);
 }
 
-// Leaves only the padding in the image.
 static void *unpack(weir_arena *arena, const weir_operand *operand, char *image) {
     size_t size = weir_dtype_size(operand->meta.dtype);
     int64_t count = weir_meta_elements(&operand->meta);
     char *plain = weir_arena_alloc(arena, (size_t)count, size);
     REQUIRE(plain);
-    for (int64_t i = 0; i < count; i++) {
-        char *element = element_in(image, operand, i);
-        memcpy(plain + (size_t)i * size, element, size);
-        memset(element, 0, size);
-    }
-    return plain;
-}
-
-static void check_padding(const test_rig *rig, const weir_operand *operand, const char *image) {
-    int64_t count = (int64_t)(operand_bytes(operand) / weir_dtype_size(operand->meta.dtype));
     for (int64_t i = 0; i < count; i++)
-        if (weir_load_real(operand->meta.dtype, image, i) != 0)
-            rig_fail(rig, "the output's padding is not zero at position %lld", (long long)i);
+        memcpy(plain + (size_t)i * size, element_in(image, operand, i), size);
+    return plain;
 }
 
 void *rig_launch(weir_arena *arena, loaded_kernel *loaded, void *const *inputs, uint64_t version) {
@@ -206,8 +194,6 @@ void *rig_launch(weir_arena *arena, loaded_kernel *loaded, void *const *inputs, 
     for (int32_t i = 0; i < spec->output_count; i++) {
         char *image = download(arena, rig, &loaded->outputs[i], "its output");
         loaded->results[i] = loaded->failure ? NULL : unpack(arena, &spec->outputs[i], image);
-        if (!loaded->failure)
-            check_padding(rig, &spec->outputs[i], image);
         if (host_of(loaded, i) >= 0)
             images[host_of(loaded, i)] = NULL;
     }

@@ -1,5 +1,5 @@
 // Runs one kernel on one device through the backend interface alone, and checks all that the
-// interface promises besides the values: guard bytes, untouched inputs and zero padding.
+// interface promises besides the values: guard bytes and untouched inputs.
 #ifndef WEIR_TESTS_KERNELS_RIG_H
 #define WEIR_TESTS_KERNELS_RIG_H
 

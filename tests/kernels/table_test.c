@@ -11,14 +11,13 @@
 typedef struct {
     const char *device;
     int32_t threads;
-    bool converts_every_layout;
 } subject;
 
 static const subject subjects[] = {
-    {"reference", 1, true},
-    {"cpu", 1, true},
-    {"cpu", 3, true},
-    {"cuda", 1, false},
+    {"reference", 1},
+    {"cpu", 1},
+    {"cpu", 3},
+    {"cuda", 1},
 };
 
 static void try_op(test_rig *rig, const kernel_case *which) {
@@ -55,15 +54,13 @@ static void try_examples(test_rig *rig) {
     }
 }
 
-static void try_conversions(const subject *who, test_rig *rig) {
+static void try_conversions(test_rig *rig) {
     const weir_meta metas[] = {
         WEIR_META(WEIR_F32, 2, 32, 3, 5), WEIR_META(WEIR_F32, 2, 19, 4, 3),
         WEIR_META(WEIR_F32, 1, 1, 1, 1),  WEIR_META(WEIR_F32, 3, 5, 1, 1),
         WEIR_META(WEIR_F16, 2, 11, 2, 3), WEIR_META(WEIR_I64, 1, 3, 2, 2),
     };
-    // A backend that picks only some layouts need convert only between those.
-    int32_t layouts =
-        who->converts_every_layout ? WEIR_LAYOUT_COUNT : WEIR_LAYOUT_CHANNELS_LAST + 1;
+    int32_t layouts = WEIR_LAYOUT_COUNT;
     for (int32_t i = 0; i < WEIR_LENGTH(metas); i++)
         for (int32_t pair = 0; pair < layouts * layouts; pair++)
             try_conversion(rig, &metas[i], pair / layouts, pair % layouts);
@@ -78,7 +75,7 @@ START_TEST(a_backend_agrees_with_the_reference) {
     try_examples(&rig);
     for (int32_t i = 0; i < shape_case_count; i++)
         try_op(&rig, &shape_cases[i]);
-    try_conversions(who, &rig);
+    try_conversions(&rig);
     int32_t fused = 0;
     for (int32_t i = 0; i < fusion_case_count; i++)
         fused += try_case(&rig, &fusion_cases[i]);

@@ -210,8 +210,7 @@ static uint64_t hash_operands(const weir_kernel_spec *spec) {
 
 static bool can_share(const weir_kernel_spec *spec, int32_t input) {
     return input >= 0 && !spec->inputs[input].variable &&
-           weir_layout_bytes(spec->inputs[input].layout, &spec->inputs[input].meta) ==
-               weir_layout_bytes(spec->outputs->layout, &spec->outputs->meta);
+           weir_meta_bytes(&spec->inputs[input].meta) == weir_meta_bytes(&spec->outputs->meta);
 }
 
 static weir_kernel_choice choose(test_rig *rig, weir_kernel_spec *spec) {

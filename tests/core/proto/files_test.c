@@ -53,7 +53,7 @@ static const char canonical[] = //
     "plan {\n"
     "  device: \"cuda\"\n"
     "  rank_count: 2\n"
-    "  register { name: \"y\" slots: 2 value: \"y\" layout: \"channels_8\" offset: 256 }"
+    "  register { name: \"y\" slots: 2 value: \"y\" layout: \"channels_last\" offset: 256 }"
     "  # f32 [4,8,2,2]\n"
     "  register { name: \"y\" rank: 1 slots: 1 value: \"y\" dtype: \"f32\" shape: [2] sbp: \"B\" "
     "}\n"

@@ -172,8 +172,8 @@ START_TEST(activations_are_accurate_at_every_size) {
 START_TEST(layouts_from_an_edited_plan_are_refused) {
     test_rig rig = open_cpu(1);
     const kernel_case relu = {"relu", {IMAGE}, {{"relu", 1}}};
-    weir_kernel_spec spec = spec_of_case(test_arena(), &relu, WEIR_LAYOUT_CHANNELS_8);
-    spec.outputs->layout = WEIR_LAYOUT_CHANNELS_16;
+    weir_kernel_spec spec = spec_of_case(test_arena(), &relu, WEIR_LAYOUT_PLAIN);
+    spec.outputs->layout = WEIR_LAYOUT_CHANNELS_LAST;
     weir_kernel *kernel;
     size_t bytes;
     FAILS(rig.backend->prepare(rig.device, &spec, &kernel, &bytes), WEIR_UNSUPPORTED, "layouts");
