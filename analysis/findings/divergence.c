@@ -18,6 +18,7 @@ typedef struct {
     weir_recorded_stats *latest; // for each register that is a variable; `read` once it is known
     weir_flow flow;
     weir_ids twins;       // for each of the step's recorded rows, the one that it was compared with
+    bool spans_steps;     // one was compared with what an earlier step left in a variable
     weir_finding finding; // has no kind until there is one
 } scan;
 
@@ -75,6 +76,7 @@ static bool differ(scan *self, const weir_recorded_stats *usual, const weir_reco
     ptrdiff_t twin = usual - self->flow.rows.at, index = odd - self->flow.rows.at;
     if (twin < self->twins.count && index < self->twins.count)
         self->twins.at[index] = (weir_id)twin;
+    self->spans_steps |= (twin < self->twins.count) != (index < self->twins.count);
     return usual->stats.checksum != odd->stats.checksum;
 }
 
@@ -241,6 +243,7 @@ static weir_error *check_step(scan *self, int64_t step) {
     weir_arena_free(&self->step_arena);
     self->finding = WEIR_BLANK_FINDING(NULL);
     WEIR_TRY(weir_flow_load(self->trace, &self->step_arena, self->graph, step, &self->flow));
+    self->spans_steps = false;
     self->twins.count = self->flow.rows.count;
     WEIR_ALLOC(&self->step_arena, self->twins.at, self->twins.count);
     for (weir_id i = 0; i < self->twins.count; i++)
@@ -256,11 +259,11 @@ static weir_error *check_step(scan *self, int64_t step) {
 
 // After a sound step in which the program wrote no variable, most steps have the same rows, and
 // need only their checksums compared. `next` is moved to the last of them, which is then checked in
-// full for the variables that it leaves.
+// full for the variables that it leaves. A plan that sends a variable needs every step's.
 static weir_error *skip_sound_steps(scan *self, int64_t end, int64_t *next) {
     int64_t completed = weir_trace_describe(self->trace)->graphs.at[self->graph].steps_completed;
     int64_t stop = *next;
-    bool regular = !self->finding.kind;
+    bool regular = !self->finding.kind && !self->spans_steps;
     for (int32_t i = 0; i < self->twins.count; i++)
         regular &= !self->flow.rows.at[i].read;
     if (regular)

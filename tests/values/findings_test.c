@@ -188,9 +188,9 @@ END_TEST
 
 START_TEST(training_in_a_mixed_layout_has_no_findings) {
     int32_t ranks = ranks_for(8);
-    diagnose(ranks, train_gpt, &(gpt_run){ranks > 4 ? 2 : 1, ranks > 2 ? 2 : 1, 2, 2, .steps = 3},
+    diagnose(ranks, train_gpt, &(gpt_run){ranks > 4 ? 2 : 1, ranks > 2 ? 2 : 1, 2, 2, .steps = 8},
              NULL);
-    diagnose(2, train_gpt, &(gpt_run){ranks_for(2), 1, 1, .steps = 3}, NULL);
+    diagnose(2, train_gpt, &(gpt_run){ranks_for(2), 1, 1, .steps = 8}, NULL);
 }
 END_TEST
 
