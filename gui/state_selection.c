@@ -145,6 +145,12 @@ weir_id weir_state_task(const WeirState *state) {
     weir_id op = state->selection[WEIR_VIEW_JOB].item, best = pick.item;
     if (state->view == WEIR_VIEW_PLAN || !replay || best == WEIR_NONE || state->focus.task == best)
         return best;
+    // A finding selects an op and a task apart, so the task may be another op's.
+    weir_id own = op < plan->job->nodes.count ? weir_task_of_node(plan, op) : WEIR_NONE;
+    bool serves = own == WEIR_NONE;
+    WEIR_EACH (const weir_id, node, plan->tasks.at[best].nodes)
+        serves |= *node == op;
+    best = serves ? best : own;
     for (weir_id id = best + 1; id < plan->tasks.count; id++)
         WEIR_EACH (const weir_id, node, plan->tasks.at[id].nodes)
             if (*node == op && weir_task_carries_out(&plan->tasks.at[id]) &&

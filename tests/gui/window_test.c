@@ -249,6 +249,11 @@ START_TEST(a_deadlock_opens_on_the_plan_with_the_full_queue) {
     SHOWS("2\nRank 1, step 128");
     place_of((weir_pick){WEIR_NONE, state()->finding->waits.at[1].reg});
     ck_assert_int_gt(alarm_pixels(), 100);
+    // The finding's op has its own task's state, and not that of the call which the plan selects.
+    act("win.job");
+    ck_assert_int_ne(state()->graph->plan->tasks.at[weir_state_task(state())].kind, WEIR_TASK_CALL);
+    act("win.plan");
+    settle();
     click(place_of((weir_pick){WEIR_NONE, wait->reg}), "1");
     SHOWS("128 of 128 slots in use");
     SHOWS("Popped By\nNo task");
