@@ -133,7 +133,9 @@ static void find_absent_members(finder *self, weir_id id) {
             continue;
         // One that was never heard from in the group may just have kept no row of it.
         self->ranks[rank].outdated |= reached >= 0 && reached < succeeded;
-        note_awaited(self, rank, column_after(grid, id, reached > succeeded ? reached : succeeded));
+        weir_id next = column_after(grid, id, reached > succeeded ? reached : succeeded);
+        if (next != WEIR_NONE)
+            note_awaited(self, rank, next);
     }
 }
 

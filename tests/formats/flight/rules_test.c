@@ -159,6 +159,18 @@ START_TEST(the_earliest_dumps_are_a_bare_list) {
 }
 END_TEST
 
+// Rank 0 cannot be awaited in group 1, whose one collective has completed for rank 1.
+START_TEST(a_collective_that_completed_for_one_rank_awaits_nobody) {
+    const dump_style style = {.members = {"[0, 1, 2, 3]", TRIO}};
+    WRITE_DUMP("a", 0, &style, DONE("all_reduce", 4, 4));
+    WRITE_DUMP("a", 1, &style, DONE("all_reduce", 4, 4), {1, "all_reduce", 4, 4, .done = true},
+               OPEN("all_reduce", 4, 4));
+    WRITE_DUMP("a", 2, &style, DONE("all_reduce", 4, 4), {1, "all_reduce", 4, 4});
+    WRITE_DUMP("a", 3, &style, DONE("all_reduce", 4, 4), OPEN("all_reduce", 4, 4));
+    CONTAINS(expect("a", "stuck-rank 0 2", ""), "of group 0");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, a_tie_with_no_history_blames_nobody);
     tcase_add_test(tests, several_ranks_can_be_wrong_in_different_ways);
@@ -172,5 +184,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_coalesced_collective_is_one_call);
     tcase_add_test(tests, a_rank_that_may_wait_unseen_is_not_blamed);
     tcase_add_test(tests, a_lost_dump_is_not_blamed_beside_a_stuck_rank);
+    tcase_add_test(tests, a_collective_that_completed_for_one_rank_awaits_nobody);
     tcase_add_test(tests, the_earliest_dumps_are_a_bare_list);
 }
