@@ -156,9 +156,13 @@ static weir_id node_named_by(const weir_job *job, const weir_finding *finding) {
 }
 
 weir_pick weir_finding_subject(const weir_diagram *diagram, const weir_finding *finding) {
-    WEIR_EACH (const weir_wait, wait, finding->waits)
+    // A stall's times are those of the task in which its waits end.
+    for (int32_t i = 0, count = finding->waits.count; i < count; i++) {
+        const weir_wait *wait =
+            &finding->waits.at[weir_finding_is_stall(finding) ? count - 1 - i : i];
         if (weir_wait_within(diagram, wait).task != WEIR_NONE)
             return (weir_pick){wait->task, WEIR_NONE};
+    }
     weir_id node = node_named_by(diagram->job, finding);
     if (node == WEIR_NONE || !diagram->plan)
         return (weir_pick){node == WEIR_NONE ? node : diagram->nodes.at[node].host, WEIR_NONE};

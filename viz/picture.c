@@ -48,7 +48,7 @@ weir_view weir_finding_view(const weir_trace_graph *graph, const weir_finding *f
 }
 
 int64_t weir_finding_moment(const weir_finding *finding) {
-    return finding->waits.count > 0 || finding->step < 0 ? INT64_MAX : finding->step;
+    return weir_finding_ends_in_waits(finding) || finding->step < 0 ? INT64_MAX : finding->step;
 }
 
 bool weir_finding_is_current(const weir_finding *finding, const weir_replay *replay) {

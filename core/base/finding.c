@@ -44,6 +44,10 @@ bool weir_finding_is_stall(const weir_finding *finding) {
            weir_same_text(finding->kind, "stuck-rank");
 }
 
+bool weir_finding_ends_in_waits(const weir_finding *finding) {
+    return finding->waits.count > 0 && !weir_stall_has_ended(finding);
+}
+
 // Only then is its length known.
 bool weir_stall_has_ended(const weir_finding *finding) {
     return weir_finding_is_stall(finding) && finding->actual;

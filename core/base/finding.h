@@ -51,6 +51,8 @@ const char *weir_finding_cause(weir_arena *arena, const weir_finding *finding);
 // stands.
 bool weir_finding_is_stall(const weir_finding *finding);
 bool weir_stall_has_ended(const weir_finding *finding);
+// Whether it has waits that still hold at the end of the run.
+bool weir_finding_ends_in_waits(const weir_finding *finding);
 // Adds a rank to the culprits, which stay ascending and distinct.
 WEIR_MUST_USE weir_error *weir_finding_blame(weir_arena *arena, weir_finding *finding,
                                              int32_t rank);

@@ -5,7 +5,6 @@
 #include "formats/oneflow/reader.h"
 
 #define MOST_TOKENS (1 << 20)
-#define MOST_FIRINGS 100000000
 #define LOCK_END "end"
 
 typedef struct {
@@ -192,9 +191,9 @@ weir_error *weir_oneflow_read_actors(weir_oneflow_graph *graph, const Oneflow__P
         WEIR_EACH (const weir_id, id, channel->consumers)
             firings += 2 * (int64_t)out->actors.at[*id].firings;
     }
-    return firings <= MOST_FIRINGS
+    return firings <= WEIR_MAX_TASKS
                ? NULL
                : weir_fail(WEIR_LIMIT,
                            "the plan is past the limit of %d firings and transfers a step",
-                           MOST_FIRINGS);
+                           WEIR_MAX_TASKS);
 }

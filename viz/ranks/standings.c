@@ -220,7 +220,9 @@ static weir_error *link_findings(weir_arena *arena, weir_standings *all, weir_tr
         contents->graphs.at[0].plan)
         WEIR_TRY(link_estimate(arena, all, trace, next));
     WEIR_EACH (const weir_finding, finding, *findings)
-        for (int32_t i = 0; !finding->warning && i < finding->waits.count; i++)
+        for (int32_t i = 0;
+             !finding->warning && weir_finding_ends_in_waits(finding) && i < finding->waits.count;
+             i++)
             WEIR_TRY(link_wait(arena, all, contents, &finding->waits.at[i], next));
     if (first == all->links.count)
         return NULL;

@@ -161,21 +161,27 @@ static weir_error *add_arrow(const step_reading *r, const weir_transfer *transfe
     return NULL;
 }
 
-static weir_error *add_critical_path(const step_reading *r) {
+// A path that changes rows many times in a pixel gets one piece on each.
+static weir_error *add_critical_path(const step_reading *r, weir_arena *scratch) {
     weir_scene *scene = r->scene;
     bool joined = false;
+    int32_t *latest; // for each row: its last piece, plus one
+    WEIR_ALLOC(scratch, latest, scene->timeline->rows.count);
     WEIR_EACH (const weir_path_link, link, r->timing.critical_path) {
         const weir_replay_event *firing = &r->timing.step.firings.at[link->firing];
         int64_t end = MAX(firing->start_ns, firing->end_ns);
         weir_path_piece piece = {row_near(r, firing->task), end - link->work_ns, end, joined};
         if (piece.row == WEIR_NONE || link->work_ns <= 0)
             continue;
-        weir_path_piece *last =
-            joined ? &scene->critical_path.at[scene->critical_path.count - 1] : NULL;
-        if (last && last->row == piece.row)
+        int32_t *count = &latest[piece.row];
+        weir_path_piece *last = *count ? &scene->critical_path.at[*count - 1] : NULL;
+        if (last && (*count == scene->critical_path.count ||
+                     (double)piece.end_ns - (double)last->end_ns < scene->request.pixel_ns)) {
             last->end_ns = piece.end_ns;
-        else
+        } else {
             WEIR_PUSH(scene->arena, scene->critical_path, piece);
+            *count = scene->critical_path.count;
+        }
         joined = true;
     }
     return NULL;
@@ -229,7 +235,7 @@ static weir_error *add_step(step_reading *r, weir_trace *trace, weir_arena *scra
     WEIR_TRY(add_waits(r));
     WEIR_EACH (const weir_transfer, transfer, r->timing.transfers)
         WEIR_TRY(add_arrow(r, transfer));
-    WEIR_TRY(add_critical_path(r));
+    WEIR_TRY(add_critical_path(r, scratch));
     if (r->timing.step.estimated)
         r->scene->bubble_share = idle_share(r);
     return add_memory(r, scratch);

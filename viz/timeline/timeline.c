@@ -274,7 +274,7 @@ weir_error *weir_timeline_create(weir_arena *arena, weir_trace *trace, int32_t g
         if (index == graph || is_unfinished(&contents->graphs.at[index]))
             WEIR_TRY(add_graph(arena, out, trace, index, &streams[index]));
     WEIR_EACH (const weir_finding, finding, contents->findings)
-        out->unfinished |= finding->waits.count > 0 && !finding->warning;
+        out->unfinished |= weir_finding_ends_in_waits(finding) && !finding->warning;
     out->folded =
         out->estimated || choice == WEIR_STREAMS_COMPUTING ||
         (choice == WEIR_STREAMS_BY_SIZE && rank_count > MOST_UNFOLDED_RANKS && !out->unfinished);

@@ -5,6 +5,7 @@
 #include "tests/viz/runs.h"
 #include "tests/viz/views/dumps.h"
 #include "tests/viz/views/looking.h"
+#include "viz/picture.h"
 #include "viz/timeline/view.h"
 
 enum {
@@ -197,6 +198,27 @@ START_TEST(clocks_that_disagree_are_measured_and_drawn_as_whiskers) {
     ck_assert_int_gt(pixels_in(all, colour), on_one_host + 100);
 }
 
+START_TEST(a_critical_path_has_no_more_pieces_than_pixels) {
+    look_at_all(write_schedule(false));
+    ck_assert_int_gt(scene.critical_path.count, 2);
+    weir_scene_request request = scene.request;
+    request.pixel_ns = (double)timeline.end_ns;
+    OK(weir_scene_read(test_arena(), &timeline, trace, &request, &scene));
+    ck_assert_int_eq(scene.critical_path.count, 2);
+}
+
+START_TEST(a_stall_that_ended_is_shown_at_its_step_on_the_slow_task) {
+    look_at_all(record_deadlock());
+    weir_finding stall = *findings_of(trace).at;
+    const weir_diagram *plan = &timeline.graphs.at[0].diagram;
+    ck_assert_int_eq(weir_finding_moment(&stall), INT64_MAX);
+    ck_assert_int_eq(weir_finding_subject(plan, &stall).item, stall.waits.at[0].task);
+    stall.kind = "straggler";
+    stall.actual = "2.00 s";
+    ck_assert_int_eq(weir_finding_moment(&stall), stall.step);
+    ck_assert_int_eq(weir_finding_subject(plan, &stall).item, stall.waits.at[1].task);
+}
+
 static bool at_once(G_GNUC_UNUSED void *asker) {
     return true;
 }
@@ -266,6 +288,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, from_afar_every_firing_is_counted_and_a_slow_one_stands_out);
     tcase_add_test(tests, lost_firings_are_drawn_as_a_gap);
     tcase_add_test(tests, clocks_that_disagree_are_measured_and_drawn_as_whiskers);
+    tcase_add_test(tests, a_critical_path_has_no_more_pieces_than_pixels);
+    tcase_add_test(tests, a_stall_that_ended_is_shown_at_its_step_on_the_slow_task);
     tcase_add_test(tests, zooming_holds_the_time_under_the_pointer_and_stays_on_the_run);
     tcase_add_test(tests, an_imported_run_shows_its_calls_and_whom_each_rank_waits_for);
     tcase_add_loop_test(tests, any_run_of_any_plan_is_drawn_with_every_firing_once, 0, 16);
