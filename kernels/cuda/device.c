@@ -17,9 +17,17 @@ weir_error *weir_cuda_status(cudaError_t status, const char *call) {
                      cudaGetErrorName(status));
 }
 
+weir_error *weir_cuda_fault_behind(const char *call) {
+    size_t available = 0, total = 0;
+    cudaError_t status = cudaMemGetInfo(&available, &total);
+    return weir_cuda_status(status, weir_label_printf("work queued before %s", call).chars);
+}
+
 weir_error *weir_cublas_status(cublasStatus_t status, const char *call) {
     if (status == CUBLAS_STATUS_SUCCESS)
         return NULL;
+    if (status == CUBLAS_STATUS_EXECUTION_FAILED || status == CUBLAS_STATUS_INTERNAL_ERROR)
+        WEIR_TRY(weir_cuda_fault_behind(call));
     weir_code code = status == CUBLAS_STATUS_NOT_SUPPORTED  ? WEIR_UNSUPPORTED
                      : status == CUBLAS_STATUS_ALLOC_FAILED ? WEIR_NO_MEMORY
                                                             : WEIR_DEVICE;
@@ -33,6 +41,8 @@ weir_error *weir_cudnn_status(cudnnStatus_t status, const char *call) {
     char reason[256] = "";
     cudnnGetLastErrorString(reason, sizeof reason);
     cudnnStatus_t category = CUDNN_STATUS_CATEGORY(status);
+    if (category == CUDNN_STATUS_EXECUTION_FAILED)
+        WEIR_TRY(weir_cuda_fault_behind(call));
     bool refused = category == CUDNN_STATUS_NOT_SUPPORTED || category == CUDNN_STATUS_BAD_PARAM;
     return weir_fail(refused ? WEIR_UNSUPPORTED : WEIR_DEVICE, "%s failed: %.*s (%s)", call,
                      (int)strcspn(reason, "\n"), *reason ? reason : "no reason given",

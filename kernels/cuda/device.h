@@ -74,6 +74,9 @@ typedef struct {
 WEIR_MUST_USE weir_error *weir_cuda_status(cudaError_t status, const char *call);
 WEIR_MUST_USE weir_error *weir_cublas_status(cublasStatus_t status, const char *call);
 WEIR_MUST_USE weir_error *weir_cudnn_status(cudnnStatus_t status, const char *call);
+// A kernel's fault fails every later call, but the libraries do not pass its reason on. This asks
+// CUDA for it, and returns NULL if there was none.
+WEIR_MUST_USE weir_error *weir_cuda_fault_behind(const char *call);
 
 #define WEIR_CUDA(call, ...) weir_cuda_status(call(__VA_ARGS__), #call)
 #define WEIR_CUBLAS(call, ...) weir_cublas_status(call(__VA_ARGS__), #call)

@@ -26,6 +26,8 @@ typedef struct weir_cuda_circle {
 static weir_error *status_of(ncclResult_t result, const circle *own, const char *call) {
     if (result == ncclSuccess || result == ncclInProgress)
         return NULL;
+    if (result == ncclUnhandledCudaError)
+        WEIR_TRY(weir_cuda_fault_behind(call));
     const char *detail = ncclGetLastError(own ? own->comm : NULL);
     return weir_fail(WEIR_DEVICE, "%s failed: %s%s%.*s", call, ncclGetErrorString(result),
                      *detail ? ": " : "", (int)strcspn(detail, "\n"), detail);

@@ -64,6 +64,7 @@ START_TEST(steady_steps_are_replayed_and_neither_allocate_nor_synchronize) {
 
 START_TEST(all_updates_are_one_launch) {
     setenv("WEIR_CUDA_NO_GRAPHS", "1", 1);
+    setenv("WEIR_CUDA_DETERMINISTIC", "1", 1); // or the two runs may be tuned to different kernels
     // A traced step has a fence after each update, so there each is launched alone.
     int32_t alone =
         count_calls(steady_calls((training){{false, 1, 1, 1, 1}, "cuda", scratch_path("run.weir")}),
@@ -112,6 +113,16 @@ START_TEST(a_failure_stops_every_rank_and_is_named) {
     CONTAINS(finding->summary, failures[_i].says);
 }
 
+// Whichever of CUDA, cuBLAS, cuDNN and NCCL is the first to meet it.
+START_TEST(a_kernels_fault_is_named_by_any_later_call) {
+    setenv("WEIR_STANDIN_GPUS", "2", 1);
+    setenv("WEIR_CUDA_DETERMINISTIC", "1", 1);
+    setenv("WEIR_STANDIN_FAIL", weir_label_printf("cudaLaunchKernel:%d", 60 + 9 * _i).chars, 1);
+    weir_error *error = train_model(&(training){{_i % 4 == 0, 2, 1, 1, 1}, "cuda", .steps = 6});
+    CONTAINS(weir_error_message(error), "illegal memory access");
+    weir_error_free(error);
+}
+
 START_TEST(ranks_that_share_a_gpu_never_connect) {
     weir_error *error = NULL;
     setenv("WEIR_STANDIN_GPUS", "2", 1);
@@ -143,6 +154,7 @@ void add_tests(TCase *tests) {
                         4);
     tcase_add_test(tests, all_updates_are_one_launch);
     tcase_add_loop_test(tests, a_failure_stops_every_rank_and_is_named, 0, WEIR_LENGTH(failures));
+    tcase_add_loop_test(tests, a_kernels_fault_is_named_by_any_later_call, 0, 16);
     tcase_add_test(tests, ranks_that_share_a_gpu_never_connect);
     tcase_add_test(tests, a_failed_collective_ends_a_wait_for_stats);
     tcase_add_test(tests, a_plan_too_big_is_refused_before_its_memory_is_taken);

@@ -143,7 +143,7 @@ cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
     STANDIN_CALL;
     *total = CAPACITY;
     *free = CAPACITY - (size_t)weir_heap_extent(&heap);
-    return cudaSuccess;
+    return standin_fault();
 }
 
 typedef struct {

@@ -50,10 +50,11 @@ struct group {
 static _Thread_local group *open_group;
 
 const char *ncclGetErrorString(ncclResult_t result) {
-    return result == ncclRemoteError    ? "remote process exited or there was a network error"
-           : result == ncclInvalidUsage ? "invalid usage"
-           : result == ncclSystemError  ? "unhandled system error"
-                                        : "invalid argument";
+    return result == ncclRemoteError          ? "remote process exited or there was a network error"
+           : result == ncclInvalidUsage       ? "invalid usage"
+           : result == ncclUnhandledCudaError ? "unhandled cuda error"
+           : result == ncclSystemError        ? "unhandled system error"
+                                              : "invalid argument";
 }
 
 const char *ncclGetLastError(ncclComm_t comm) {
