@@ -8,6 +8,8 @@
 
 enum {
     EDGE_ROOM = 28,
+    CORNER_WIDTH = 150, // of the bottom right, where the minimap and the tools float
+    CORNER_HEIGHT = 210,
     ALWAYS_IN_SIGHT = 120,
 };
 
@@ -83,7 +85,10 @@ weir_camera weir_camera_showing(weir_camera camera, weir_rect rect) {
     weir_rect inner = weir_rect_grown(view, -EDGE_ROOM / 2.0 / camera.zoom);
     if (rect.x < inner.x || weir_rect_right(rect) > weir_rect_right(inner))
         camera.origin.x = fmin(weir_rect_centre(rect).x - view.width / 2, rect.x - EDGE_ROOM);
-    if (rect.y < inner.y || weir_rect_bottom(rect) > weir_rect_bottom(inner))
+    weir_point centre = weir_rect_centre(weir_camera_to_canvas(camera, rect));
+    bool covered = centre.x > camera.width - CORNER_WIDTH - EDGE_ROOM &&
+                   centre.y > camera.height - CORNER_HEIGHT;
+    if (covered || rect.y < inner.y || weir_rect_bottom(rect) > weir_rect_bottom(inner))
         camera.origin.y = fmin(weir_rect_centre(rect).y - view.height / 2, rect.y - EDGE_ROOM);
     return camera;
 }

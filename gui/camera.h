@@ -23,7 +23,7 @@ weir_camera weir_camera_fitted(weir_camera camera, weir_rect bounds);
 // The first view: all of the drawing if it can be read so, and otherwise `focus` and what is near
 // it.
 weir_camera weir_camera_opening(weir_camera camera, weir_rect bounds, weir_rect focus);
-// Does not move if the rectangle is in sight already.
+// Does not move if the rectangle is in sight already, and not under the minimap.
 weir_camera weir_camera_showing(weir_camera camera, weir_rect rect);
 // Keeps some of the drawing in sight.
 weir_camera weir_camera_confined(weir_camera camera, weir_rect bounds);

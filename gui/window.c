@@ -34,10 +34,6 @@ struct _WeirWindow { // NOLINT(bugprone-reserved-identifier): GObject's macros c
 
 G_DEFINE_FINAL_TYPE(WeirWindow, weir_window, ADW_TYPE_APPLICATION_WINDOW)
 
-const char *weir_window_path(WeirWindow *window) {
-    return window->state->path;
-}
-
 WeirState *weir_window_state(WeirWindow *window) {
     return window->state;
 }

@@ -10,8 +10,6 @@ G_DECLARE_FINAL_TYPE(WeirWindow, weir_window, WEIR, WINDOW, AdwApplicationWindow
 WeirWindow *weir_window_new(GtkApplication *application);
 // Returns at once; the window shows the file, or why it cannot, when that is known.
 void weir_window_open(WeirWindow *window, const char *path);
-// The file last asked for, or NULL.
-const char *weir_window_path(WeirWindow *window);
 WeirState *weir_window_state(WeirWindow *window);
 // Of the view on show.
 WeirCanvas *weir_window_canvas(WeirWindow *window);

@@ -202,7 +202,10 @@ void weir_lane_note(weir_lane *lane, const char *key, const char *value) {
               -1);
 }
 
-void weir_lane_any_row(weir_lane *lane, weir_row_record row, const weir_cell *cells) {
+void weir_lane_row(weir_lane *lane, weir_step_table_id table, int64_t step, const weir_cell *cells,
+                   int32_t cell_count) {
+    const weir_lane_name *name = &lane->ring.header->name;
+    weir_row_record row = {{0}, name->key, step, name->rank, (int16_t)table, (int16_t)cell_count};
     uint8_t types[WEIR_MOST_COLUMNS];
     int64_t numbers[WEIR_MOST_COLUMNS];
     size_t count = (size_t)row.cell_count;
@@ -219,12 +222,4 @@ void weir_lane_any_row(weir_lane *lane, weir_row_record row, const weir_cell *ce
     }
     row.header.kind = WEIR_RECORD_ROW;
     mind_loss(lane, send(lane, &row.header, parts, part_count, row.step), "row", row.step);
-}
-
-void weir_lane_row(weir_lane *lane, weir_step_table_id table, int64_t step, const weir_cell *cells,
-                   int32_t count) {
-    const weir_lane_name *name = &lane->ring.header->name;
-    weir_lane_any_row(
-        lane, (weir_row_record){{0}, name->key, step, name->rank, (int16_t)table, (int16_t)count},
-        cells);
 }

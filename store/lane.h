@@ -9,10 +9,7 @@
 // after the first three. One that is too large for the ring waits until it is in SQLite, and one
 // that is lost marks a gap.
 void weir_lane_row(weir_lane *lane, weir_step_table_id table, int64_t step, const weir_cell *cells,
-                   int32_t count);
-// The same from any thread. The sink is a recorder's.
-void weir_sink_row(weir_sink *sink, weir_graph_key key, int32_t rank, weir_step_table_id table,
-                   int64_t step, const weir_cell *cells, int32_t count);
+                   int32_t cell_count);
 
 // The rest is for the recorder.
 
@@ -27,7 +24,5 @@ void weir_lane_saw_meta(weir_lane *lane, const weir_meta_event *meta);
 // If the finding cannot be encoded, `substitute` is sent in its place, unless that is empty.
 void weir_lane_found(weir_lane *lane, const weir_finding *finding, weir_bytes substitute);
 void weir_lane_note(weir_lane *lane, const char *key, const char *value);
-// `row` has its table, graph, rank, step and count set.
-void weir_lane_any_row(weir_lane *lane, weir_row_record row, const weir_cell *cells);
 
 #endif

@@ -27,7 +27,6 @@ struct weir_trace {
     const char *path; // located; NULL for a trace in memory
     weir_gathered gathered;
     WEIR_VEC(weir_decoded_graph) decoded; // in the order of `graphs`
-    int32_t borrowed;                     // how many of the first of those are another handle's
     weir_map note_ids;
     WEIR_VEC(const char *) notes;
     const weir_collectives *imported; // NULL unless the run was another program's

@@ -65,16 +65,6 @@ static void note(weir_sink *sink, const char *key, const char *value) {
     pthread_mutex_unlock(&recorder->remarks_lock);
 }
 
-void weir_sink_row(weir_sink *sink, weir_graph_key key, int32_t rank, weir_step_table_id table,
-                   int64_t step, const weir_cell *cells, int32_t count) {
-    weir_recorder *recorder = recorder_of(sink);
-    pthread_mutex_lock(&recorder->remarks_lock);
-    weir_lane_any_row(recorder->remarks,
-                      (weir_row_record){{0}, key, step, rank, (int16_t)table, (int16_t)count},
-                      cells);
-    pthread_mutex_unlock(&recorder->remarks_lock);
-}
-
 typedef struct {
     weir_graph_key key;
     const weir_job *job;

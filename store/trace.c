@@ -96,30 +96,11 @@ weir_error *weir_trace_of_graph(weir_job *job, weir_plan *plan, const weir_findi
     return hand_over(trace, fill(trace, job, plan, findings), out);
 }
 
-static weir_error *load_again(weir_trace *copy, const weir_trace *trace) {
-    // Nothing of a trace in memory changes, so it can all be shared.
-    *copy = trace->path ? (weir_trace){.path = trace->path} : *trace;
-    copy->arena = copy->view = (weir_arena){0};
-    copy->borrowed = trace->decoded.count;
-    WEIR_ASSIGN(&copy->arena, copy->decoded, trace->decoded.at, trace->decoded.count);
-    if (!trace->path)
-        return NULL;
-    WEIR_TRY(weir_gather_again(trace->path, trace->gathered.run.id, &copy->gathered));
-    return weir_trace_load(copy, &copy->gathered);
-}
-
-weir_error *weir_trace_open_again(const weir_trace *trace, weir_trace **out) {
-    weir_trace *copy = calloc(1, sizeof *copy);
-    WEIR_NEED(copy);
-    weir_error *error = load_again(copy, trace);
-    return hand_over(copy, trace->path ? weir_wrap(error, "%s", trace->path) : error, out);
-}
-
 void weir_trace_close(weir_trace *trace) {
     if (!trace)
         return;
     weir_gathered_release(&trace->gathered);
-    for (int32_t i = trace->borrowed; i < trace->decoded.count; i++) {
+    for (int32_t i = 0; i < trace->decoded.count; i++) {
         weir_plan_destroy(trace->decoded.at[i].plan);
         weir_job_destroy(trace->decoded.at[i].job);
     }

@@ -74,9 +74,6 @@ WEIR_MUST_USE weir_error *weir_trace_open(const char *path, weir_trace **out);
 // fails. The findings are copied, and may be NULL.
 WEIR_MUST_USE weir_error *weir_trace_of_graph(weir_job *job, weir_plan *plan,
                                               const weir_findings *findings, weir_trace **out);
-// A second handle, for another thread. It shares the jobs and plans of the first, which must
-// outlive it, and is refreshed apart from it. For a live run it costs what opening does.
-WEIR_MUST_USE weir_error *weir_trace_open_again(const weir_trace *trace, weir_trace **out);
 // Adds a further job to such a trace, and takes it over even if it fails.
 WEIR_MUST_USE weir_error *weir_trace_add_job(weir_trace *trace, weir_job *job);
 void weir_trace_close(weir_trace *trace);

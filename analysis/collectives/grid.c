@@ -173,25 +173,6 @@ weir_grid_cell weir_grid_cell_at(const weir_grid *grid, int32_t rank, weir_id co
     return (weir_grid_cell){weir_lacks_history(grid, rank) ? WEIR_CELL_UNKNOWN : WEIR_CELL_ABSENT};
 }
 
-weir_grid_cell weir_grid_fold_cell(const weir_grid *grid, weir_id fold, weir_id column) {
-    const weir_ids *members = &grid->table.groups.at[grid->columns.at[column].group].members;
-    const weir_ids *folded = &grid->folds.at[fold].ranks;
-    weir_grid_cell worst = {WEIR_CELL_OUTSIDE};
-    WEIR_EACH (const int32_t, rank, *(members->count < folded->count ? members : folded)) {
-        if (grid->ranks[*rank].fold != fold)
-            continue;
-        weir_grid_cell cell = weir_grid_cell_at(grid, *rank, column);
-        worst = cell.state > worst.state ? cell : worst;
-    }
-    return worst;
-}
-
-const char *weir_cell_state_name(weir_cell_state state) {
-    static const char *const names[] = {"outside", "unrecorded", "done",   "queued",
-                                        "waiting", "unknown",    "absent", "odd"};
-    return names[state];
-}
-
 const char *weir_difference_name(weir_disagreement field) {
     static const char *const names[] = {"nothing", "source", "shape", "size",
                                         "dtype",   "name",   "type"};

@@ -129,11 +129,8 @@ WEIR_MUST_USE weir_error *weir_grid_build(weir_arena *arena, const weir_collecti
 
 // Takes logarithmic time.
 weir_grid_cell weir_grid_cell_at(const weir_grid *grid, int32_t rank, weir_id column);
-// The cell that most deserves a look among those of the fold's ranks.
-weir_grid_cell weir_grid_fold_cell(const weir_grid *grid, weir_id fold, weir_id column);
 
-// Lower case: "absent", "dtype".
-const char *weir_cell_state_name(weir_cell_state state);
+// Lower case: "dtype".
 const char *weir_difference_name(weir_disagreement field);
 // "all_reduce of f32 [64,8]"
 weir_label weir_request_label(const weir_request *request);

@@ -31,6 +31,8 @@ START_TEST(it_moves_only_for_what_is_out_of_sight) {
     ck_assert_double_eq(weir_camera_showing(screen, near).origin.y, 0);
     weir_camera moved = weir_camera_showing(screen, far);
     REQUIRE(sees(moved, far) && moved.origin.x == 0);
+    weir_rect in_corner = {screen.width - 130, screen.height - 100, 100, 30};
+    ck_assert_double_gt(weir_camera_showing(screen, in_corner).origin.y, 0);
 }
 
 START_TEST(the_graph_cannot_be_lost) {

@@ -86,8 +86,7 @@ START_TEST(a_refresh_gives_what_opening_again_would) {
 START_TEST(a_refresh_finds_new_graphs_and_late_processes) {
     recording first =
         start_recording(sample_plan("x", 2), (weir_recorder_params){.process_count = 2});
-    weir_trace *trace = open_trace(), *again;
-    OK(weir_trace_open_again(trace, &again));
+    weir_trace *trace = open_trace(), *again = open_trace();
     CONTAINS(summaries(&weir_trace_describe(trace)->findings), "shard1 is missing");
     REQUIRE(!refresh(trace));
     recording second = start_recording(sample_plan("z", 2),
@@ -99,7 +98,6 @@ START_TEST(a_refresh_finds_new_graphs_and_late_processes) {
         REQUIRE(contents->findings.count == 0 && contents->graphs.count == 2);
         ck_assert_str_eq(contents->graphs.at[1].job->name, "z");
     }
-    REQUIRE(graph_of(again)->plan == graph_of(trace)->plan);
     weir_trace_close(again);
     weir_trace_close(trace);
     stop_recording(&second);

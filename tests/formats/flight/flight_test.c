@@ -52,8 +52,8 @@ START_TEST(the_grid_marks_the_bad_cell_and_folds_ranks) {
     ck_assert_int_eq(grid.columns.at[10].field, WEIR_DIFFERS_IN_TYPE);
     REQUIRE(grid.folds.count == 2 && grid.ranks[1].fold == 0 && grid.folds.at[1].ranks.count == 3);
     ck_assert_int_eq(weir_grid_cell_at(&grid, 1, 10).state, WEIR_CELL_ODD);
-    ck_assert_int_eq(weir_grid_fold_cell(&grid, 1, 10).state, WEIR_CELL_WAITING);
-    ck_assert_int_eq(weir_grid_fold_cell(&grid, 1, 9).state, WEIR_CELL_DONE);
+    ck_assert_int_eq(weir_grid_cell_at(&grid, 2, 10).state, WEIR_CELL_WAITING);
+    ck_assert_int_eq(weir_grid_cell_at(&grid, 2, 9).state, WEIR_CELL_DONE);
     weir_trace_close(trace);
 }
 END_TEST
