@@ -77,6 +77,15 @@ run_console() {
     run_command "$command" "$shown" "$2" true
 }
 
+# A page shows one of the orders in which threads and processes may run, so a block has three tries.
+try_console() {
+    for _ in 1 2; do
+        ! run_console "$@" >/dev/null || return 0
+        end_background
+    done
+    run_console "$@"
+}
+
 compile_fragment() {
     { echo 'weir_error *fragment(void) {' && cat "$1" && echo 'return NULL; }'; } |
         cc -x c -std=c11 -Wall -Wno-unused-variable -Werror -fsyntax-only -I"$root/include" \
@@ -89,7 +98,7 @@ check_block() {
     file) cp "$1" "$4" ;;
     from) stands_in "$root/$4" "$5" <"$1" ;;
     sh) timeout "$deadline" bash -eux -o pipefail "$1" </dev/null ;;
-    console) run_console "$1" "$5" ;;
+    console) try_console "$1" "$5" ;;
     sql) test -s run.weir && sqlite3 -bail -readonly run.weir <"$1" ;;
     c) compile_fragment "$1" ;;
     diff) git apply -p0 "$1" ;;
