@@ -63,10 +63,10 @@ static const char *const on_traces[] = {"diagnose input",
                                         "convert input -o out.json",
                                         "render input --step 0 --event 3 -o out.dot",
                                         "render input -o out.html",
-                                        "debug input -x " SCRIPT,
+                                        ("debug input -x " SCRIPT),
                                         "diff input input",
                                         "diff input other",
-                                        "tensor input " TENSOR " --step 1 -o out.npy",
+                                        ("tensor input " TENSOR " --step 1 -o out.npy"),
                                         NULL};
 
 static const fuzz_target targets[] = {

@@ -60,7 +60,7 @@ static cairo_surface_t *drawn(cairo_format_t format, int density, weir_random ra
 START_TEST(shapes_look_as_cairo_draws_them) {
     int32_t not_identical = 0;
     for (uint64_t seed = 1; seed <= SHAPES; seed++) {
-        int density = 1 + seed % 2, worst = 0;
+        int density = 1 + (int)(seed % 2), worst = 0;
         cairo_surface_t *own = drawn(CAIRO_FORMAT_RGB24, density, (weir_random){seed});
         cairo_surface_t *usual = drawn(CAIRO_FORMAT_ARGB32, density, (weir_random){seed});
         const uint32_t *a = (const uint32_t *)cairo_image_surface_get_data(own);
