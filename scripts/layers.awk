@@ -5,6 +5,7 @@ BEGIN {
     # libraries. A sub-folder with a line of its own adds to that of its parent.
     may["include"] = ""
     may["core"] = "protobuf-c"
+    may["core/base"] = "sanitizer"
     may["core/comm"] = "mpi"
     may["kernels"] = "core"
     may["kernels/cpu"] = "onednn openmp"
@@ -22,6 +23,7 @@ BEGIN {
     unrestricted["tests"] = unrestricted["bench"] = 1
 
     headers["protobuf-c"] = "^protobuf-c/"
+    headers["sanitizer"] = "^sanitizer/"
     headers["mpi"] = "^mpi\\.h$"
     headers["onednn"] = "^(dnnl|oneapi/dnnl/)"
     headers["openmp"] = "^omp\\.h$"

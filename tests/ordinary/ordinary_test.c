@@ -104,16 +104,17 @@ START_TEST(any_character_of_a_path_is_only_that) {
     OK(weir_make_folder(scratch_path(ODD)));
     const char *saved = ODD_PATH(".pbtxt"), *trace = ODD_PATH(".weir"),
                *input = "x=" ODD_PATH("=.npy");
+    const char *earlier = ODD_PATH(".1.weir"), *output = ODD_PATH(".npy");
     save(saved, job, 0);
     OK(weir_npy_write(scratch_path(ODD_PATH("=.npy")),
                       &(weir_array){.meta = WEIR_META(WEIR_F32, 2), .data = (float[]){1.5F, -2}}));
     for (int32_t run = 0; run < 2; run++) // the second moves the first's trace aside
         WEIR(0, "run", saved, "--input", input, "--trace", trace, "--record", "values", "--ranks",
              "2", "--parallel", "data");
-    IS(WEIR(0, "diff", trace, ODD_PATH(".1.weir"), "--json"), "/findings", "[]");
-    WEIR(0, "tensor", trace, "sum", "--step", "0", "-o", ODD_PATH(".npy"));
+    IS(WEIR(0, "diff", trace, earlier, "--json"), "/findings", "[]");
+    WEIR(0, "tensor", trace, "sum", "--step", "0", "-o", output);
     weir_array sum;
-    OK(weir_npy_read(test_arena(), scratch_path(ODD_PATH(".npy")), &sum));
+    OK(weir_npy_read(test_arena(), scratch_path(output), &sum));
     REQUIRE(((const float *)sum.data)[0] == 3 && ((const float *)sum.data)[1] == -4);
     WEIR(0, "convert", ODD_PATH(".weir"), "-o", ODD_PATH(".json"));
     at((printed){contents(ODD_PATH(".json"))}, "/traceEvents/0");
