@@ -5,6 +5,7 @@
 
 #include "viz/metrics.h"
 #include "viz/place.h"
+#include "viz/route.h"
 
 enum {
     MOST_NODE_TAGS = 6,
@@ -200,6 +201,7 @@ weir_error *weir_drawing_create(const weir_fold *fold, const bool *open, weir_ar
     weir_drawing *drawing = calloc(1, sizeof *drawing);
     WEIR_NEED(drawing);
     drawing->fold = fold;
+    drawing->routes = weir_route_memory_create();
     weir_arena scratch = {0};
     weir_error *error = build(drawing, &scratch, open, arranger);
     weir_arena_free(&scratch);
@@ -217,6 +219,7 @@ weir_drawing *weir_drawing_share(weir_drawing *drawing) {
 void weir_drawing_destroy(weir_drawing *drawing) {
     if (!drawing || atomic_fetch_sub(&drawing->sharers, 1) > 0)
         return;
+    weir_route_memory_destroy(drawing->routes);
     weir_arena_free(&drawing->arena);
     free(drawing);
 }

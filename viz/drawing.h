@@ -15,7 +15,8 @@
 // A node, a closed group, or the frame of an open one.
 typedef struct {
     weir_rect rect;
-    double spine; // the x at which it hangs in its parent, open or closed
+    double spine;         // the x at which it hangs in its parent, open or closed
+    double heading_width; // of a frame
     weir_id item;
     weir_id parent; // a box; WEIR_NONE for box 0, which is the root and is not drawn
     bool open;
@@ -47,6 +48,8 @@ typedef struct {
     weir_id first, second;
 } weir_bridge;
 
+typedef struct weir_route_memory weir_route_memory;
+
 typedef struct {
     weir_arena arena;
     atomic_int sharers; // besides its maker
@@ -58,6 +61,7 @@ typedef struct {
     weir_id *box_of;     // for each item: its box, or that of the closed group that hides it
     weir_id *tag_of;     // for each wire; WEIR_NONE if it is hidden
     const char *trouble; // why Graphviz could not lay out some group, or NULL
+    weir_route_memory *routes;
 } weir_drawing;
 
 // `open` has a flag for each item. The fold must outlive the drawing.

@@ -51,4 +51,25 @@ static inline double weir_clamp(double value, double low, double high) {
     return value > low ? value : low;
 }
 
+// A part of a line, as shares of its length.
+typedef struct {
+    double from, to;
+} weir_stretch;
+
+// Whether the line from `a` to `b` passes through the rectangle's inside, and if so where.
+static inline bool weir_line_within(weir_point a, weir_point b, weir_rect rect, weir_stretch *out) {
+    *out = (weir_stretch){0, 1};
+    for (int axis = 0; axis < 2; axis++) {
+        double along = axis ? b.y - a.y : b.x - a.x, low = axis ? rect.y - a.y : rect.x - a.x;
+        double high = low + (axis ? rect.height : rect.width);
+        if ((low >= 0 && low >= along) || (high <= 0 && high <= along))
+            return false;
+        if (along == 0)
+            continue;
+        out->from = weir_clamp((along > 0 ? low : high) / along, out->from, 1);
+        out->to = weir_clamp((along > 0 ? high : low) / along, 0, out->to);
+    }
+    return out->from < out->to;
+}
+
 #endif

@@ -9,8 +9,7 @@
 enum {
     ARROW_LENGTH = 6,
     STUB_LENGTH = 9,
-    STUB_BOW = 150,
-    BRIDGE_BOW = 90,
+    ROUTE_CORNER = 16,
     FEW_BRIDGES = 4,
     LEAST_FRAME_PIXELS = 12,
     // Strokes, rings and badges reach this far beyond the rectangles that are tested against the
@@ -27,9 +26,40 @@ double weir_brush_text(const weir_brush *brush, weir_font font, weir_colour colo
     return weir_type_line(brush->painting->typesetter, brush->cr, font, text, at);
 }
 
-// A stub that is drawn whole has no lane, so it swings across, or bows out to the side of the boxes
-// between its ends.
-static void trace_line(const weir_brush *brush, const weir_flow *flow) {
+static weir_point towards(weir_point from, weir_point to, double length) {
+    double share = length / fmax(hypot(to.x - from.x, to.y - from.y), 1e-9);
+    return (weir_point){from.x + (to.x - from.x) * share, from.y + (to.y - from.y) * share};
+}
+
+weir_route weir_brush_route(const weir_brush *brush, weir_doors from, weir_doors to, bool around,
+                            double short_by) {
+    weir_route route = around && brush->legible ? weir_route_around(brush->drawing, from, to)
+                                                : weir_route_across(from, to);
+    const weir_point *last = &route.at[route.count - 1];
+    cairo_move_to(brush->cr, route.at[0].x, route.at[0].y);
+    for (const weir_point *at = route.at + 1; at < last; at++) {
+        double before = hypot(at->x - at[-1].x, at->y - at[-1].y);
+        double after = hypot(at[1].x - at->x, at[1].y - at->y);
+        weir_point in = towards(*at, at[-1], fmin(ROUTE_CORNER, before / 2));
+        weir_point out =
+            towards(*at, at[1], at + 1 == last ? after - short_by : fmin(ROUTE_CORNER, after / 2));
+        cairo_line_to(brush->cr, in.x, in.y);
+        cairo_curve_to(brush->cr, (in.x + 2 * at->x) / 3, (in.y + 2 * at->y) / 3,
+                       (out.x + 2 * at->x) / 3, (out.y + 2 * at->y) / 3, out.x, out.y);
+    }
+    return route;
+}
+
+static void trace_whole_stub(const weir_brush *brush, const weir_flow *flow, bool around) {
+    weir_rect tag = brush->drawing->tags.at[flow->tag].rect;
+    weir_doors from = weir_side_doors(tag, tag.height / 2);
+    weir_point tip = flow->points.at[1];
+    from.at[2] = (weir_door){{weir_rect_centre(tag).x, weir_rect_bottom(tag)}, {0, 1}};
+    weir_brush_route(brush, from, (weir_doors){{{{tip.x + 0.5, tip.y}, {0, -1}}}}, around,
+                     ARROW_LENGTH);
+}
+
+static void trace_lane(const weir_brush *brush, const weir_flow *flow) {
     cairo_t *cr = brush->cr;
     weir_point at = {flow->points.at[0].x + 0.5, flow->points.at[0].y};
     cairo_move_to(cr, at.x, at.y);
@@ -37,24 +67,11 @@ static void trace_line(const weir_brush *brush, const weir_flow *flow) {
         weir_point to = {flow->points.at[i].x + 0.5, flow->points.at[i].y};
         if (i + 1 == flow->points.count)
             to.y -= ARROW_LENGTH;
-        double reach = (to.y - at.y) * 0.6, side = fmax(at.x, to.x) + STUB_BOW;
-        if (flow->stub && fabs(to.x - at.x) > STUB_BOW) {
-            weir_rect tag = brush->drawing->tags.at[flow->tag].rect;
-            at = (weir_point){to.x > at.x ? weir_rect_right(tag) : tag.x, weir_rect_centre(tag).y};
-            cairo_move_to(cr, at.x, at.y);
-            double middle = (at.x + to.x) / 2, near = copysign(14, to.x - at.x);
-            cairo_curve_to(cr, middle, at.y, middle, to.y - 14, to.x - near, to.y - 14);
-            cairo_curve_to(cr, to.x, to.y - 14, to.x, to.y - 8, to.x, to.y);
-        } else if (flow->stub) {
-            double turn = to.y > at.y ? 1 : -1;
-            cairo_curve_to(cr, at.x, at.y + 18, side, at.y, side, at.y + turn * 40);
-            cairo_line_to(cr, side, to.y - turn * 40);
-            cairo_curve_to(cr, side, to.y, to.x, to.y - 24, to.x, to.y);
-        } else if (at.x == to.x) {
+        double reach = (to.y - at.y) * 0.6;
+        if (at.x == to.x)
             cairo_line_to(cr, to.x, to.y);
-        } else {
+        else
             cairo_curve_to(cr, at.x, at.y + reach, to.x, to.y - reach, to.x, to.y);
-        }
         at = to;
     }
 }
@@ -89,7 +106,7 @@ static bool is_lit(const weir_brush *brush, const weir_flow *flow) {
                within(drawing, drawing->tags.at[flow->tag].box, pick.item);
 }
 
-static void paint_flow(const weir_brush *brush, const weir_flow *flow, bool lit) {
+static void paint_flow(const weir_brush *brush, const weir_flow *flow, bool lit, bool around) {
     static const weir_dash dashes[] = {[WEIR_WIRE_DATA] = WEIR_SOLID,
                                        [WEIR_WIRE_CONTROL] = WEIR_DOTTED,
                                        [WEIR_WIRE_QUEUE] = WEIR_DASHED};
@@ -106,7 +123,10 @@ static void paint_flow(const weir_brush *brush, const weir_flow *flow, bool lit)
     if (flow->stub && !lit) {
         paint_stubs(brush, flow, colour);
     } else {
-        trace_line(brush, flow);
+        if (flow->stub)
+            trace_whole_stub(brush, flow, around);
+        else
+            trace_lane(brush, flow);
         weir_pen_stroke(brush->cr, colour,
                         critical                                 ? 2.4
                         : lit || wire->kind == WEIR_WIRE_CONTROL ? 1.8
@@ -120,28 +140,20 @@ static void paint_flow(const weir_brush *brush, const weir_flow *flow, bool lit)
 }
 
 static void paint_flows(const weir_brush *brush, bool lit) {
+    int32_t stubs = 0;
     WEIR_EACH (const weir_flow, flow, brush->drawing->flows)
-        if (weir_brush_sees(brush, weir_rect_grown(flow->bounds, flow->stub ? STUB_BOW : 1)) &&
+        if (weir_brush_sees(brush,
+                            weir_rect_grown(flow->bounds, flow->stub && lit ? WEIR_DETOUR : 1)) &&
             is_lit(brush, flow) == lit)
-            paint_flow(brush, flow, lit);
+            paint_flow(brush, flow, lit, flow->stub && stubs++ < WEIR_MOST_ROUTED);
 }
 
-static void paint_bridge(const weir_brush *brush, const weir_bridge *bridge) {
-    weir_rect left = brush->drawing->boxes.at[bridge->first].rect;
-    weir_rect right = brush->drawing->boxes.at[bridge->second].rect;
-    if (!weir_brush_sees(brush, weir_rect_grown(weir_rect_union(left, right), BRIDGE_BOW)))
+static void paint_bridge(const weir_brush *brush, const weir_bridge *bridge, int32_t *routed) {
+    weir_rect a = brush->drawing->boxes.at[bridge->first].rect;
+    weir_rect b = brush->drawing->boxes.at[bridge->second].rect;
+    if (!weir_brush_sees(brush, weir_rect_grown(weir_rect_union(a, b), WEIR_DETOUR)) ||
+        weir_wait_joins(brush, bridge->first, bridge->second))
         return;
-    if (left.x > right.x) {
-        weir_rect swapped = left;
-        left = right;
-        right = swapped;
-    }
-    weir_point from = {weir_rect_right(left), weir_rect_centre(left).y};
-    // Boxes that stand above one another are joined around their right.
-    bool around = right.x < from.x + 8;
-    weir_point to = {around ? weir_rect_right(right) : right.x, weir_rect_centre(right).y};
-    double reach = around ? fmin(20 + fabs(to.y - from.y) / 6, BRIDGE_BOW) : (to.x - from.x) / 2;
-    double outer = fmax(from.x, to.x) + reach;
     // Among many, only the selection's stand out.
     weir_id selected = brush->painting->selected.item;
     bool strong = brush->drawing->bridges.count <= FEW_BRIDGES ||
@@ -149,12 +161,12 @@ static void paint_bridge(const weir_brush *brush, const weir_bridge *bridge) {
                                              brush->drawing->box_of[selected] == bridge->second));
     weir_colour colour =
         weir_mix(brush->palette->ground, brush->palette->looks[WEIR_LOOK_BOXING], strong ? 1 : 0.4);
-    cairo_move_to(brush->cr, from.x, from.y);
-    cairo_curve_to(brush->cr, around ? outer : from.x + reach, from.y,
-                   around ? outer : to.x - reach, to.y, to.x, to.y);
+    weir_route route =
+        weir_brush_route(brush, weir_side_doors(a, a.height / 2), weir_side_doors(b, b.height / 2),
+                         (*routed)++ < WEIR_MOST_ROUTED, 0);
     weir_pen_stroke(brush->cr, colour, strong ? 2 : 1, WEIR_SOLID);
-    weir_pen_circle(brush->cr, from, 4);
-    weir_pen_circle(brush->cr, to, 4);
+    weir_pen_circle(brush->cr, route.at[0], 4);
+    weir_pen_circle(brush->cr, route.at[route.count - 1], 4);
     weir_pen_fill(brush->cr, colour);
 }
 
@@ -218,6 +230,7 @@ static void paint_from_afar(const weir_brush *brush) {
         weir_pen_fill(brush->cr, weir_distant_colour(brush, box));
     }
     cairo_set_antialias(brush->cr, CAIRO_ANTIALIAS_DEFAULT);
+    weir_paint_waits(brush);
 }
 
 static void paint_from_near(const weir_brush *brush) {
@@ -230,8 +243,10 @@ static void paint_from_near(const weir_brush *brush) {
             paint_column_arrows(brush, box);
     paint_flows(brush, false);
     paint_flows(brush, true);
+    int32_t routed = 0;
     WEIR_EACH (const weir_bridge, bridge, drawing->bridges)
-        paint_bridge(brush, bridge);
+        paint_bridge(brush, bridge, &routed);
+    weir_paint_waits(brush);
     WEIR_EACH (const weir_tag, tag, drawing->tags)
         if (weir_brush_sees(brush, tag->rect))
             weir_paint_tag(brush, tag);

@@ -3,29 +3,37 @@
 #include <string.h>
 
 enum {
-    NOTE_GAP = 26,
+    NOTE_GAP = 30,
+    NOTE_STEP = 16,
+    NOTE_STEPS = 24, // that are tried in each direction
     NOTE_PADDING = 11,
     NOTE_ROW = 19,
     NOTE_LABEL_WIDTH = 62,
     LONGEST_NOTE = 44,
     BADGE_RADIUS = 9,
+    WAIT_ARROWHEAD = 9,
 };
 
-// Moves the note to the right until it hides no box.
-static weir_rect clear_of_boxes(const weir_drawing *drawing, weir_rect note) {
-    for (bool moved = true; moved;) {
-        moved = false;
-        WEIR_EACH (const weir_box, box, drawing->boxes) {
-            weir_rect taken = box->rect;
-            WEIR_EACH (const weir_id, tag, box->tags)
-                taken = weir_rect_union(taken, drawing->tags.at[*tag].rect);
-            if (!box->open && weir_rects_overlap(taken, note)) {
-                note.x = weir_rect_right(taken) + NOTE_GAP;
-                moved = true;
+// The nearest place to the subject at which the note hides nothing, by preference on its right.
+static weir_rect place_note(const weir_drawing *drawing, weir_rect subject, weir_rect size) {
+    double level = subject.y + (WEIR_HEADING_HEIGHT - size.height) / 2, least = INFINITY;
+    weir_rect best = {weir_rect_right(drawing->boxes.at[0].rect) + NOTE_GAP, level, size.width,
+                      size.height};
+    for (int32_t row = 0; row <= 2 * NOTE_STEPS; row++) {
+        double down = (row % 2 ? -(row + 1) : row) * NOTE_STEP / 2.0;
+        for (int32_t column = 0; column <= 2 * NOTE_STEPS + 1; column++) {
+            bool left = column % 2;
+            double gap = NOTE_GAP + (column - left) * NOTE_STEP / 2.0;
+            double cost = gap + 2 * fabs(down) + (left ? size.width / 2 : 0);
+            weir_rect note = {left ? subject.x - gap - size.width : weir_rect_right(subject) + gap,
+                              level + down, size.width, size.height};
+            if (cost < least && weir_drawing_is_clear(drawing, weir_rect_grown(note, 4))) {
+                least = cost;
+                best = note;
             }
         }
     }
-    return note;
+    return best;
 }
 
 // A sentence is left to the verdict, where it has room.
@@ -42,24 +50,18 @@ bool weir_paint_note_area(const weir_painting *painting, weir_rect *out) {
     double text = fmax(weir_type_width(painting->typesetter, WEIR_FONT_BODY, finding->expected),
                        weir_type_width(painting->typesetter, WEIR_FONT_TITLE, finding->actual));
     double height = 2 * NOTE_ROW + NOTE_PADDING + 1;
-    *out = clear_of_boxes(painting->drawing,
-                          (weir_rect){weir_rect_right(subject) + NOTE_GAP,
-                                      subject.y + (WEIR_HEADING_HEIGHT - height) / 2,
-                                      ceil(text) + NOTE_LABEL_WIDTH + 2 * NOTE_PADDING, height});
+    *out = place_note(painting->drawing, subject,
+                      (weir_rect){0, 0, ceil(text) + NOTE_LABEL_WIDTH + 2 * NOTE_PADDING, height});
     return true;
 }
 
 static void paint_note(const weir_brush *brush) {
     const weir_palette *palette = brush->palette;
     const weir_finding *finding = brush->overlay->finding;
-    weir_rect note, subject;
-    if (!weir_paint_note_area(brush->painting, &note) ||
-        !weir_drawing_locate(brush->drawing, brush->overlay->subject, &subject))
+    weir_rect note;
+    if (!weir_paint_note_area(brush->painting, &note))
         return;
     double y = weir_rect_centre(note).y, x = note.x + NOTE_PADDING;
-    cairo_move_to(brush->cr, weir_rect_right(subject), y);
-    cairo_line_to(brush->cr, note.x, y);
-    weir_pen_stroke(brush->cr, palette->alarm, 1.4, WEIR_SOLID);
     weir_pen_box(brush->cr, weir_rect_grown(note, -0.5), 9,
                  (weir_coat){weir_mix(palette->ground, palette->alarm, 0.08), palette->alarm, 1});
     double upper = y - NOTE_ROW / 2.0, lower = y + NOTE_ROW / 2.0;
@@ -72,26 +74,68 @@ static void paint_note(const weir_brush *brush) {
                     (weir_point){x, lower});
 }
 
-// From the task that waits to the one that could release it: across, or else around their left.
-static void paint_wait(const weir_brush *brush, weir_wait wait) {
-    const weir_drawing *drawing = brush->drawing;
-    if (wait.task == WEIR_NONE || wait.awaited == WEIR_NONE ||
-        drawing->box_of[wait.task] == drawing->box_of[wait.awaited])
+static void paint_leader(const weir_brush *brush) {
+    weir_rect note, subject;
+    if (!weir_paint_note_area(brush->painting, &note) ||
+        !weir_drawing_locate(brush->drawing, brush->overlay->subject, &subject))
         return;
-    weir_rect a = drawing->boxes.at[drawing->box_of[wait.task]].rect;
-    weir_rect b = drawing->boxes.at[drawing->box_of[wait.awaited]].rect;
-    bool rightwards = b.x > weir_rect_right(a), leftwards = weir_rect_right(b) < a.x;
-    weir_point from = {rightwards ? weir_rect_right(a) + 2 : a.x - 2, a.y + 19};
-    weir_point to = {leftwards ? weir_rect_right(b) + 3 : b.x - 3, b.y + 13};
-    double reach =
-        rightwards || leftwards ? fabs(to.x - from.x) / 2 : fmin(30 + fabs(to.y - from.y) / 6, 70);
-    double leaving = rightwards ? 1 : -1, arriving = leftwards ? -1 : 1;
-    cairo_move_to(brush->cr, from.x, from.y);
-    cairo_curve_to(brush->cr, from.x + leaving * reach, from.y, to.x - arriving * (reach + 8), to.y,
-                   to.x - arriving * 8, to.y);
+    weir_brush_route(brush, weir_side_doors(subject, WEIR_HEADING_HEIGHT / 2.0),
+                     weir_side_doors(note, note.height / 2), true, 0);
+    weir_pen_stroke(brush->cr, brush->palette->alarm, 1.4, WEIR_SOLID);
+}
+
+// The box of the task that waits, and that of the one that could release it, if they are two.
+static bool boxes_of_wait(const weir_drawing *drawing, const weir_wait *wait, weir_bridge *out) {
+    weir_wait here = weir_wait_within(drawing->fold->diagram, wait);
+    if (here.task == WEIR_NONE || here.awaited == WEIR_NONE)
+        return false;
+    *out = (weir_bridge){drawing->box_of[here.task], drawing->box_of[here.awaited]};
+    return out->first != out->second;
+}
+
+bool weir_wait_joins(const weir_brush *brush, weir_id first, weir_id second) {
+    const weir_overlay *overlay = brush->overlay;
+    const weir_box *boxes = brush->drawing->boxes.at;
+    weir_bridge ends;
+    if (!overlay->item_marks[boxes[first].item] && !overlay->item_marks[boxes[second].item])
+        return false;
+    WEIR_EACH (const weir_wait, wait, overlay->finding->waits)
+        if (boxes_of_wait(brush->drawing, wait, &ends) &&
+            ((ends.first == first && ends.second == second) ||
+             (ends.first == second && ends.second == first)))
+            return true;
+    return false;
+}
+
+// It leaves a box lower than it enters one, so that a chain can be followed through the box.
+static void paint_wait(const weir_brush *brush, weir_rect waiter, weir_rect awaited, bool around) {
+    weir_doors to = weir_side_doors(weir_rect_grown(awaited, 3), 14);
+    to.at[2] = (weir_door){{weir_rect_right(awaited) - 16, awaited.y - 3}, {0, -1}};
+    weir_route route =
+        weir_brush_route(brush, weir_side_doors(waiter, 21), to, around, WAIT_ARROWHEAD - 1);
     weir_pen_stroke(brush->cr, brush->palette->alarm, 1.8, WEIR_DASHED);
-    weir_pen_arrowhead(brush->cr, to, (weir_point){arriving, 0}, 9);
+    const weir_point *tip = &route.at[route.count - 1];
+    weir_pen_arrowhead(brush->cr, *tip,
+                       tip->y > tip[-1].y ? (weir_point){0, 1}
+                                          : (weir_point){copysign(1, tip->x - tip[-1].x), 0},
+                       WAIT_ARROWHEAD);
     weir_pen_fill(brush->cr, brush->palette->alarm);
+}
+
+void weir_paint_waits(const weir_brush *brush) {
+    if (!brush->overlay->finding)
+        return;
+    int32_t routed = 0;
+    WEIR_EACH (const weir_wait, wait, brush->overlay->finding->waits) {
+        weir_bridge ends;
+        if (!boxes_of_wait(brush->drawing, wait, &ends))
+            continue;
+        weir_rect waiter = brush->drawing->boxes.at[ends.first].rect;
+        weir_rect awaited = brush->drawing->boxes.at[ends.second].rect;
+        if (weir_brush_sees(brush, weir_rect_grown(weir_rect_union(waiter, awaited), WEIR_DETOUR)))
+            paint_wait(brush, waiter, awaited, routed++ < WEIR_MOST_ROUTED);
+    }
+    paint_leader(brush);
 }
 
 static void paint_badge(const weir_brush *brush, const weir_box *box, int32_t mark) {
@@ -110,8 +154,6 @@ static void paint_badge(const weir_brush *brush, const weir_box *box, int32_t ma
 void weir_paint_marks(const weir_brush *brush) {
     if (!brush->overlay->finding)
         return;
-    WEIR_EACH (const weir_wait, wait, brush->overlay->finding->waits)
-        paint_wait(brush, weir_wait_within(brush->drawing->fold->diagram, wait));
     paint_note(brush);
     WEIR_EACH (const weir_box, box, brush->drawing->boxes)
         if (!box->open && brush->overlay->item_marks[box->item] &&

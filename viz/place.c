@@ -197,6 +197,7 @@ static void fit_frame(placer *p, weir_id id) {
     weir_box *box = &p->drawing->boxes.at[id];
     group *g = p->boxes[id].inside;
     double title = weir_heading_width(p->typesetter, &p->drawing->fold->items.at[box->item]);
+    box->heading_width = title;
     double left = INFINITY, right = -INFINITY, entries = 0, entry_sum = 0;
     for (weir_id i = 0; i < g->arrangement.cells.count; i++) {
         const weir_cell *cell = &g->arrangement.cells.at[i];

@@ -9,7 +9,7 @@ viz_fixture_dep = declare_dependency(
   dependencies: [viz_dep, trace_fixture_dep],
 )
 
-foreach name : ['fold', 'drawing', 'export', 'explore', 'pixels']
+foreach name : ['fold', 'drawing', 'export', 'explore', 'pixels', 'route']
   test_programs += {
     'viz-' + name: {'sources': files(name + '_test.c'), 'dependencies': [viz_fixture_dep]},
   }
