@@ -1,4 +1,5 @@
 #include <glib.h>
+#include <stdlib.h>
 
 #include "viz/timeline/parts.h"
 
@@ -38,6 +39,37 @@ void weir_paint_whisker(const weir_ink *ink, weir_point centre, double reach, we
         weir_ink_block(ink, (weir_rect){centre.x + side * reach, centre.y - 3, 1, 7}, colour);
 }
 
+static int by_start(const void *a, const void *b) {
+    double left = ((const weir_stretch *)a)->from, right = ((const weir_stretch *)b)->from;
+    return (left > right) - (left < right);
+}
+
+// Adds a line to the path, but for the stretches that would strike through a label.
+static void trace_behind_labels(const weir_timeline_brush *brush, weir_point a, weir_point b) {
+    weir_stretch hidden[WEIR_MOST_GUARDED_LABELS + 1];
+    size_t count = 0;
+    WEIR_EACH (const weir_rect, label, *brush->written)
+        count += weir_line_within(a, b, *label, &hidden[count]);
+    qsort(hidden, count, sizeof *hidden, by_start);
+    hidden[count++] = (weir_stretch){1, 1};
+    double share = 0;
+    for (const weir_stretch *gap = hidden; gap < hidden + count; gap++) {
+        if (gap->from > share) {
+            cairo_move_to(brush->ink->cr, a.x + (b.x - a.x) * share, a.y + (b.y - a.y) * share);
+            cairo_line_to(brush->ink->cr, a.x + (b.x - a.x) * gap->from,
+                          a.y + (b.y - a.y) * gap->from);
+        }
+        share = fmax(share, gap->to);
+    }
+}
+
+static void paint_upright(const weir_timeline_brush *brush, double x, double top, double bottom,
+                          weir_colour colour) {
+    trace_behind_labels(brush, (weir_point){round(x) + 0.5, top},
+                        (weir_point){round(x) + 0.5, bottom});
+    weir_pen_stroke(brush->ink->cr, colour, 1, WEIR_SOLID);
+}
+
 static void paint_arrow(const weir_timeline_brush *brush, const weir_arrow *arrow,
                         weir_colour colour) {
     cairo_t *cr = brush->ink->cr;
@@ -57,8 +89,7 @@ static void paint_arrow(const weir_timeline_brush *brush, const weir_arrow *arro
         colour = brush->palette->alarm;
     }
     double length = fmax(hypot(to.x - from.x, to.y - from.y), 1);
-    cairo_move_to(cr, from.x, from.y);
-    cairo_line_to(cr, to.x, to.y);
+    trace_behind_labels(brush, from, to);
     weir_pen_stroke(cr, colour, 1, !missing && arrow->uncertain ? WEIR_DASHED : WEIR_SOLID);
     weir_pen_arrowhead(cr, to, (weir_point){(to.x - from.x) / length, (to.y - from.y) / length},
                        ARROWHEAD);
@@ -114,8 +145,8 @@ static void paint_critical_path(const weir_timeline_brush *brush) {
         if (right >= brush->plot.x && left <= brush->view->width) {
             weir_ink_block(brush->ink, (weir_rect){left, y, right - left, 2}, brush->palette->text);
             if (piece->joined && links++ < MOST_PATH_PIECES)
-                weir_ink_block(brush->ink, (weir_rect){left, fmin(y, last.y), 1, fabs(y - last.y)},
-                               weir_ink_wash(brush->ink, brush->palette->text, 0.55));
+                paint_upright(brush, left, last.y, y,
+                              weir_ink_wash(brush->ink, brush->palette->text, 0.55));
         }
         last = (weir_point){right, y};
     }
@@ -134,8 +165,7 @@ static void paint_cursor(const weir_timeline_brush *brush) {
     double x = round(x_of(brush, brush->painting->cursor_ns));
     if (brush->painting->cursor_ns < 0 || x < brush->plot.x || x > brush->view->width)
         return;
-    weir_ink_block(brush->ink, (weir_rect){x, brush->plot.y, 1, brush->plot.height},
-                   brush->palette->accent);
+    paint_upright(brush, x, brush->plot.y, weir_rect_bottom(brush->plot), brush->palette->accent);
     weir_pen_arrowhead(brush->ink->cr, (weir_point){x + 0.5, brush->plot.y + 2}, (weir_point){0, 1},
                        8);
     weir_pen_fill(brush->ink->cr, brush->palette->accent);
@@ -145,8 +175,9 @@ void weir_timeline_paint(const weir_timeline_painting *painting, const weir_ink 
     const weir_timeline_view *view = &painting->view;
     weir_rect plot = weir_timeline_plot(view);
     weir_scene_request sight = weir_timeline_request(view, 0);
+    weir_written written = {0};
     weir_timeline_brush brush = {painting,     view, view->timeline,  painting->scene, ink,
-                                 ink->palette, plot, sight.first_row, sight.end_row};
+                                 ink->palette, plot, sight.first_row, sight.end_row,   &written};
     weir_paint_ruler(&brush);
     weir_ink_clip(ink, (weir_rect){0, plot.y, view->width, plot.height});
     weir_paint_row_names(&brush);

@@ -88,6 +88,15 @@ static weir_colour colour_of(const weir_timeline_brush *brush, const weir_span *
     return palette->looks[graph->diagram.nodes.at[span->task].look];
 }
 
+static void write_guarded(const weir_timeline_brush *brush, weir_lettering how, const char *text,
+                          weir_rect room) {
+    double width = weir_ink_text(brush->ink, how, text, room);
+    if (width > 0 && brush->written->count < WEIR_MOST_GUARDED_LABELS)
+        brush->written->at[brush->written->count++] =
+            (weir_rect){room.x + (room.width - width) * how.align / 2 - 1,
+                        weir_rect_centre(room).y - 7, width + 2, 14};
+}
+
 // Text on hatching needs a plate. That of a long span stays in sight.
 static void paint_label(const weir_timeline_brush *brush, weir_id row, const weir_span *span,
                         weir_rect area, weir_colour colour, bool plate) {
@@ -120,8 +129,8 @@ static void paint_label(const weir_timeline_brush *brush, weir_id row, const wei
                        (weir_rect){room.x + (centred ? (room.width - width) / 2 : 0) - 2,
                                    weir_rect_centre(area).y - 7, fmin(width, room.width) + 4, 14},
                        weir_ink_wash(ink, colour, 0.05));
-    weir_ink_text(
-        ink,
+    write_guarded(
+        brush,
         (weir_lettering){WEIR_FONT_SMALL, colour, centred ? WEIR_ALIGN_CENTRE : WEIR_ALIGN_LEFT},
         label.chars, room);
 }
@@ -132,6 +141,8 @@ static void paint_open_end(const weir_timeline_brush *brush, weir_rect area, wei
     double right = weir_rect_right(brush->plot), y = weir_rect_centre(area).y;
     cairo_rectangle(cr, area.x + 0.5, area.y + 0.5, area.width, area.height - 1);
     weir_pen_stroke(cr, colour, 1, WEIR_SOLID);
+    if (area.x > right - OPEN_END)
+        return;
     weir_ink_block(brush->ink, (weir_rect){right - OPEN_END, area.y + 1, OPEN_END, area.height - 2},
                    weir_ink_wash(brush->ink, colour, 0.15));
     for (int i = 0; i < 2; i++) {
@@ -244,8 +255,8 @@ static void paint_memory(const weir_timeline_brush *brush, weir_id row) {
     double x = fmax(area.x, brush->plot.x);
     weir_ink_block(brush->ink, (weir_rect){x, area.y + 2, 1, area.height - 2}, colour);
     x = x + width + 8 > weir_rect_right(brush->plot) ? x - width - 4 : x + 5;
-    weir_ink_text(brush->ink, (weir_lettering){WEIR_FONT_SMALL, brush->palette->dim_text},
-                  label.chars, (weir_rect){x, weir_rect_bottom(area) - 16, width + 1, 16});
+    write_guarded(brush, (weir_lettering){WEIR_FONT_SMALL, brush->palette->dim_text}, label.chars,
+                  (weir_rect){x, weir_rect_bottom(area) - 16, width + 1, 16});
 }
 
 void weir_paint_row(const weir_timeline_brush *brush, weir_id row) {

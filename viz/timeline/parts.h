@@ -4,6 +4,16 @@
 
 #include "viz/timeline/view.h"
 
+enum {
+    WEIR_MOST_GUARDED_LABELS = 1024,
+};
+
+// Where text has been written, so that the lines that are drawn later can pass behind it.
+typedef struct {
+    weir_rect at[WEIR_MOST_GUARDED_LABELS];
+    int32_t count;
+} weir_written;
+
 typedef struct {
     const weir_timeline_painting *painting;
     const weir_timeline_view *view;
@@ -13,6 +23,7 @@ typedef struct {
     const weir_palette *palette;
     weir_rect plot;
     weir_id first_row, end_row; // in sight
+    weir_written *written;
 } weir_timeline_brush;
 
 void weir_paint_row(const weir_timeline_brush *brush, weir_id row);

@@ -100,6 +100,20 @@ static void hang(void) {
     hang_at_step_3(&sample.run);
 }
 
+START_TEST(the_cursor_passes_behind_a_label) {
+    look_at_all(record_deadlock());
+    weir_id row = timeline.ranks.at[0].first_row;
+    const weir_spans *waits = &scene.rows[row].layers[WEIR_LAYER_WAITS];
+    weir_rect wait = weir_timeline_span_area(&view, row, &waits->at[waits->count - 1]);
+    weir_timeline_painting painting = weir_timeline_painting_of(view, &scene);
+    painting.cursor_ns = (int64_t)weir_timeline_time(&view, wait.x + 30);
+    const weir_ink *ink = fresh_ink(WIDTH, HEIGHT);
+    weir_timeline_paint(&painting, ink);
+    weir_rect text = {wait.x, weir_rect_centre(wait).y - 5, 60, 10};
+    ck_assert_int_eq(pixels_in(text, ink->palette->accent), 0);
+    ck_assert_int_gt(pixels_in((weir_rect){wait.x, 0, 60, HEIGHT}, ink->palette->accent), 200);
+}
+
 START_TEST(what_never_ended_runs_to_the_edge) {
     run_and_kill(hang);
     look_at_all(trace_path(""));
@@ -284,6 +298,7 @@ void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, stop_looking);
     tcase_add_test(tests, a_schedule_shows_its_cells_bubbles_arrows_and_critical_path);
     tcase_add_test(tests, a_deadlocked_schedule_ends_in_waits_and_unmatched_arrows);
+    tcase_add_test(tests, the_cursor_passes_behind_a_label);
     tcase_add_test(tests, what_never_ended_runs_to_the_edge);
     tcase_add_test(tests, from_afar_every_firing_is_counted_and_a_slow_one_stands_out);
     tcase_add_test(tests, lost_firings_are_drawn_as_a_gap);
