@@ -10,6 +10,8 @@ enum {
     EDGE_ROOM = 28,
     CORNER_WIDTH = 150, // of the bottom right, where the minimap and the tools float
     CORNER_HEIGHT = 210,
+    TOOLS_WIDTH = 230, // those alone
+    TOOLS_HEIGHT = 40,
     ALWAYS_IN_SIGHT = 120,
 };
 
@@ -44,10 +46,22 @@ static weir_camera centred(weir_camera camera, double zoom, weir_point centre) {
     return camera;
 }
 
-weir_camera weir_camera_fitted(weir_camera camera, weir_rect bounds) {
+static weir_camera filled_with(weir_camera camera, weir_rect bounds) {
     double zoom = fmin(camera.width / bounds.width, camera.height / bounds.height);
     return centred(camera, weir_clamp(zoom, LEAST_ZOOM, MOST_FITTED_ZOOM),
                    weir_rect_centre(bounds));
+}
+
+weir_camera weir_camera_fitted(weir_camera camera, weir_rect bounds) {
+    weir_camera fitted = filled_with(camera, bounds);
+    weir_rect tools = {camera.width - TOOLS_WIDTH, camera.height - TOOLS_HEIGHT, TOOLS_WIDTH,
+                       TOOLS_HEIGHT};
+    if (tools.y <= 0 || !weir_rects_overlap(weir_camera_to_canvas(fitted, bounds), tools))
+        return fitted;
+    fitted.height = tools.y;
+    fitted = filled_with(fitted, bounds);
+    fitted.height = camera.height;
+    return fitted;
 }
 
 // Along one axis: where a view starts so as to show as much of the bounds as it can.
@@ -57,7 +71,7 @@ static double fill(double start, double length, double low, double extent) {
 }
 
 static double zoom_with_room(weir_camera camera, weir_rect rect) {
-    return weir_camera_fitted(camera, weir_rect_grown(rect, EDGE_ROOM)).zoom;
+    return filled_with(camera, weir_rect_grown(rect, EDGE_ROOM)).zoom;
 }
 
 bool weir_camera_can_read(weir_camera camera, weir_rect rect) {
@@ -75,6 +89,7 @@ weir_camera weir_camera_opening(weir_camera camera, weir_rect bounds, weir_rect 
         zoom = fmin(zoom, camera.width / bounds.width);
     camera = centred(camera, zoom, weir_rect_centre(focus));
     weir_rect view = weir_camera_view(camera);
+    view.height -= TOOLS_HEIGHT / zoom;
     camera.origin = (weir_point){fill(view.x, view.width, bounds.x, bounds.width),
                                  fill(view.y, view.height, bounds.y, bounds.height)};
     return camera;

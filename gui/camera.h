@@ -19,6 +19,7 @@ bool weir_camera_can_read(weir_camera camera, weir_rect rect);
 
 // Each returns the camera changed. `bounds` are the drawing's.
 weir_camera weir_camera_zoomed(weir_camera camera, double zoom, weir_point fixed_on_canvas);
+// All of the drawing, and none of it under the tools.
 weir_camera weir_camera_fitted(weir_camera camera, weir_rect bounds);
 // The first view: all of the drawing if it can be read so, and otherwise `focus` and what is near
 // it.

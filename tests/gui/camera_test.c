@@ -26,6 +26,12 @@ START_TEST(a_tall_graph_opens_readable_and_a_small_one_whole) {
     REQUIRE(sees(weir_camera_fitted(screen, tall), tall));
 }
 
+START_TEST(a_fitted_graph_is_clear_of_the_tools) {
+    weir_rect square = {0, 0, 1000, 800};
+    weir_rect shown = weir_camera_to_canvas(weir_camera_fitted(screen, square), square);
+    REQUIRE(shown.y > -1e-6 && weir_rect_bottom(shown) <= screen.height - 39 && shown.height > 500);
+}
+
 START_TEST(it_moves_only_for_what_is_out_of_sight) {
     weir_rect near = {300, 300, 100, 30}, far = {300, 5000, 100, 30};
     ck_assert_double_eq(weir_camera_showing(screen, near).origin.y, 0);
@@ -45,6 +51,7 @@ START_TEST(the_graph_cannot_be_lost) {
 void add_tests(TCase *tests) {
     tcase_add_test(tests, zooming_keeps_the_point_under_the_pointer);
     tcase_add_test(tests, a_tall_graph_opens_readable_and_a_small_one_whole);
+    tcase_add_test(tests, a_fitted_graph_is_clear_of_the_tools);
     tcase_add_test(tests, it_moves_only_for_what_is_out_of_sight);
     tcase_add_test(tests, the_graph_cannot_be_lost);
 }
