@@ -118,7 +118,7 @@ static weir_error *make_picture(rendering *work, const weir_findings *findings) 
     return weir_picture_create(&work->args->arena, graph, (weir_view)work->view, &work->picture);
 }
 
-static weir_error *show_state(rendering *work) {
+static weir_error *seek_moment(rendering *work) {
     weir_args *args = work->args;
     bool was_run = weir_graph_was_run(weir_trace_describe(work->trace), work->graph);
     if (args->step >= 0 && !was_run)
@@ -136,7 +136,6 @@ static weir_error *show_state(rendering *work) {
     if (args->event > at.event_count)
         return weir_fail(WEIR_INVALID, "--event: step %" PRId64 " has %d events", at.step,
                          at.event_count);
-    weir_overlay_show_state(&work->picture->overlay, weir_replay_machine(work->replay), at.step);
     weir_label event = weir_label_printf(", event %d of %d", at.applied, at.event_count);
     WEIR_NEED(work->title = weir_arena_printf(&args->arena, "%s · step %" PRId64 "%s", work->title,
                                               at.step, at.event_count ? event.chars : ""));
@@ -146,10 +145,13 @@ static weir_error *show_state(rendering *work) {
 static weir_error *render_graph(rendering *work, const weir_findings *findings) {
     weir_args *args = work->args;
     WEIR_TRY(make_picture(work, findings));
-    WEIR_TRY(show_state(work));
+    WEIR_TRY(seek_moment(work));
     weir_picture *picture = work->picture;
     if (work->finding && weir_finding_is_current(work->finding, work->replay))
         weir_overlay_mark(&picture->overlay, work->finding);
+    if (work->replay)
+        weir_overlay_show_state(&picture->overlay, weir_replay_machine(work->replay),
+                                weir_replay_where(work->replay).step);
     if (work->depth < 0)
         weir_overlay_reveal(&picture->overlay, picture->open);
     else

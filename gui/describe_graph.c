@@ -140,8 +140,9 @@ static void add_sizes(weir_sheet *sheet) {
         if (weir_meta_known(&job->values.at[port->value].meta))
             bytes += (int64_t)weir_meta_bytes(&job->values.at[port->value].meta);
     weir_sheet_fact(sheet, "Ops", "%d", job->nodes.count - job->variables.count);
-    weir_sheet_fact(sheet, "Variables", "%d, of %s", job->variables.count,
-                    weir_bytes_label(bytes).chars);
+    if (job->variables.count > 0)
+        weir_sheet_fact(sheet, "Variables", "%d, of %s", job->variables.count,
+                        weir_bytes_label(bytes).chars);
     if (!sheet->plan)
         return;
     int64_t memory = 0;

@@ -89,9 +89,11 @@ void weir_sheet_of_op(weir_sheet *sheet, weir_id id) {
     const weir_node *node = &sheet->job->nodes.at[id];
     const weir_diagram_node *shown =
         &sheet->state->graph->pictures[WEIR_VIEW_JOB]->diagram.nodes.at[id];
-    const char *about = node->op        ? node->op->summary
-                        : node->refusal ? node->refusal
-                                        : "Weir does not know this op, so it cannot be run";
+    g_autofree char *refusal = node->refusal ? weir_capitalized(node->refusal) : NULL;
+    const char *about = node->op      ? node->op->summary
+                        : refusal     ? refusal
+                        : sheet->plan ? "An op that Weir does not have built in."
+                                      : "Weir does not know this op, so it cannot be run.";
     weir_sheet_heading(sheet, weir_swatch_new(shown->look), shown->title, node->name, about);
     weir_sheet_section(sheet, node->inputs.count > 0 ? "Result" : "Tensor");
     WEIR_EACH (const weir_id, value, node->outputs)

@@ -25,8 +25,13 @@ void weir_sheet_task_state(weir_sheet *sheet, weir_id id) {
     weir_task_state state =
         weir_machine_task_state(weir_replay_machine(sheet->replay), id, sheet->step, &need);
     weir_text why = {0};
-    if (weir_state_waits(state))
+    if (weir_call_is_held(weir_replay_machine(sheet->replay), id,
+                          sheet->state->graph->pictures[WEIR_VIEW_PLAN]->overlay.finding)) {
+        state = WEIR_STATE_BLOCKED;
+        weir_text_printf(&why, "It is behind an earlier call of another graph");
+    } else if (weir_state_waits(state)) {
         weir_need_explain(&why, weir_replay_machine(sheet->replay), id, &need);
+    }
     // Calls run ahead, so a task may still be at an earlier step than the cursor.
     int64_t own = weir_replay_machine(sheet->replay)->ended[id] /
                   MAX(sheet->plan->tasks.at[id].firings_per_step, 1);
@@ -95,6 +100,7 @@ void weir_sheet_of_task(weir_sheet *sheet, weir_id id) {
     weir_label about =
         weir_label_printf("%s task, in the stream “%s” of rank %d", weir_task_kind_name(task->kind),
                           plan->streams.at[task->stream].name, task->rank);
+    about.chars[0] = g_ascii_toupper(about.chars[0]);
     weir_sheet_heading(sheet, weir_swatch_new(shown->look), shown->title, task->name, about.chars);
     if (sheet->replay)
         add_state(sheet, id);

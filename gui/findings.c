@@ -7,6 +7,8 @@
 enum {
     MOST_LISTED = 100,
     TALLEST_PANE = 440,
+    EVIDENCE_LETTERS = 26,
+    NUMBER_LETTERS = 4,
 };
 
 static GtkWidget *severity_icon(const weir_finding *finding) {
@@ -35,9 +37,9 @@ static GtkWidget *whereabouts_new(const weir_finding *finding) {
 }
 
 // The pane asks for the height that its text has at its natural width, so that must be the pane's.
-static GtkWidget *evidence_new(const char *text, const char *classes) {
+static GtkWidget *evidence_new(const char *text, const char *classes, int letters) {
     GtkWidget *label = weir_sentence_new(text, classes);
-    g_object_set(label, "hexpand", TRUE, "max-width-chars", 26, NULL);
+    g_object_set(label, "hexpand", TRUE, "max-width-chars", letters, NULL);
     return label;
 }
 
@@ -45,8 +47,9 @@ static void add_fact(GtkWidget *box, const char *title, const char *text, const 
     if (!text)
         return;
     GtkWidget *fact = weir_append(box, weir_box_new(GTK_ORIENTATION_VERTICAL, 1, "fact"));
-    weir_append(fact, weir_line_new(title, "caption dim-label"));
-    weir_append(fact, evidence_new(text, classes));
+    if (title)
+        weir_append(fact, weir_line_new(title, "caption dim-label"));
+    weir_append(fact, evidence_new(text, classes, EVIDENCE_LETTERS));
 }
 
 static void add_waits(GtkWidget *box, const WeirState *state) {
@@ -57,7 +60,7 @@ static void add_waits(GtkWidget *box, const WeirState *state) {
         GtkWidget *number = gtk_label_new(weir_label_printf("%d", i + 1).chars);
         gtk_widget_set_valign(weir_append(row, weir_styled(number, "wait-number")),
                               GTK_ALIGN_START);
-        weir_append(row, evidence_new(wait->text, "detail"));
+        weir_append(row, evidence_new(wait->text, "detail", EVIDENCE_LETTERS - NUMBER_LETTERS));
         weir_id task = plan ? weir_wait_within(&plan->diagram, wait).task : WEIR_NONE;
         weir_append(box, task == WEIR_NONE
                              ? weir_styled(row, "fact")
@@ -74,8 +77,9 @@ static void add_evidence(GtkWidget *box, const WeirState *state) {
     add_waits(box, state);
     add_fact(box, "Source", finding->source, "detail");
     add_fact(box, "Fix", finding->fix, "detail");
+    const char *title = finding->consequences.count > 1 ? "Consequences" : "Consequence";
     for (int32_t i = 0; i < finding->consequences.count && i < MOST_LISTED; i++)
-        add_fact(box, "Consequence", finding->consequences.at[i], "detail");
+        add_fact(box, i == 0 ? title : NULL, finding->consequences.at[i], "detail");
 }
 
 static GtkWidget *card_new(const WeirState *state, int32_t index) {
@@ -127,7 +131,7 @@ GtkWidget *weir_findings_pane_new(WeirState *state) {
         g_object_new(GTK_TYPE_SCROLLED_WINDOW, "hscrollbar-policy", GTK_POLICY_NEVER,
                      "propagate-natural-height", TRUE, "max-content-height", TALLEST_PANE, NULL);
     weir_follow_state(pane, state, G_CALLBACK(refill_pane));
-    return pane;
+    return weir_styled(pane, "shaded");
 }
 
 static GtkWidget *verdict_new(GtkWidget *icon, const char *text, const char *classes) {

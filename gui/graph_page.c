@@ -43,6 +43,8 @@ static void on_state_changed(GtkWidget *stack, guint changes) {
     const char *reason = state->document->no_plan;
     if (!state->graph)
         reason = "the run ended before it compiled a graph";
+    else if (page->view == WEIR_VIEW_JOB && state->graph->plan)
+        reason = "the file holds a plan alone; press 2 to see it";
     else if (picture)
         reason = "the graph is empty";
     g_autofree char *sentence = weir_capitalized(reason ? reason : "the job was not compiled");

@@ -52,10 +52,8 @@ void weir_sheet_heading(weir_sheet *sheet, GtkWidget *swatch, const char *title,
     weir_append(row, weir_paragraph_new(title, "title-4"));
     if (subtitle && !weir_same_text(subtitle, title))
         weir_append(box, weir_selectable(weir_paragraph_new(subtitle, "detail")));
-    if (about) {
-        g_autofree char *sentence = weir_capitalized(about);
-        weir_append(box, weir_paragraph_new(sentence, "detail dim-label"));
-    }
+    if (about)
+        weir_append(box, weir_paragraph_new(about, "detail dim-label"));
 }
 
 void weir_sheet_finish(weir_sheet *sheet) {

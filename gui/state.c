@@ -31,10 +31,10 @@ static void update_overlays(WeirState *state) {
         weir_picture *picture = state->graph->pictures[view];
         if (!picture)
             continue;
+        weir_overlay_mark(&picture->overlay, is_at_finding(state) ? state->finding : NULL);
         if (replay)
             weir_overlay_show_state(&picture->overlay, weir_replay_machine(replay),
                                     weir_replay_where(replay).step);
-        weir_overlay_mark(&picture->overlay, is_at_finding(state) ? state->finding : NULL);
     }
 }
 
@@ -126,7 +126,7 @@ static guint enter_finding(WeirState *state, const weir_finding *finding) {
     int32_t index = weir_finding_graph(contents, finding), left = state->graph_index;
     enter_graph(state, index);
     state->finding = finding;
-    state->focus.rank = finding->culprit_ranks.count > 0 ? finding->culprit_ranks.at[0] : -1;
+    state->focus.rank = weir_foremost_culprit(finding);
     state->focus.group = weir_state_keep(state, finding->group);
     state->focus.sequence = finding->sequence;
     if (state->graph)

@@ -15,8 +15,9 @@ static void show_event(transport *bar, weir_replay_position at) {
     const weir_replay_event *event = weir_state_event(bar->state);
     if (!event) {
         weir_label_show(bar->event, at.event_count ? "Start of the step" : "Nothing has fired");
-        weir_label_show(bar->clock,
-                        at.event_count ? "nothing of it has fired yet" : "in this step");
+        weir_label_show(bar->clock, at.event_count
+                                        ? "nothing of it has fired yet"
+                                        : weir_label_printf("in step %" PRId64, at.step).chars);
         return;
     }
     const weir_plan *plan = bar->state->graph->plan;

@@ -18,9 +18,29 @@ GtkWidget *weir_styled(GtkWidget *widget, const char *classes) {
     return widget;
 }
 
+// A hyphen at a break would look like a part of a name, and "--record" or "train.c:12" is one word.
+static PangoAttrList *breaking_of(const char *text) {
+    PangoAttrList *attributes = pango_attr_list_new();
+    pango_attr_list_insert(attributes, pango_attr_insert_hyphens_new(FALSE));
+    for (const char *at = text; *at; at++) {
+        if (!(at[0] == '-' && at[1] == '-' && g_ascii_isalpha(at[2])) &&
+            !(at[0] == ':' && g_ascii_isdigit(at[1])))
+            continue;
+        PangoAttribute *whole = pango_attr_allow_breaks_new(FALSE);
+        whole->start_index = (guint)(at - text);
+        whole->end_index = whole->start_index + (*at == '-' ? 3 : 2);
+        pango_attr_list_insert(attributes, whole);
+    }
+    return attributes;
+}
+
 void weir_label_show(GtkWidget *label, const char *text) {
     g_autofree char *shown = weir_printable(text ? text : "", LONGEST_TEXT);
     gtk_label_set_text(GTK_LABEL(label), shown);
+    if (gtk_label_get_wrap(GTK_LABEL(label))) {
+        g_autoptr(PangoAttrList) attributes = breaking_of(shown);
+        gtk_label_set_attributes(GTK_LABEL(label), attributes);
+    }
 }
 
 GtkWidget *weir_line_new(const char *text, const char *classes) {
@@ -35,10 +55,6 @@ GtkWidget *weir_paragraph_new(const char *text, const char *classes) {
                                     "wrap-mode", PANGO_WRAP_WORD_CHAR, NULL);
     // With no least width it would be measured with each letter on a line of its own.
     gtk_label_set_width_chars(GTK_LABEL(label), NARROWEST_PARAGRAPH);
-    // A hyphen at a break would look like a part of a name.
-    g_autoptr(PangoAttrList) attributes = pango_attr_list_new();
-    pango_attr_list_insert(attributes, pango_attr_insert_hyphens_new(FALSE));
-    gtk_label_set_attributes(GTK_LABEL(label), attributes);
     weir_label_show(label, text);
     return weir_styled(label, classes);
 }
@@ -48,17 +64,16 @@ GtkWidget *weir_sentence_new(const char *text, const char *classes) {
     g_auto(GStrv) parts = g_strsplit(gtk_label_get_text(GTK_LABEL(label)), "`", -1);
     if (g_strv_length(parts) % 2 == 0)
         return label;
-    g_autoptr(PangoAttrList) attributes =
-        pango_attr_list_copy(gtk_label_get_attributes(GTK_LABEL(label)));
-    g_autoptr(GString) plain = g_string_new(NULL);
-    for (int i = 0; parts[i]; i++) {
+    g_autofree char *plain = g_strjoinv("", parts);
+    g_autoptr(PangoAttrList) attributes = breaking_of(plain);
+    for (guint i = 0, start = 0; parts[i]; i++) {
         PangoAttribute *weight =
             pango_attr_weight_new(i % 2 ? PANGO_WEIGHT_BOLD : PANGO_WEIGHT_NORMAL);
-        weight->start_index = (guint)plain->len;
-        weight->end_index = (guint)g_string_append(plain, parts[i])->len;
+        weight->start_index = start;
+        weight->end_index = start += (guint)strlen(parts[i]);
         pango_attr_list_insert(attributes, weight);
     }
-    gtk_label_set_text(GTK_LABEL(label), plain->str);
+    gtk_label_set_text(GTK_LABEL(label), plain);
     gtk_label_set_attributes(GTK_LABEL(label), attributes);
     return label;
 }

@@ -57,11 +57,23 @@ void weir_window_toggle_pane(WeirWindow *window, bool inspector) {
     gtk_widget_set_visible(pane, !gtk_widget_get_visible(pane));
 }
 
+// Unlike being mapped, this is known before the window is first drawn.
+static bool is_on_show(GtkWidget *widget) {
+    for (; gtk_widget_get_parent(widget); widget = gtk_widget_get_parent(widget))
+        if (!gtk_widget_get_visible(widget) || !gtk_widget_get_child_visible(widget))
+            return false;
+    return true;
+}
+
 void weir_window_focus_page(WeirWindow *window) {
     const weir_page_class *page = weir_pages[window->state->page];
     gtk_window_set_focus(GTK_WINDOW(window), NULL);
     if (window->state->document && page->take_focus)
         page->take_focus(window->page_widgets[window->state->page]);
+    // Keys that go to a hidden widget are lost, so until it is on show the window has them.
+    GtkWidget *focus = gtk_window_get_focus(GTK_WINDOW(window));
+    if (focus && !is_on_show(focus))
+        gtk_window_set_focus(GTK_WINDOW(window), NULL);
 }
 
 GtkWidget *weir_window_search_box(WeirWindow *window) {
@@ -155,8 +167,11 @@ static void offer_pages(WeirWindow *self) {
             adw_view_stack_page_set_visible(
                 adw_view_stack_get_page(ADW_VIEW_STACK(self->views), self->page_widgets[id]),
                 id == state->page || weir_page_applies(state, id));
-    gtk_widget_set_visible(self->scope_pane, state->graph != NULL);
-    gtk_widget_set_vexpand(self->findings, state->graph == NULL);
+    const weir_picture *picture = state->graph ? weir_state_picture(state) : NULL;
+    bool has_scopes = state->graph && (state->document->graph_count > 1 ||
+                                       (picture && picture->diagram.nodes.count > 0));
+    gtk_widget_set_visible(self->scope_pane, has_scopes);
+    gtk_widget_set_vexpand(self->findings, !has_scopes);
 }
 
 static void on_state_changed(WeirWindow *self, guint changes) {

@@ -56,6 +56,12 @@ weir_id weir_task_of_node(const weir_plan *plan, weir_id node) {
     return task_on_rank(plan, node, -1);
 }
 
+bool weir_call_is_held(const weir_machine *machine, weir_id task, const weir_finding *marked) {
+    return marked && weir_finding_ends_in_waits(marked) &&
+           machine->plan->tasks.at[task].kind == WEIR_TASK_CALL &&
+           machine->begun[task] > machine->ended[task];
+}
+
 // One of the node's tasks has gone from one state, if it had any, to another.
 static void move_node(weir_overlay *overlay, weir_id node, weir_task_state from,
                       weir_task_state to) {
@@ -75,7 +81,9 @@ static void show_task(weir_overlay *overlay, const weir_machine *machine, weir_i
                       int64_t step) {
     const weir_task *task = &machine->plan->tasks.at[id];
     weir_shown_task was = overlay->tasks.at[id];
-    weir_task_state state = weir_machine_task_state(machine, id, step, NULL);
+    weir_task_state state = weir_call_is_held(machine, id, overlay->finding)
+                                ? WEIR_STATE_BLOCKED
+                                : weir_machine_task_state(machine, id, step, NULL);
     overlay->tasks.at[id] = (weir_shown_task){machine->begun[id], machine->ended[id], state};
     bool in_plan = overlay->fold->diagram->plan != NULL;
     weir_ids nodes = in_plan                       ? (weir_ids){&id, 1}
@@ -155,20 +163,44 @@ static weir_id node_named_by(const weir_job *job, const weir_finding *finding) {
     return value == WEIR_NONE ? WEIR_NONE : job->values.at[value].producer;
 }
 
-weir_pick weir_finding_subject(const weir_diagram *diagram, const weir_finding *finding) {
-    // A stall's times are those of the task in which its waits end.
-    for (int32_t i = 0, count = finding->waits.count; i < count; i++) {
-        const weir_wait *wait =
-            &finding->waits.at[weir_finding_is_stall(finding) ? count - 1 - i : i];
-        if (weir_wait_within(diagram, wait).task != WEIR_NONE)
-            return (weir_pick){wait->task, WEIR_NONE};
+// A stall's times are those of the task in which its waits end. Other waits start from a rank that
+// is only held up, so the culprit's are preferred, and of those what its program does.
+static weir_id waiting_subject(const weir_diagram *diagram, const weir_finding *finding) {
+    weir_id best = WEIR_NONE;
+    int best_claim = -1;
+    WEIR_EACH (const weir_wait, wait, finding->waits) {
+        if (weir_wait_within(diagram, wait).task == WEIR_NONE)
+            continue;
+        const weir_task *task = &diagram->plan->tasks.at[wait->task];
+        int claim =
+            task->rank == weir_foremost_culprit(finding) ? 1 + (task->kind == WEIR_TASK_CALL) : 0;
+        if (claim > best_claim || weir_finding_is_stall(finding)) {
+            best = wait->task;
+            best_claim = claim;
+        }
     }
+    return best;
+}
+
+// A variable has no task, so that of its first reader stands for it.
+static weir_id first_reader(const weir_job *job, weir_id node) {
+    for (weir_id id = 0; id < job->nodes.count; id++)
+        WEIR_EACH (const weir_id, value, job->nodes.at[id].inputs)
+            if (*value != WEIR_NONE && job->values.at[*value].producer == node)
+                return id;
+    return node;
+}
+
+weir_pick weir_finding_subject(const weir_diagram *diagram, const weir_finding *finding) {
+    weir_id task = waiting_subject(diagram, finding);
+    if (task != WEIR_NONE)
+        return (weir_pick){task, WEIR_NONE};
     weir_id node = node_named_by(diagram->job, finding);
     if (node == WEIR_NONE || !diagram->plan)
         return (weir_pick){node == WEIR_NONE ? node : diagram->nodes.at[node].host, WEIR_NONE};
-    weir_id task = finding->culprit_ranks.count > 0
-                       ? task_on_rank(diagram->plan, node, finding->culprit_ranks.at[0])
-                       : WEIR_NONE;
+    if (weir_task_of_node(diagram->plan, node) == WEIR_NONE)
+        node = first_reader(diagram->job, node);
+    task = task_on_rank(diagram->plan, node, weir_foremost_culprit(finding));
     return (weir_pick){task == WEIR_NONE ? weir_task_of_node(diagram->plan, node) : task,
                        WEIR_NONE};
 }

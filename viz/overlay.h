@@ -47,7 +47,7 @@ typedef struct {
 WEIR_MUST_USE weir_error *weir_overlay_init(weir_arena *arena, const weir_fold *fold,
                                             int32_t task_count, weir_overlay *out);
 // In a job, an op has the state of the tasks that carry it out.
-// The machine is of the plan that the overlay was made for.
+// The machine is of the plan that the overlay was made for. Mark the moment's finding first.
 void weir_overlay_show_state(weir_overlay *overlay, const weir_machine *machine, int64_t step);
 // Takes the state that another overlay of the same fold shows.
 void weir_overlay_copy_state(weir_overlay *overlay, const weir_overlay *from);
@@ -60,6 +60,9 @@ bool weir_tag_is_marked(const weir_overlay *overlay, const weir_tag *tag);
 // Opens the groups that hide the marks.
 void weir_overlay_reveal(const weir_overlay *overlay, bool *open);
 
+// Whether the task is a call that, at the hang that is marked, is behind one of another graph. The
+// machine knows one graph only, and takes such a call to be running.
+bool weir_call_is_held(const weir_machine *machine, weir_id task, const weir_finding *marked);
 // The state that stands for all the nodes counted. False if there are none.
 bool weir_tally_state(const weir_tally *tally, weir_task_state *out);
 // "pending", "running"

@@ -282,6 +282,9 @@ static weir_error *hold_inquest(inquest *self) {
         return NULL;
     if (self->alone || self->deaths.first.count < self->contents->processes.count)
         self->finding.culprit_ranks = self->ranks;
+    for (int32_t i = 0; self->named.plan && i < self->finding.culprit_ranks.count; i++)
+        if (self->ranks.at[i] == self->named.rank)
+            self->finding.foremost = i;
     WEIR_NEED(self->finding.fix = choose_fix(self));
     return NULL;
 }

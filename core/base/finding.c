@@ -39,6 +39,10 @@ weir_error *weir_findings_add(weir_arena *arena, weir_findings *findings,
     return NULL;
 }
 
+int32_t weir_foremost_culprit(const weir_finding *finding) {
+    return finding->culprit_ranks.count > 0 ? finding->culprit_ranks.at[finding->foremost] : -1;
+}
+
 bool weir_finding_is_stall(const weir_finding *finding) {
     return weir_same_text(finding->kind, "straggler") ||
            weir_same_text(finding->kind, "stuck-rank");

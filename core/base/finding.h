@@ -34,6 +34,7 @@ struct weir_finding {
     int64_t sequence;
     const char *fix;
     WEIR_VEC(const char *) consequences; // a sentence each
+    int32_t foremost;                    // which of the culprits `op` was seen on; it is not stored
 };
 
 #define WEIR_BLANK_FINDING(its_kind)                                                               \
@@ -53,6 +54,8 @@ bool weir_finding_is_stall(const weir_finding *finding);
 bool weir_stall_has_ended(const weir_finding *finding);
 // Whether it has waits that still hold at the end of the run.
 bool weir_finding_ends_in_waits(const weir_finding *finding);
+// The culprit to look at first, or -1.
+int32_t weir_foremost_culprit(const weir_finding *finding);
 // Adds a rank to the culprits, which stay ascending and distinct.
 WEIR_MUST_USE weir_error *weir_finding_blame(weir_arena *arena, weir_finding *finding,
                                              int32_t rank);

@@ -322,11 +322,12 @@ static const weir_node *changed_node(const weir_comparison *comparison,
 void weir_compare_graphs_describe(const weir_compare_pane *pane, weir_sheet *sheet) {
     const weir_comparison *comparison = pane->comparison;
     const weir_job_change *change = pane->at == WEIR_NONE ? NULL : &comparison->stops.at[pane->at];
+    g_autofree char *summary = weir_capitalized(comparison->difference.summary);
     if (change)
         weir_sheet_heading(sheet, NULL, changed_node(comparison, change)->name,
                            kinds[change->kind].word, change->detail);
     else
-        weir_sheet_heading(sheet, NULL, "Two Jobs", NULL, comparison->difference.summary);
+        weir_sheet_heading(sheet, NULL, "Two Jobs", NULL, summary);
     weir_sheet_section(sheet, "First Difference");
     WEIR_EACH (const weir_finding, finding, comparison->difference.diagnosis.findings) {
         const char *facts[][2] = {{"Tensor", finding->tensor},

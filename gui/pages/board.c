@@ -56,13 +56,8 @@ void weir_board_redraw(GtkWidget *widget) {
     redraw(board_of(widget));
 }
 
-// Keys that go to a hidden widget are lost, so until it is on show the window has them.
 void weir_board_take_focus(GtkWidget *widget) {
-    GtkWidget *stack = gtk_widget_get_ancestor(widget, GTK_TYPE_STACK);
-    if (gtk_widget_is_ancestor(widget, gtk_stack_get_visible_child(GTK_STACK(stack))))
-        gtk_widget_grab_focus(board_of(widget)->area);
-    else
-        gtk_root_set_focus(gtk_widget_get_root(widget), NULL);
+    gtk_widget_grab_focus(board_of(widget)->area);
 }
 
 weir_point weir_board_pointer(GtkWidget *widget) {

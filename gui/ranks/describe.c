@@ -31,9 +31,10 @@ static void describe_request(weir_sheet *sheet, const weir_grid *grid, const wei
     if (request->name)
         weir_sheet_fact(sheet, "Name", "%s", request->name);
     if (*request->dtype)
-        weir_sheet_fact(sheet, "Inputs", "%s %s", request->dtype, request->shapes);
+        weir_sheet_fact(sheet, "Inputs", "%s %s", request->dtype,
+                        weir_shapes_label(request->shapes).chars);
     if (*request->dtype && request->output_shapes)
-        weir_sheet_fact(sheet, "Outputs", "%s", request->output_shapes);
+        weir_sheet_fact(sheet, "Outputs", "%s", weir_shapes_label(request->output_shapes).chars);
     if (*weir_short_source(row))
         weir_sheet_fact(sheet, "Source", "%s", weir_short_source(row));
 }
@@ -107,7 +108,7 @@ static void describe_links(weir_sheet *sheet, const weir_standings *standings, i
     WEIR_EACH (const weir_link, link, standings->links)
         if (weir_ids_find(&link->awaited, rank) != WEIR_NONE)
             add_ranks(sheet, &link->waiting,
-                      weir_label_printf("in %s of %s", link->what, link->where).chars);
+                      weir_label_printf("in %s · %s", link->what, link->where).chars);
 }
 
 static void describe_standing(weir_sheet *sheet, const weir_wait_graph *graph, int32_t rank) {

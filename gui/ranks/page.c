@@ -85,10 +85,7 @@ static void on_read(void *asker, void *data, weir_arena *arena, const weir_error
     pane->graph = asked->graph;
     pane->grid = asked->grid ? asked->grid : asked->standings->grid;
     pane->step = asked->step;
-    weir_label_show(pane->summary,
-                    weir_label_printf("%s%s", weir_wait_graph_summary(pane->graph).chars,
-                                      asked->standings->was_run ? " at the end" : "")
-                        .chars);
+    weir_label_show(pane->summary, weir_wait_graph_summary(pane->graph).chars);
     weir_grid_pane_load(pane, afresh);
     weir_holder_show_content(pane->holder);
     if (first)

@@ -122,6 +122,7 @@ static void describe_span(weir_sheet *sheet, const weir_timeline *timeline,
     g_autofree char *about = g_strjoinv(". ", lines + 1);
     if (pick->span.kind != WEIR_SPAN_FIRING)
         lines[0][0] = g_ascii_toupper(lines[0][0]);
+    about[0] = g_ascii_toupper(about[0]);
     weir_sheet_heading(sheet, NULL, lines[0], NULL, *about ? about : NULL);
     if (pick->span.kind != WEIR_SPAN_WAIT || pick->span.count > 1)
         return;

@@ -194,7 +194,7 @@ static void on_timeline(void *asker, void *data, weir_arena *arena, const weir_e
     if (error || question->timeline->rows.count == 0) {
         weir_holder_show_hint(pane->holder, "No Timeline",
                               error ? weir_error_message(error)
-                                    : "nothing that has a time was recorded");
+                                    : "the run ended before any task fired");
     } else {
         pane->shared = weir_shared_arena_adopt(arena);
         pane->view.timeline = question->timeline;

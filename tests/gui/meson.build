@@ -18,12 +18,12 @@ foreach tool : ['xvfb-run', 'xauth', 'xdotool']
   endif
 endforeach
 
-foreach name : ['window', 'dialogs', 'ways', 'navigation', 'pages']
+foreach name : ['window', 'dialogs', 'ways', 'navigation', 'pages', 'faults']
   test_programs += {
-    name: {
+    name == 'faults' ? 'window-faults' : name: {
       'sources': files('driver.c', name + '_test.c'),
-      'dependencies': [gui_dep, runs_dep, viz_fixture_dep, views_fixture_dep],
-      'depends': [weir_cli, samples],
+      'dependencies': [gui_dep, runs_dep, viz_fixture_dep, views_fixture_dep, test_process_dep],
+      'depends': [weir_cli, samples, fault_samples],
       'wrapper': find_program('with-display'),
     },
   }

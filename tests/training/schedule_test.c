@@ -129,7 +129,7 @@ START_TEST(too_few_slots_for_the_schedule_are_found_and_mended) {
     OK(weir_plan_check(test_arena(), plan, &findings));
     REQUIRE(findings.count == 1 && findings.at);
     ck_assert_str_eq(findings.at[0].kind, "bounded-buffer");
-    CONTAINS(findings.at[0].fix, "`tanh` on rank 0 4 slots instead of 2");
+    CONTAINS(findings.at[0].fix, "`tanh` 4 slots instead of 2 on rank 0");
     discard(plan);
 }
 

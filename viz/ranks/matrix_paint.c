@@ -92,13 +92,8 @@ static void write_request(const brush *b, weir_rect room, const weir_collective 
         return;
     }
     write_field(b, &room, request->dtype, field == WEIR_DIFFERS_IN_DTYPE, odd);
-    // One tensor's shape needs no outer brackets.
-    size_t length = strlen(request->shapes);
-    bool single = length > 2 && !strstr(request->shapes, "],");
-    weir_label shapes =
-        weir_label_printf("%.*s", (int)length - 2 * single, request->shapes + single);
     if (*request->dtype)
-        write_field(b, &room, shapes.chars,
+        write_field(b, &room, weir_shapes_label(request->shapes).chars,
                     field == WEIR_DIFFERS_IN_SIZE || field == WEIR_DIFFERS_IN_SHAPE, odd);
 }
 

@@ -312,6 +312,9 @@ weir_error *weir_standings_read(weir_arena *arena, weir_trace *trace, const weir
     }
     for (int32_t rank = 0; out->was_run && rank < grid->table.ranks.count; rank++)
         WEIR_TRY(note_collective(arena, out, rank));
+    out->has_fired = grid->table.imported;
+    WEIR_EACH (const weir_trace_graph, graph, contents->graphs)
+        out->has_fired |= graph->steps_begun > 0;
     note_processes(out, contents);
     WEIR_TRY(link_collectives(arena, out));
     WEIR_TRY(link_findings(arena, out, trace, findings));

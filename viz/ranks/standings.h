@@ -42,6 +42,7 @@ typedef struct {
     const weir_grid *grid; // of the last steps
     bool failed;           // there is a finding that is not just a warning
     bool was_run;
+    bool has_fired; // otherwise a deadlock is the check's forecast
     WEIR_VEC(weir_standing) ranks;
     WEIR_VEC(weir_link) links;
     weir_ids cycle; // the first, if there is one: ranks, each waiting for the next

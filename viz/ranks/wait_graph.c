@@ -218,12 +218,21 @@ weir_label weir_wait_graph_summary(const weir_wait_graph *graph) {
     int32_t waiting = counts[WEIR_FATE_WAITING] + counts[WEIR_FATE_ODD];
     weir_fate worst = counts[WEIR_FATE_DEAD] ? WEIR_FATE_DEAD : WEIR_FATE_DEADLOCKED;
     int32_t count = counts[worst] ? counts[worst] : waiting;
+    const weir_standings *standings = graph->standings;
+    const char *when = standings->has_fired ? " at the end" : "";
     if (count == 0)
-        return weir_label_printf("No rank is waiting for another");
+        return standings->was_run && !standings->has_fired
+                   ? weir_label_printf("The run ended before its first step")
+                   : weir_label_printf("No rank is waiting for another%s", when);
+    bool forecast = !standings->has_fired && worst != WEIR_FATE_DEAD;
     return weir_label_printf(
-        "%d of %d rank%s %s %s%s", count, all, weir_plural(all), count == 1 ? "is" : "are",
+        "%d of %d rank%s %s %s%s%s", count, all, weir_plural(all),
+        forecast     ? "would be"
+        : count == 1 ? "is"
+                     : "are",
         !counts[worst]            ? "held up"
         : worst == WEIR_FATE_DEAD ? "dead"
                                   : "deadlocked",
-        counts[worst] && waiting ? weir_label_printf(", with %d more waiting", waiting).chars : "");
+        counts[worst] && waiting ? weir_label_printf(", with %d more waiting", waiting).chars : "",
+        when);
 }

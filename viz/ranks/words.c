@@ -87,6 +87,12 @@ weir_label weir_group_label(const weir_group *group) {
                              described ? group->description : "");
 }
 
+weir_label weir_shapes_label(const char *shapes) {
+    size_t length = strlen(shapes);
+    bool single = length > 2 && !strstr(shapes, "],");
+    return weir_label_printf("%.*s", (int)length - 2 * single, shapes + single);
+}
+
 weir_label weir_type_initials(const char *type) {
     if (strcmp(type, "all_to_all") == 0)
         return weir_label_printf("A2A");

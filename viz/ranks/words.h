@@ -25,6 +25,8 @@ weir_id weir_awaited_task(const weir_plan *plan, const weir_need *need);
 weir_label weir_ranks_label(const weir_ids *ranks);
 // Its description where it has one, and its name.
 weir_label weir_group_label(const weir_group *group);
+// A list of one shape loses its outer brackets.
+weir_label weir_shapes_label(const char *shapes);
 // "AR" for an all_reduce.
 weir_label weir_type_initials(const char *type);
 // "train.py:12", without the folders.

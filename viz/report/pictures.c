@@ -30,11 +30,12 @@ static weir_error *render_graph(graph_work *work, weir_trace *trace, const weir_
         WEIR_TRY(exhibit->step >= 0
                      ? weir_replay_seek(work->replay, exhibit->step, exhibit->applied)
                      : weir_replay_seek(work->replay, weir_finding_moment(finding), INT32_MAX));
-        weir_overlay_show_state(&picture->overlay, weir_replay_machine(work->replay),
-                                weir_replay_where(work->replay).step);
     }
     if (finding && weir_finding_is_current(finding, work->replay))
         weir_overlay_mark(&picture->overlay, finding);
+    if (work->replay)
+        weir_overlay_show_state(&picture->overlay, weir_replay_machine(work->replay),
+                                weir_replay_where(work->replay).step);
     weir_overlay_reveal(&picture->overlay, picture->open);
     if (exhibit->item >= 0 && exhibit->item < picture->fold.items.count)
         weir_fold_reveal(&picture->fold, exhibit->item, picture->open);

@@ -41,7 +41,7 @@ static weir_error *read_painting(weir_arena *arena, weir_trace *trace, int32_t g
                                    WEIR_RULER_HEIGHT + WEIR_LEGEND_HEIGHT};
     weir_timeline_show(&view, period);
     if (finding && finding->culprit_ranks.count > 0)
-        weir_timeline_reveal_rank(&view, finding->culprit_ranks.at[0]);
+        weir_timeline_reveal_rank(&view, weir_foremost_culprit(finding));
     weir_scene_request request = weir_timeline_request(&view, 0);
     WEIR_TRY(weir_scene_read(arena, timeline, trace, &request, scene));
     *out = weir_timeline_painting_of(view, scene);

@@ -273,8 +273,10 @@ weir_error *weir_timeline_create(weir_arena *arena, weir_trace *trace, int32_t g
     for (int32_t index = 0; index < out->graphs.count; index++)
         if (index == graph || is_unfinished(&contents->graphs.at[index]))
             WEIR_TRY(add_graph(arena, out, trace, index, &streams[index]));
+    // A stall was recorded while it lasted, and the run may have got past it.
     WEIR_EACH (const weir_finding, finding, contents->findings)
-        out->unfinished |= weir_finding_ends_in_waits(finding) && !finding->warning;
+        out->unfinished |=
+            finding->waits.count > 0 && !finding->warning && !weir_finding_is_stall(finding);
     out->folded =
         out->estimated || choice == WEIR_STREAMS_COMPUTING ||
         (choice == WEIR_STREAMS_BY_SIZE && rank_count > MOST_UNFOLDED_RANKS && !out->unfinished);
@@ -289,7 +291,8 @@ weir_error *weir_timeline_create(weir_arena *arena, weir_trace *trace, int32_t g
 }
 
 static weir_period with_margins(const weir_timeline *timeline, weir_period period) {
-    int64_t length = MAX(period.to_ns - period.from_ns, SHORTEST_PERIOD_NS);
+    int64_t length = MAX(period.to_ns - period.from_ns,
+                         timeline->estimated ? WEIR_ESTIMATED_FIRING_NS : SHORTEST_PERIOD_NS);
     bool open = timeline->unfinished && period.to_ns >= timeline->end_ns;
     return (weir_period){period.from_ns - length / 50,
                          period.from_ns + length + (open ? length / 3 : length / 50)};

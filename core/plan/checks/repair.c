@@ -190,8 +190,8 @@ static void describe(weir_text *text, const weir_plan *plan, const change *fix) 
     } else {
         const weir_register *reg = &plan->registers.at[fix->subject];
         if (fix->kind == ADD_SLOTS)
-            weir_text_printf(text, "give `%s` on rank %d %d slots instead of %d", reg->name,
-                             reg->rank, fix->slots, reg->slots);
+            weir_text_printf(text, "give `%s` %d slots instead of %d on rank %d", reg->name,
+                             fix->slots, reg->slots, reg->rank);
         else
             weir_text_printf(text, "remove the control edge `%s` on rank %d", reg->name, reg->rank);
     }

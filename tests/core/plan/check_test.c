@@ -48,7 +48,7 @@ static const char *accumulation(int32_t slots) {
 
 START_TEST(too_few_slots_are_counted) {
     const weir_finding *finding =
-        expect(accumulation(1), "bounded-buffer", 0, "Give `h` on rank 0 3 slots instead of 1");
+        expect(accumulation(1), "bounded-buffer", 0, "Give `h` 3 slots instead of 1 on rank 0");
     CONTAINS(finding->summary, "`src` needs a free slot in `h`");
     ck_assert_int_eq(finding->waits.count, 2);
     REQUIRE(check(accumulation(2)) && !check(accumulation(3)));

@@ -43,7 +43,8 @@ START_TEST(a_thousand_ranks_fold_into_a_chain_that_ends_at_the_culprit) {
                                   "Rank 700 -> Rank 701: all_gather #3\n"
                                   "Ranks 0-699 and 702-1023 -> Rank 700: all_reduce #3\n"
                                   "Ranks 0-699 and 702-1023 -> Rank 701: all_reduce #3\n");
-    ck_assert_str_eq(weir_wait_graph_summary(graph).chars, "1023 of 1024 ranks are held up");
+    ck_assert_str_eq(weir_wait_graph_summary(graph).chars,
+                     "1023 of 1024 ranks are held up at the end");
 
     weir_matrix matrix;
     const weir_grid *grid = graph->standings->grid;
