@@ -8,6 +8,7 @@ typedef struct {
     weir_ids next;   // the siblings that it feeds
     int32_t waiting; // edges from siblings that have no layer yet
     bool fed;        // by anything, sibling or not
+    bool is_group;
     bool comes_last;
     bool settled;
     weir_id leader; // the sibling whose layer it shares: the first column, or else itself
@@ -27,9 +28,25 @@ void weir_flow_siblings(const weir_drawing *drawing, const weir_flow *flow, weir
     }
 }
 
-// The first child that waits for nothing. Folding can make cycles, and then the first of all is
-// taken, which turns the edges into it upwards.
-static weir_id next_to_settle(const weir_ids *children, const vertex *vertices) {
+// Folding can make cycles, and the edges into the child that is taken first then turn upwards. That
+// is the earliest, unless it is a group that would leap to the top for the sake of an op that it
+// alone feeds, as when a batch norm's output is recomputed ahead of its gradient.
+static weir_id break_cycle(const weir_ids *children, vertex *vertices, const int32_t *layer,
+                           weir_id earliest) {
+    if (earliest == children->at[0] || layer[earliest] > 1 || !vertices[earliest].is_group)
+        return earliest;
+    WEIR_EACH (const weir_id, id, vertices[earliest].next) {
+        vertex *next = &vertices[*id];
+        if (!next->settled && !next->is_group && next->waiting == 1 && layer[*id] == 1) {
+            next->fed = false;
+            return *id;
+        }
+    }
+    return earliest;
+}
+
+// The first child that waits for nothing.
+static weir_id next_to_settle(const weir_ids *children, vertex *vertices, const int32_t *layer) {
     weir_id first = WEIR_NONE;
     WEIR_EACH (const weir_id, child, *children) {
         if (vertices[*child].settled)
@@ -39,11 +56,11 @@ static weir_id next_to_settle(const weir_ids *children, const vertex *vertices) 
         if (first == WEIR_NONE)
             first = *child;
     }
-    return first;
+    return first == WEIR_NONE ? first : break_cycle(children, vertices, layer, first);
 }
 
 static void layer_by_longest_path(const weir_ids *children, vertex *vertices, int32_t *layer) {
-    for (weir_id id; (id = next_to_settle(children, vertices)) != WEIR_NONE;) {
+    for (weir_id id; (id = next_to_settle(children, vertices, layer)) != WEIR_NONE;) {
         vertices[id].settled = true;
         WEIR_EACH (const weir_id, next, vertices[id].next) {
             vertices[*next].waiting--;
@@ -147,6 +164,7 @@ weir_error *weir_layers_assign(weir_arena *arena, weir_drawing *drawing, weir_la
     const weir_diagram *diagram = drawing->fold->diagram;
     for (weir_id id = 0; id < drawing->boxes.count; id++) {
         weir_id item = drawing->boxes.at[id].item;
+        vertices[id].is_group = item >= diagram->nodes.count;
         vertices[id].comes_last =
             item < diagram->nodes.count
                 ? diagram->nodes.at[item].comes_last && vertices[id].next.count == 0

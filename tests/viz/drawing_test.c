@@ -160,6 +160,22 @@ START_TEST(only_a_long_edge_becomes_a_stub) {
     }
 }
 
+START_TEST(a_group_in_a_cycle_stays_below_what_feeds_it) {
+    weir_job *job = new_job("recomputed");
+    weir_id x = add_input(job, "x"), main_line = add_op(job, "tanh", "pass", x, WEIR_NONE);
+    weir_id early = add_op(job, "neg", "pass/norm", x, WEIR_NONE);
+    weir_id joined =
+        add_op(job, "mul", "pass", main_line, add_op(job, "relu", "pass", early, WEIR_NONE));
+    add_op(job, "exp", "pass/norm", add_op(job, "abs", "pass/norm", joined, WEIR_NONE), WEIR_NONE);
+    weir_picture *picture = opened(job, NULL);
+    weir_id norm = item_titled(&picture->fold, "norm"), mul = item_titled(&picture->fold, "mul");
+    picture->open[norm] = false;
+    const weir_drawing *drawing = draw(picture, NULL);
+    check(drawing);
+    ck_assert_double_gt(drawing->boxes.at[drawing->box_of[norm]].rect.y,
+                        drawing->boxes.at[drawing->box_of[mul]].rect.y);
+}
+
 START_TEST(meetings_join_ranks_that_stand_side_by_side) {
     weir_plan *plan = sample_plan("x", 2);
     const weir_drawing *drawing = draw(opened(plan->job, plan), NULL);
@@ -210,6 +226,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_graphviz_that_fails_gives_the_simpler_layout);
     tcase_add_test(tests, a_layout_stops_when_it_is_no_longer_wanted);
     tcase_add_test(tests, only_a_long_edge_becomes_a_stub);
+    tcase_add_test(tests, a_group_in_a_cycle_stays_below_what_feeds_it);
     tcase_add_test(tests, meetings_join_ranks_that_stand_side_by_side);
     tcase_add_test(tests, a_queue_that_nothing_pops_is_seen_even_on_a_closed_rank);
     tcase_add_test(tests, what_is_drawn_can_be_picked_and_walked_to);
