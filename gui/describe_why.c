@@ -14,6 +14,11 @@ static const weir_trace_process *process_of(const weir_sheet *sheet, int32_t ran
     return NULL;
 }
 
+static bool is_held(const weir_sheet *sheet, weir_id task) {
+    return weir_call_is_held(weir_replay_machine(sheet->replay), task,
+                             sheet->state->graph->pictures[WEIR_VIEW_PLAN]->overlay.finding);
+}
+
 // What stands at the end of the chain. A process's fate explains it only where the trace ends.
 static weir_label ending_of(const weir_sheet *sheet, const weir_why *why) {
     const weir_reason *last = &why->reasons.at[why->reasons.count - 1];
@@ -23,6 +28,8 @@ static weir_label ending_of(const weir_sheet *sheet, const weir_why *why) {
                                  why->cycle_start + 1);
     if (weir_state_waits(last->state))
         return weir_label_printf("No task pops that queue, so this wait never ends.");
+    if (is_held(sheet, last->task))
+        return weir_label_printf("That call is behind an earlier one of another graph.");
     const weir_trace_process *process = process_of(sheet, task->rank);
     if (!weir_state_is_at_end(sheet->state) ||
         (process && process->status == WEIR_RUN_CLOSED && task->kind != WEIR_TASK_CALL))
@@ -47,9 +54,10 @@ static void add_link(weir_sheet *sheet, const weir_why *why, int32_t index) {
     weir_sheet_link(
         sheet, WEIR_VIEW_PLAN, (weir_pick){reason->task, WEIR_NONE},
         weir_label_printf("%d. %s", index + 1, title).chars,
-        weir_label_printf("%s%s%s", sheet->plan->rank_count > 1 ? rank.chars : "",
-                          weir_state_name(reason->state),
-                          weir_state_waits(reason->state) ? needs[reason->need.kind] : "")
+        weir_label_printf(
+            "%s%s%s", sheet->plan->rank_count > 1 ? rank.chars : "",
+            weir_state_name(is_held(sheet, reason->task) ? WEIR_STATE_BLOCKED : reason->state),
+            weir_state_waits(reason->state) ? needs[reason->need.kind] : "")
             .chars);
 }
 

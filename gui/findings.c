@@ -6,9 +6,8 @@
 
 enum {
     MOST_LISTED = 100,
-    TALLEST_PANE = 440,
+    FEW_WAITS = 4,
     EVIDENCE_LETTERS = 26,
-    NUMBER_LETTERS = 4,
 };
 
 static GtkWidget *severity_icon(const weir_finding *finding) {
@@ -36,10 +35,9 @@ static GtkWidget *whereabouts_new(const weir_finding *finding) {
     return label;
 }
 
-// The pane asks for the height that its text has at its natural width, so that must be the pane's.
-static GtkWidget *evidence_new(const char *text, const char *classes, int letters) {
+static GtkWidget *evidence_new(const char *text, const char *classes) {
     GtkWidget *label = weir_sentence_new(text, classes);
-    g_object_set(label, "hexpand", TRUE, "max-width-chars", letters, NULL);
+    g_object_set(label, "hexpand", TRUE, "max-width-chars", EVIDENCE_LETTERS, NULL);
     return label;
 }
 
@@ -49,7 +47,7 @@ static void add_fact(GtkWidget *box, const char *title, const char *text, const 
     GtkWidget *fact = weir_append(box, weir_box_new(GTK_ORIENTATION_VERTICAL, 1, "fact"));
     if (title)
         weir_append(fact, weir_line_new(title, "caption dim-label"));
-    weir_append(fact, evidence_new(text, classes, EVIDENCE_LETTERS));
+    weir_append(fact, evidence_new(text, classes));
 }
 
 static void add_waits(GtkWidget *box, const WeirState *state) {
@@ -60,7 +58,7 @@ static void add_waits(GtkWidget *box, const WeirState *state) {
         GtkWidget *number = gtk_label_new(weir_label_printf("%d", i + 1).chars);
         gtk_widget_set_valign(weir_append(row, weir_styled(number, "wait-number")),
                               GTK_ALIGN_START);
-        weir_append(row, evidence_new(wait->text, "detail", EVIDENCE_LETTERS - NUMBER_LETTERS));
+        weir_append(row, evidence_new(wait->text, "detail"));
         weir_id task = plan ? weir_wait_within(&plan->diagram, wait).task : WEIR_NONE;
         weir_append(box, task == WEIR_NONE
                              ? weir_styled(row, "fact")
@@ -74,9 +72,14 @@ static void add_evidence(GtkWidget *box, const WeirState *state) {
     const weir_finding *finding = state->finding;
     add_fact(box, "Expected", finding->expected, "detail");
     add_fact(box, "Actual", finding->actual, "detail error");
-    add_waits(box, state);
+    // A long chain would push the fix out of sight.
+    bool waits_first = finding->waits.count <= FEW_WAITS;
+    if (waits_first)
+        add_waits(box, state);
     add_fact(box, "Source", finding->source, "detail");
     add_fact(box, "Fix", finding->fix, "detail");
+    if (!waits_first)
+        add_waits(box, state);
     const char *title = finding->consequences.count > 1 ? "Consequences" : "Consequence";
     for (int32_t i = 0; i < finding->consequences.count && i < MOST_LISTED; i++)
         add_fact(box, i == 0 ? title : NULL, finding->consequences.at[i], "detail");
@@ -126,12 +129,33 @@ static void refill_pane(GtkWidget *pane, guint changes, WeirState *state) {
     g_object_set(gtk_widget_get_parent(list), "vscroll-policy", GTK_SCROLL_NATURAL, NULL);
 }
 
+static GtkSizeRequestMode height_for_width(G_GNUC_UNUSED GtkWidget *holder) {
+    return GTK_SIZE_REQUEST_HEIGHT_FOR_WIDTH;
+}
+
+// A scrolled window asks for the height that its text would have at another width than its own.
+static void measure_pane(GtkWidget *holder, GtkOrientation orientation, int width, int *least,
+                         int *natural, G_GNUC_UNUSED int *least_baseline,
+                         G_GNUC_UNUSED int *natural_baseline) {
+    GtkWidget *pane = gtk_widget_get_first_child(holder);
+    GtkWidget *viewport = gtk_scrolled_window_get_child(GTK_SCROLLED_WINDOW(pane));
+    gtk_widget_measure(pane, orientation, -1, least, natural, NULL, NULL);
+    if (orientation == GTK_ORIENTATION_VERTICAL && viewport) {
+        gtk_widget_measure(viewport, orientation, width, NULL, natural, NULL, NULL);
+        *natural = MAX(*natural, *least);
+    }
+}
+
+static void allocate_pane(GtkWidget *holder, int width, int height, int baseline) {
+    gtk_widget_allocate(gtk_widget_get_first_child(holder), width, height, baseline, NULL);
+}
+
 GtkWidget *weir_findings_pane_new(WeirState *state) {
     GtkWidget *pane =
-        g_object_new(GTK_TYPE_SCROLLED_WINDOW, "hscrollbar-policy", GTK_POLICY_NEVER,
-                     "propagate-natural-height", TRUE, "max-content-height", TALLEST_PANE, NULL);
+        g_object_new(GTK_TYPE_SCROLLED_WINDOW, "hscrollbar-policy", GTK_POLICY_NEVER, NULL);
     weir_follow_state(pane, state, G_CALLBACK(refill_pane));
-    return weir_styled(pane, "shaded");
+    return g_object_new(ADW_TYPE_BIN, "child", weir_styled(pane, "shaded"), "layout-manager",
+                        gtk_custom_layout_new(height_for_width, measure_pane, allocate_pane), NULL);
 }
 
 static GtkWidget *verdict_new(GtkWidget *icon, const char *text, const char *classes) {

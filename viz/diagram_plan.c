@@ -31,8 +31,10 @@ static weir_error *take_scope(weir_arena *arena, const weir_job *job, const weir
 
 static weir_error *describe_compute(weir_arena *arena, const weir_job *job, const weir_task *task,
                                     weir_diagram_node *node) {
-    if (task->nodes.count == 0)
+    if (task->nodes.count == 0) {
+        node->title = task->name;
         return NULL;
+    }
     weir_text title = {0};
     WEIR_EACH (const weir_id, id, task->nodes)
         weir_text_printf(&title, "%s%s", title.length ? " + " : "", job->nodes.at[*id].type);
@@ -109,7 +111,8 @@ static weir_error *describe_register(weir_arena *arena, const weir_plan *plan,
         WEIR_PUSH(arena, wire->to, consumer->task);
     if (reg->kind == WEIR_REGISTER_CONTROL) {
         wire->kind = WEIR_WIRE_CONTROL;
-        wire->label = "control";
+        // In a plan with no job they stand for the data, and only their names tell them apart.
+        wire->label = plan->job->nodes.count == 0 ? reg->name : "control";
     } else if (reg->kind == WEIR_REGISTER_CALL_QUEUE) {
         wire->kind = WEIR_WIRE_QUEUE;
         wire->label = reg->name;

@@ -99,6 +99,11 @@ static bool within(const weir_drawing *drawing, weir_id box, weir_id item) {
 static bool is_lit(const weir_brush *brush, const weir_flow *flow) {
     const weir_drawing *drawing = brush->drawing;
     weir_pick pick = brush->painting->selected;
+    // A finding selects its subject, whose stubs would be drawn across the arrows of its waits.
+    const weir_finding *finding = brush->overlay->finding;
+    if (flow->stub && finding && finding->waits.count > 1 && drawing->fold->diagram->plan &&
+        pick.wire == WEIR_NONE && pick.item == brush->overlay->subject.item)
+        return false;
     if (pick.wire != WEIR_NONE)
         return drawing->tag_of[pick.wire] == flow->tag;
     return pick.item != WEIR_NONE &&

@@ -79,8 +79,10 @@ static void paint_leader(const weir_brush *brush) {
     if (!weir_paint_note_area(brush->painting, &note) ||
         !weir_drawing_locate(brush->drawing, brush->overlay->subject, &subject))
         return;
-    weir_brush_route(brush, weir_side_doors(subject, WEIR_HEADING_HEIGHT / 2.0),
-                     weir_side_doors(note, note.height / 2), true, 0);
+    double down = WEIR_HEADING_HEIGHT / 2.0;
+    double level =
+        weir_clamp(subject.y + down - note.y, NOTE_PADDING - 4, note.height - NOTE_PADDING + 4);
+    weir_brush_route(brush, weir_side_doors(subject, down), weir_side_doors(note, level), true, 0);
     weir_pen_stroke(brush->cr, brush->palette->alarm, 1.4, WEIR_SOLID);
 }
 

@@ -23,6 +23,7 @@ START_TEST(keys_still_work_on_a_page_that_has_no_graph) {
     press("2");
     EVENTUALLY(state()->page == WEIR_PAGE_PLAN);
     SHOWS("Scopes");
+    ck_assert_str_eq(selected(), "src");
 }
 
 START_TEST(a_call_behind_another_graphs_is_blocked) {
@@ -31,6 +32,8 @@ START_TEST(a_call_behind_another_graphs_is_blocked) {
     SHOWS("Blocked at step 1 on rank 2\nIt is behind an earlier call of another graph");
     const weir_overlay *overlay = &weir_state_picture(state())->overlay;
     ck_assert_int_eq(overlay->tallies[overlay->fold->root].in[WEIR_STATE_RUNNING], 0);
+    act("win.job");
+    SHOWS("rank 2 · blocked\nThat call is behind an earlier one");
     act("win.ranks");
     SHOWS("Inputs\nf32 [4,4]\n");
 }

@@ -166,7 +166,7 @@ static void paint_cursor(const weir_timeline_brush *brush) {
     if (brush->painting->cursor_ns < 0 || x < brush->plot.x || x > brush->view->width)
         return;
     paint_upright(brush, x, brush->plot.y, weir_rect_bottom(brush->plot), brush->palette->accent);
-    weir_pen_arrowhead(brush->ink->cr, (weir_point){x + 0.5, brush->plot.y + 2}, (weir_point){0, 1},
+    weir_pen_arrowhead(brush->ink->cr, (weir_point){x + 0.5, brush->plot.y + 6}, (weir_point){0, 1},
                        8);
     weir_pen_fill(brush->ink->cr, brush->palette->accent);
 }
