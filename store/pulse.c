@@ -12,6 +12,7 @@
 
 struct weir_pulse {
     int descriptor;
+    int usage; // /proc/self/statm, or -1
     int64_t offset, epoch_ns;
     pthread_t thread;
 
@@ -21,19 +22,15 @@ struct weir_pulse {
     weir_heartbeat last;
 };
 
-static int64_t resident_bytes(void) {
+static int64_t resident_bytes(int usage) {
     char line[128] = "";
-    int file = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return 0;
-    const char *second = read(file, line, sizeof line - 1) > 0 ? strchr(line, ' ') : NULL;
-    close(file);
+    const char *second = pread(usage, line, sizeof line - 1, 0) > 0 ? strchr(line, ' ') : NULL;
     return second ? strtoll(second, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
 }
 
 // The write also sets the file's time, by which other machines know that the process is alive.
 static weir_heartbeat beat(const weir_pulse *pulse) {
-    weir_heartbeat now = {weir_now() - pulse->epoch_ns, resident_bytes()};
+    weir_heartbeat now = {weir_now() - pulse->epoch_ns, resident_bytes(pulse->usage)};
     (void)!pwrite(pulse->descriptor, &now, sizeof now, pulse->offset);
     return now;
 }
@@ -57,6 +54,8 @@ static void *pulse_main(void *data) {
 }
 
 static void destroy(weir_pulse *pulse) {
+    if (pulse->usage >= 0)
+        close(pulse->usage);
     pthread_cond_destroy(&pulse->stop_asked);
     pthread_mutex_destroy(&pulse->lock);
     free(pulse);
@@ -65,7 +64,8 @@ static void destroy(weir_pulse *pulse) {
 weir_error *weir_pulse_start(int descriptor, int64_t offset, int64_t epoch_ns, weir_pulse **out) {
     weir_pulse *pulse = malloc(sizeof *pulse);
     WEIR_NEED(pulse);
-    *pulse = (weir_pulse){descriptor, offset, epoch_ns};
+    *pulse =
+        (weir_pulse){descriptor, open("/proc/self/statm", O_RDONLY | O_CLOEXEC), offset, epoch_ns};
     pthread_mutex_init(&pulse->lock, NULL);
     weir_cond_init(&pulse->stop_asked);
     pulse->last = beat(pulse);

@@ -8,7 +8,7 @@
 #include "store/records.h"
 #include "store/trim.h"
 
-#define LONGEST_SLEEP (250 * WEIR_MILLISECOND)
+#define SYNC_INTERVAL WEIR_SECOND
 #define TRIM_INTERVAL (200 * WEIR_MILLISECOND)
 
 typedef struct {
@@ -45,7 +45,7 @@ struct weir_writer {
     int64_t unsaved_rings;
     request *request;
     bool hurry, stopping;
-    bool failing; // the last pass failed; the next is tried in a second
+    bool failing; // the last pass failed; the next is tried in a second. The thread sets it.
 };
 
 // One pass over the rings, which is one transaction.
@@ -97,13 +97,13 @@ static weir_error *drain_all(weir_writer *writer, pass *self) {
 static weir_error *run_pass(weir_writer *writer, pass *self) {
     weir_db *db = self->rows.db;
     // A disk that is full may still have room for the log to start again from its beginning.
-    if (self->syncs)
+    if (self->syncs && writer->failing)
         WEIR_TRY(weir_db_sync(db));
     WEIR_TRY(weir_db_script(db, "BEGIN IMMEDIATE"));
     WEIR_TRY(weir_db_finish(db, drain_all(writer, self)));
     for (weir_channel *channel = self->channels; channel; channel = channel->next)
         atomic_store(&channel->ring.header->tail, channel->drained);
-    return NULL;
+    return self->syncs ? weir_db_sync(db) : NULL;
 }
 
 static weir_error *run_work(weir_rows *rows, weir_writer_work *work, void *data) {
@@ -170,7 +170,8 @@ static weir_error *serve(weir_writer *writer, weir_rows *rows, const request *as
 }
 
 // Producers do not wake the writer until their ring is full, so it sleeps for as long as the
-// busiest, at its present rate, takes to fill a quarter of one.
+// busiest, at its present rate, takes to fill a quarter of one. Readers see the rings, so nothing
+// else is lost by sleeping until the next sync or trim.
 static int64_t next_wake(weir_writer *writer, const pass *self, int64_t began) {
     double elapsed = (double)(began - writer->last_pass);
     double quarter = (double)writer->params.rings->ring_bytes / 4;
@@ -178,8 +179,9 @@ static int64_t next_wake(weir_writer *writer, const pass *self, int64_t began) {
     if ((double)self->fullest >= quarter)
         return began;
     double sleep = elapsed * quarter / (double)(self->fullest + 1);
-    int64_t wake = began + (sleep < (double)LONGEST_SLEEP ? (int64_t)sleep : LONGEST_SLEEP);
-    return wake < writer->next_sync ? wake : writer->next_sync;
+    bool trims_first = writer->params.last_steps && writer->next_trim < writer->next_sync;
+    int64_t due = trims_first ? writer->next_trim : writer->next_sync;
+    return sleep < (double)(due - began) ? began + (int64_t)sleep : due;
 }
 
 // Returns whether the pass succeeded, and sets when to make the next.
@@ -196,7 +198,7 @@ static bool work_once(weir_writer *writer, weir_channel *channels, request *aske
     if (self.trims)
         writer->next_trim = now + TRIM_INTERVAL;
     if (self.syncs)
-        writer->next_sync = now + WEIR_SECOND;
+        writer->next_sync = now + SYNC_INTERVAL;
     weir_error *error = run_pass(writer, &self);
     warn_once(writer, error);
     bool succeeded = !error;
@@ -212,7 +214,7 @@ static bool work_once(weir_writer *writer, weir_channel *channels, request *aske
 
 static void *writer_main(void *data) {
     weir_writer *writer = data;
-    int64_t wake = weir_now() + LONGEST_SLEEP;
+    int64_t wake = weir_now() + TRIM_INTERVAL;
     pthread_mutex_lock(&writer->lock);
     while (!writer->stopping) {
         if (!writer->request && !writer->hurry && weir_now() < wake) {
@@ -261,7 +263,7 @@ weir_error *weir_writer_start(const weir_writer_params *params, weir_writer **ou
     WEIR_NEED(writer);
     writer->params = *params;
     writer->last_pass = params->epoch_ns;
-    writer->next_sync = params->epoch_ns + WEIR_SECOND;
+    writer->next_sync = params->epoch_ns + SYNC_INTERVAL;
     pthread_mutex_init(&writer->lock, NULL);
     weir_cond_init(&writer->work_waits);
     weir_cond_init(&writer->pass_ended);

@@ -14,7 +14,7 @@
 #define LEAST_STANDSTILL WEIR_SECOND
 // A wait is a finding, and not only a warning, once it is this many times as long as usual.
 #define UNUSUAL_FACTOR 5
-// A process leaves a heartbeat every second.
+// A process leaves a heartbeat several times a second.
 #define LEAST_SILENCE (4 * WEIR_SECOND)
 
 typedef struct {
