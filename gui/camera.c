@@ -4,6 +4,7 @@
 #define MOST_ZOOM 4.0
 #define MOST_FITTED_ZOOM 1.25
 #define READABLE_ZOOM 0.8
+#define LEAST_WHOLE_ZOOM 0.7
 #define BARELY_READABLE_ZOOM 0.6
 
 enum {
@@ -70,6 +71,14 @@ static double fill(double start, double length, double low, double extent) {
                             : weir_clamp(start, low, low + extent - length);
 }
 
+weir_camera weir_camera_around(weir_camera camera, weir_rect bounds, weir_rect focus) {
+    weir_rect view = weir_camera_view(centred(camera, camera.zoom, weir_rect_centre(focus)));
+    view.height -= TOOLS_HEIGHT / camera.zoom;
+    camera.origin = (weir_point){fill(view.x, view.width, bounds.x, bounds.width),
+                                 fill(view.y, view.height, bounds.y, bounds.height)};
+    return camera;
+}
+
 static double zoom_with_room(weir_camera camera, weir_rect rect) {
     return filled_with(camera, weir_rect_grown(rect, EDGE_ROOM)).zoom;
 }
@@ -80,19 +89,15 @@ bool weir_camera_can_read(weir_camera camera, weir_rect rect) {
 
 weir_camera weir_camera_opening(weir_camera camera, weir_rect bounds, weir_rect focus) {
     weir_camera whole = weir_camera_fitted(camera, bounds);
-    if (whole.zoom >= READABLE_ZOOM)
+    if (whole.zoom >= LEAST_WHOLE_ZOOM)
         return whole;
     double zoom = fmin(weir_clamp(camera.width / bounds.width, READABLE_ZOOM, 1),
                        fmax(zoom_with_room(camera, focus), BARELY_READABLE_ZOOM));
     // Rather than cut a little off the sides.
     if (camera.width / bounds.width >= fmax(0.85 * zoom, BARELY_READABLE_ZOOM))
         zoom = fmin(zoom, camera.width / bounds.width);
-    camera = centred(camera, zoom, weir_rect_centre(focus));
-    weir_rect view = weir_camera_view(camera);
-    view.height -= TOOLS_HEIGHT / zoom;
-    camera.origin = (weir_point){fill(view.x, view.width, bounds.x, bounds.width),
-                                 fill(view.y, view.height, bounds.y, bounds.height)};
-    return camera;
+    camera.zoom = zoom;
+    return weir_camera_around(camera, bounds, focus);
 }
 
 weir_camera weir_camera_showing(weir_camera camera, weir_rect rect) {

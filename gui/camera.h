@@ -21,6 +21,8 @@ bool weir_camera_can_read(weir_camera camera, weir_rect rect);
 weir_camera weir_camera_zoomed(weir_camera camera, double zoom, weir_point fixed_on_canvas);
 // All of the drawing, and none of it under the tools.
 weir_camera weir_camera_fitted(weir_camera camera, weir_rect bounds);
+// With `focus` as near to the middle as leaves the least of the canvas empty.
+weir_camera weir_camera_around(weir_camera camera, weir_rect bounds, weir_rect focus);
 // The first view: all of the drawing if it can be read so, and otherwise `focus` and what is near
 // it.
 weir_camera weir_camera_opening(weir_camera camera, weir_rect bounds, weir_rect focus);

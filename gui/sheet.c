@@ -86,20 +86,29 @@ void weir_sheet_add(weir_sheet *sheet, GtkWidget *row) {
     sheet->rows++;
 }
 
-void weir_sheet_fact(weir_sheet *sheet, const char *key, const char *format, ...) {
+static void add_fact(weir_sheet *sheet, const char *key, const char *value,
+                     GtkWidget *(*label_new)(const char *text, const char *classes)) {
     if (!weir_sheet_has_room(sheet))
         return;
-    va_list values;
-    va_start(values, format);
-    g_autofree char *value = g_strdup_vprintf(format, values);
-    va_end(values);
     GtkWidget *row = weir_box_new(GTK_ORIENTATION_HORIZONTAL, 10, "fact");
     GtkWidget *name = weir_append(row, weir_line_new(key, "detail dim-label"));
     g_object_set(name, "valign", GTK_ALIGN_START, "width-chars", 10, "max-width-chars", 14, NULL);
     gtk_size_group_add_widget(sheet->keys, name);
-    gtk_widget_set_hexpand(
-        weir_append(row, weir_selectable(weir_paragraph_new(value, "detail numeric"))), TRUE);
+    gtk_widget_set_hexpand(weir_append(row, weir_selectable(label_new(value, "detail numeric"))),
+                           TRUE);
     weir_sheet_add(sheet, known_as(row, "fact %zu %s%s", strlen(key), key, value));
+}
+
+void weir_sheet_fact(weir_sheet *sheet, const char *key, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    g_autofree char *value = g_strdup_vprintf(format, values);
+    va_end(values);
+    add_fact(sheet, key, value, weir_paragraph_new);
+}
+
+void weir_sheet_sentence(weir_sheet *sheet, const char *key, const char *sentence) {
+    add_fact(sheet, key, sentence, weir_sentence_new);
 }
 
 void weir_sheet_note(weir_sheet *sheet, const char *text) {

@@ -32,6 +32,8 @@ void weir_sheet_section(weir_sheet *sheet, const char *title);
 bool weir_sheet_has_room(weir_sheet *sheet);
 void weir_sheet_add(weir_sheet *sheet, GtkWidget *row);
 WEIR_PRINTF(3, 4) void weir_sheet_fact(weir_sheet *sheet, const char *key, const char *format, ...);
+// A fact in a finding's words, where names stand between backquotes.
+void weir_sheet_sentence(weir_sheet *sheet, const char *key, const char *sentence);
 // Small print, with a capital first letter.
 void weir_sheet_note(weir_sheet *sheet, const char *text);
 // A row that goes to the pick.

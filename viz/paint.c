@@ -260,11 +260,11 @@ static void paint_from_near(const weir_brush *brush) {
             weir_paint_box(brush, box);
 }
 
-void weir_paint(const weir_painting *painting, cairo_t *cr) {
+static weir_brush brush_for(const weir_painting *painting, cairo_t *cr) {
     const weir_drawing *drawing = painting->drawing;
     double left, top, right, bottom;
     cairo_clip_extents(cr, &left, &top, &right, &bottom);
-    weir_brush brush = {
+    return (weir_brush){
         .cr = cr,
         .painting = painting,
         .drawing = drawing,
@@ -274,6 +274,16 @@ void weir_paint(const weir_painting *painting, cairo_t *cr) {
         .legible = painting->zoom >= LEGIBLE_ZOOM,
         .largest_amount = weir_largest_amount(drawing, &painting->overlay->lens),
     };
+}
+
+void weir_paint_label_of(const weir_painting *painting, const weir_box *box, cairo_t *cr) {
+    weir_brush brush = brush_for(painting, cr);
+    weir_paint_lens_label(&brush, box);
+}
+
+void weir_paint(const weir_painting *painting, cairo_t *cr) {
+    const weir_drawing *drawing = painting->drawing;
+    weir_brush brush = brush_for(painting, cr);
     cairo_save(cr);
     (painting->zoom < SHAPELY_ZOOM ? paint_from_afar : paint_from_near)(&brush);
     paint_ring(&brush, painting->hovered, false);

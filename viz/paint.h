@@ -16,6 +16,8 @@ typedef struct {
 
 // Draws in the drawing's units, and only what is within cairo's clip. It does not paint the ground.
 void weir_paint(const weir_painting *painting, cairo_t *cr);
+// Draws again the label on a box's edge, for a caller that has drawn on that edge.
+void weir_paint_label_of(const weir_painting *painting, const weir_box *box, cairo_t *cr);
 // All that it can draw, a finding's note included.
 weir_rect weir_paint_bounds(const weir_painting *painting);
 // Where the note on the finding's subject is. False if there is none.

@@ -45,16 +45,15 @@ weir_error *weir_compare_graphs_read(weir_arena *arena, weir_trace *first, weir_
 }
 
 static void centre(weir_compare_side *side) {
-    weir_rect rect;
+    weir_rect rect = {0};
     if (!side->drawing || side->laying_out || side->camera.width <= 0 || side->wanted == WEIR_NONE)
         return;
-    if (side->wanted == picture_of(side)->fold.root)
-        rect = (weir_rect){side->drawing->boxes.at[0].spine, side->camera.height / 2 - 20, 0, 0};
-    else
-        weir_drawing_locate(side->drawing, (weir_pick){side->wanted, WEIR_NONE}, &rect);
-    side->camera.origin =
-        (weir_point){round(weir_rect_centre(rect).x - side->camera.width / 2 / side->camera.zoom),
-                     round(weir_rect_centre(rect).y - side->camera.height / 2 / side->camera.zoom)};
+    weir_id item = side->wanted == picture_of(side)->fold.root
+                       ? weir_drawing_neighbour(side->drawing, WEIR_NONE, (weir_point){0, 1})
+                       : side->wanted;
+    weir_drawing_locate(side->drawing, (weir_pick){item, WEIR_NONE}, &rect);
+    side->camera = weir_camera_around(side->camera, side->drawing->boxes.at[0].rect, rect);
+    side->camera.origin = (weir_point){round(side->camera.origin.x), round(side->camera.origin.y)};
     side->wanted = WEIR_NONE;
     weir_board_redraw(side->board);
 }
@@ -167,7 +166,8 @@ static const struct {
 };
 
 // A closed group shows how many it hides.
-static void paint_marks(const weir_compare_side *side, const weir_ink *ink) {
+static void paint_marks(const weir_compare_side *side, const weir_painting *painting,
+                        const weir_ink *ink) {
     const weir_drawing *drawing = side->drawing;
     int32_t *counts = g_new0(int32_t, drawing->boxes.count);
     weir_change_kind *last = g_new0(weir_change_kind, drawing->boxes.count);
@@ -185,6 +185,7 @@ static void paint_marks(const weir_compare_side *side, const weir_ink *ink) {
         bool group = drawing->boxes.at[id].item >= picture_of(side)->diagram.nodes.count;
         weir_colour colour = ink->palette->states[kinds[group ? WEIR_OP_CHANGED : last[id]].colour];
         weir_pen_box(ink->cr, rect, 8, (weir_coat){WEIR_NO_COLOUR, colour, 2});
+        weir_paint_label_of(painting, &drawing->boxes.at[id], ink->cr);
         weir_ink_badge(ink, (weir_point){rect.x, rect.y}, colour,
                        group ? weir_label_printf("%d", counts[id]).chars : kinds[last[id]].sign);
     }
@@ -199,15 +200,15 @@ static void paint(void *owner, const weir_ink *ink) {
     weir_ink_clip(ink, (weir_rect){0, 0, side->camera.width, side->camera.height});
     cairo_scale(ink->cr, side->camera.zoom, side->camera.zoom);
     cairo_translate(ink->cr, -side->camera.origin.x, -side->camera.origin.y);
-    weir_paint(&(weir_painting){.drawing = side->drawing,
-                                .overlay = &picture_of(side)->overlay,
-                                .palette = ink->palette,
-                                .typesetter = ink->typesetter,
-                                .selected = {side->selected, WEIR_NONE},
-                                .hovered = WEIR_NO_PICK,
-                                .zoom = side->camera.zoom},
-               ink->cr);
-    paint_marks(side, ink);
+    weir_painting painting = {.drawing = side->drawing,
+                              .overlay = &picture_of(side)->overlay,
+                              .palette = ink->palette,
+                              .typesetter = ink->typesetter,
+                              .selected = {side->selected, WEIR_NONE},
+                              .hovered = WEIR_NO_PICK,
+                              .zoom = side->camera.zoom};
+    weir_paint(&painting, ink->cr);
+    paint_marks(side, &painting, ink);
     cairo_restore(ink->cr);
 }
 
@@ -337,7 +338,7 @@ void weir_compare_graphs_describe(const weir_compare_pane *pane, weir_sheet *she
                                   {"Fix", finding->fix}};
         for (int32_t i = 0; i < WEIR_LENGTH(facts); i++)
             if (facts[i][1])
-                weir_sheet_fact(sheet, facts[i][0], "%s", facts[i][1]);
+                weir_sheet_sentence(sheet, facts[i][0], facts[i][1]);
     }
     weir_sheet_section(sheet, "Not Compared");
     WEIR_EACH (const weir_finding, warning, comparison->difference.diagnosis.warnings)

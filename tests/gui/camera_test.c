@@ -24,6 +24,8 @@ START_TEST(a_tall_graph_opens_readable_and_a_small_one_whole) {
                         0);
     REQUIRE(sees(weir_camera_opening(screen, small, focus), small));
     REQUIRE(sees(weir_camera_fitted(screen, tall), tall));
+    weir_rect snug = {0, 0, 900, 730};
+    REQUIRE(sees(weir_camera_opening(screen, snug, focus), snug));
 }
 
 START_TEST(a_fitted_graph_is_clear_of_the_tools) {
