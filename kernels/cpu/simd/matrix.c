@@ -1,89 +1,119 @@
 // Multiplying blocks of matrices, and copying them into the order in which that reads them.
-#include "kernels/cpu/simd/vector.h"
+//
+// Where two threads share a core, a product's speed goes with its count of instructions. So the sum
+// is unrolled, with constant strides where it can be, and little else is done for each tile.
+#include <math.h>
 
-#define LINE 16 // floats in a cache line
-// How far ahead the right operand is brought from the second-level cache to the first.
-#define STEPS_AHEAD 8
-// The most stretches of a panel's width that are fetched during one tile.
-#define MOST_FETCHES 128
+#include "kernels/cpu/simd/fetch.h"
 
-// One tile of a block's result.
+// The steps of the sum between two chances to fetch.
+#define ROUND 16
+
+// A row of a block's tiles.
 typedef struct {
     const float *left, *right;
     float *out;
-    int64_t out_row;
+    int64_t out_row, tiles;
+    int64_t rounds, first_steps; // of a tile's sum, whose first round may be short
     cpu_finish finish;
-    // Fetches are spread through the sum, since a burst of them would stall it. There is at least
-    // one, and no more than the sum has steps.
-    const float **fetches_end;
-    const float *fetches[MOST_FETCHES];
-} tile;
+    fetcher next_strip, next_block;
+} strip;
 
 // Through `row` and `i`.
 #define EACH_SUM()                                                                                 \
     UNROLLED(int64_t row = 0; row < rows; row++)                                                   \
     UNROLLED(int64_t i = 0; i < vectors; i++)
 
-// `rows` and `vectors` are constants at each call.
-CPU_INLINE void compute_tile(const cpu_block *block, const tile *at, int rows, int vectors) {
-    vector sums[CPU_TILE_ROWS][VECTORS];
-    EACH_SUM() {
-        sums[row][i] = (vector){0};
-    }
-    const float *left = at->left, *right = at->right, *const *fetch = at->fetches;
-    int64_t left_row = block->left_row, left_step = block->left_step;
-    int64_t right_step = block->right_step;
-    int64_t spacing = (int32_t)block->depth / (int32_t)(at->fetches_end - fetch);
-    int64_t steps = block->depth - spacing * (at->fetches_end - fetch - 1);
-    do {
-        UNROLLED(int64_t line = 0; line < PANEL; line += LINE) {
-            __builtin_prefetch(*fetch + line, 0, 2);
-        }
-#pragma GCC unroll 4
-        do {
-            EACH_SUM() {
-                sums[row][i] += left[row * left_row] * load(right + i * LANES);
-            }
-            // A wider panel would need several, which cost as much as they save.
-            if (PANEL == LINE)
-                __builtin_prefetch(right + STEPS_AHEAD * right_step);
-            left += left_step;
-            right += right_step;
-        } while (--steps);
-        steps = spacing;
-    } while (++fetch < at->fetches_end);
+typedef vector tile_sums[CPU_TILE_ROWS][VECTORS];
 
-    const cpu_finish finish = at->finish;
-    float *out = at->out;
+CPU_INLINE void store_tile(tile_sums sums, const strip *at, int64_t column, int rows, int vectors) {
+    const cpu_finish *finish = &at->finish;
     int64_t out_row = at->out_row;
-    if (finish.bias)
+    if (finish->bias)
         EACH_SUM() {
-            sums[row][i] += load(finish.bias + i * LANES);
+            sums[row][i] += load(finish->bias + column + i * LANES);
         }
-    if (finish.addend)
+    if (finish->addend)
         EACH_SUM() {
-            sums[row][i] += load(finish.addend + row * out_row + i * LANES);
+            sums[row][i] += load(finish->addend + column + row * out_row + i * LANES);
         }
-    if (finish.gate)
+    if (finish->gate)
         EACH_SUM() {
-            sums[row][i] = gated(sums[row][i], load(finish.gate + row * out_row + i * LANES));
+            sums[row][i] =
+                gated(sums[row][i], load(finish->gate + column + row * out_row + i * LANES));
         }
-    if (finish.clamps)
+    if (finish->clamps)
         EACH_SUM() {
-            sums[row][i] = clamped(sums[row][i], &finish);
+            sums[row][i] = at_least(sums[row][i], finish->low);
         }
+    if (finish->clamps && finish->high < INFINITY)
+        EACH_SUM() {
+            sums[row][i] = at_most(sums[row][i], finish->high);
+        }
+    float *out = at->out + column;
     EACH_SUM() {
         store(out + row * out_row + i * LANES, sums[row][i]);
     }
 }
 
-typedef void tile_loop(const cpu_block *block, const tile *at);
+// As in a `cpu_block`.
+typedef struct {
+    int64_t left_row, left_step, right_step;
+} strides;
 
-#define TILE_LOOP(rows, vectors)                                                                   \
-    static void tile_##rows##_by_##vectors(const cpu_block *block, const tile *at) {               \
-        compute_tile(block, at, rows, vectors);                                                    \
+// `rows` and `vectors` are constants at each call.
+CPU_INLINE void compute_strip(const cpu_block *block, strip *at, int rows, int vectors,
+                              strides by) {
+    int64_t strip_due = at->next_strip.due, block_due = at->next_block.due;
+    for (int64_t tile = 0; tile < at->tiles; tile++) {
+        tile_sums sums;
+        EACH_SUM() {
+            sums[row][i] = (vector){0};
+        }
+        const float *left = at->left, *right = at->right + tile * block->right_panel;
+        int64_t steps = at->first_steps, rounds = at->rounds;
+        do {
+            if (__builtin_expect(--strip_due == 0, 0))
+                strip_due = fetcher_advance(&at->next_strip);
+            if (__builtin_expect(--block_due == 0, 0))
+                block_due = fetcher_advance(&at->next_block);
+                // With a constant count of steps, GCC would move the sums between registers.
+#pragma GCC unroll 8
+            do {
+                EACH_SUM() {
+                    sums[row][i] += left[row * by.left_row] * load(right + i * LANES);
+                }
+                left += by.left_step;
+                right += by.right_step;
+            } while (--steps);
+            steps = ROUND;
+        } while (--rounds);
+        store_tile(sums, at, tile * PANEL, rows, vectors);
     }
-#define TILE_LOOP_NAME(rows, vectors) tile_##rows##_by_##vectors,
+    at->next_strip.due = strip_due;
+    at->next_block.due = block_due;
+}
+
+CPU_INLINE void compute_strip_by_strides(const cpu_block *block, strip *at, int rows, int vectors) {
+    strides by = {block->left_row, block->left_step, block->right_step};
+    bool wide = vectors == VECTORS, packed = by.left_row == 1 && by.left_step == CPU_TILE_STEP;
+    if (wide && by.left_step == 1 && by.right_step == PANEL)
+        compute_strip(block, at, rows, vectors, (strides){by.left_row, 1, PANEL});
+    else if (wide && by.left_step == 1 && by.right_step == CPU_MAX_PANEL)
+        compute_strip(block, at, rows, vectors, (strides){by.left_row, 1, CPU_MAX_PANEL});
+    else if (wide && packed && by.right_step == PANEL)
+        compute_strip(block, at, rows, vectors, (strides){1, CPU_TILE_STEP, PANEL});
+    else
+        compute_strip(block, at, rows, vectors, by);
+}
+
+typedef void strip_loop(const cpu_block *block, strip *at);
+
+#define STRIP_LOOP(rows, vectors)                                                                  \
+    static void tiles_##rows##_by_##vectors(const cpu_block *block, strip *at) {                   \
+        compute_strip_by_strides(block, at, rows, vectors);                                        \
+    }
+#define STRIP_LOOP_NAME(rows, vectors) tiles_##rows##_by_##vectors,
 
 #define EACH_HEIGHT(ENTRY, vectors)                                                                \
     ENTRY(1, vectors)                                                                              \
@@ -95,16 +125,26 @@ typedef void tile_loop(const cpu_block *block, const tile *at);
     EACH_HEIGHT(ENTRY, 1) EACH_HEIGHT(ENTRY, 2) EACH_HEIGHT(ENTRY, 3) EACH_HEIGHT(ENTRY, 4)
 #endif
 
-EACH_SIZE(TILE_LOOP)
+EACH_SIZE(STRIP_LOOP)
 
-CPU_INLINE tile_loop *loop_for(int64_t rows, int64_t width) {
-    static tile_loop *const loops[] = {EACH_SIZE(TILE_LOOP_NAME)};
+CPU_INLINE strip_loop *loop_for(int64_t rows, int64_t width) {
+    static strip_loop *const loops[] = {EACH_SIZE(STRIP_LOOP_NAME)};
     return loops[(width - 1) / LANES * CPU_TILE_ROWS + rows - 1];
 }
 
-// A tile that ends in a part of a vector is computed aside, and then finished.
-static void compute_narrow_tile(const cpu_block *block, tile *at, int64_t rows, int64_t width) {
-    vector sums[CPU_TILE_ROWS][VECTORS];
+// The tile after the strip's whole ones. If it ends in a part of a vector, it is computed aside,
+// and then finished.
+static void compute_narrow_tile(const cpu_block *block, strip *at, int64_t rows, int64_t width) {
+    int64_t done = at->tiles * PANEL;
+    at->right += at->tiles * block->right_panel;
+    at->out += done;
+    at->finish = cpu_finish_at(at->finish, done, done);
+    at->tiles = 1;
+    if (width % LANES == 0) {
+        loop_for(rows, width)(block, at);
+        return;
+    }
+    tile_sums sums;
     cpu_finish finish = at->finish;
     float *out = at->out;
     at->out = (float *)sums;
@@ -117,77 +157,47 @@ static void compute_narrow_tile(const cpu_block *block, tile *at, int64_t rows, 
                            sums[row][column / LANES], width - column);
 }
 
-// A patch that is fetched a little during each tile.
-typedef struct {
-    const float *row;
-    int64_t column, width, stride;
-    int64_t stretches, quota; // that are left, and for each tile
-} fetch_cursor;
-
-CPU_INLINE fetch_cursor spread_over(cpu_patch patch, int64_t tiles) {
-    int64_t stretches = patch.rows * cpu_ceil_div(patch.width, PANEL);
-    return (fetch_cursor){patch.at,     0,         patch.width,
-                          patch.stride, stretches, stretches ? cpu_ceil_div(stretches, tiles) : 0};
-}
-
-CPU_INLINE const float **fetch_quota(const float **list, const float **end, fetch_cursor *cursor) {
-    int64_t count = cpu_min(cpu_min(cursor->quota, cursor->stretches), end - list);
-    for (; count > 0; count--, cursor->stretches--) {
-        *list++ = cursor->row + cursor->column;
-        cursor->column += PANEL;
-        if (cursor->column >= cursor->width) {
-            cursor->column = 0;
-            cursor->row += cursor->stride;
-        }
+// What the strip that starts at `row` reads and writes, apart from the right operand.
+CPU_INLINE void list_strip(const cpu_block *block, int64_t row, const float *left, fetcher *into) {
+    fetcher_clear(into);
+    if (!block->cached)
+        fetcher_add(into, (cpu_patch){left, CPU_TILE_ROWS, block->depth, block->left_row});
+    const float *results[] = {block->finish.addend == block->out ? NULL : block->finish.addend,
+                              block->finish.gate, block->out};
+    int64_t rows = cpu_min(CPU_TILE_ROWS, block->rows - row);
+    UNROLLED(int i = 0; i < 3; i++) {
+        if (results[i])
+            fetcher_add(into, (cpu_patch){results[i] + row * block->out_row, rows, block->columns,
+                                          block->out_row});
     }
-    return list;
-}
-
-CPU_INLINE const float **fetch_rows(const float **list, const float *first, int64_t rows,
-                                    int64_t stride) {
-    UNROLLED(int64_t row = 0; row < CPU_TILE_ROWS; row++) {
-        list[row] = first + row * stride;
-    }
-    return list + rows;
 }
 
 static void multiply(const cpu_block *block) {
-    int64_t panels = cpu_ceil_div(block->columns, PANEL), out_row = block->out_row;
-    int64_t tiles = panels * cpu_ceil_div(block->rows, CPU_TILE_ROWS);
-    fetch_cursor first = spread_over(block->ahead[0], tiles);
-    fetch_cursor second = spread_over(block->ahead[1], tiles);
-    fetch_cursor rows_ahead = spread_over(
-        (cpu_patch){NULL, block->cached ? 0 : CPU_TILE_ROWS, block->depth, block->left_row},
-        panels);
-    tile at;
-    const float **end = at.fetches + cpu_min(MOST_FETCHES, block->depth);
+    strip at;
+    at.rounds = cpu_ceil_div(block->depth, ROUND);
+    at.first_steps = block->depth - (at.rounds - 1) * ROUND;
+    int64_t strip_rounds = cpu_ceil_div(block->columns, PANEL) * at.rounds;
+    fetcher_clear(&at.next_block);
+    fetcher_add(&at.next_block, block->ahead[0]);
+    fetcher_add(&at.next_block, block->ahead[1]);
+    fetcher_pace(&at.next_block, strip_rounds * cpu_ceil_div(block->rows, CPU_TILE_ROWS));
+    fetcher_start(&at.next_block);
     at.left = block->left;
     for (int64_t row = 0; row < block->rows; row += CPU_TILE_ROWS, at.left += block->left_tile) {
-        int64_t rows = cpu_min(CPU_TILE_ROWS, block->rows - row);
-        fetch_cursor next = rows_ahead;
-        next.row = at.left + block->left_tile;
+        list_strip(block, row + CPU_TILE_ROWS, at.left + block->left_tile, &at.next_strip);
+        // No later strip has more to fetch.
+        if (row == 0)
+            fetcher_pace(&at.next_strip, strip_rounds);
+        fetcher_start(&at.next_strip);
         at.right = block->right;
-        for (int64_t column = 0; column < block->columns; column += PANEL) {
-            int64_t offset = row * out_row + column;
-            int64_t width = cpu_min(PANEL, block->columns - column);
-            at.out = block->out + offset;
-            at.out_row = out_row;
-            at.finish = cpu_finish_at(block->finish, offset, column);
-            const float **list = at.fetches;
-            if (at.finish.addend && at.finish.addend != at.out)
-                list = fetch_rows(list, at.finish.addend, rows, out_row);
-            if (at.finish.gate)
-                list = fetch_rows(list, at.finish.gate, rows, out_row);
-            list = fetch_rows(list, at.out, rows, out_row);
-            list =
-                fetch_quota(fetch_quota(fetch_quota(list, end, &next), end, &first), end, &second);
-            at.fetches_end = list < end ? list : end;
-            if (width % LANES == 0)
-                loop_for(rows, width)(block, &at);
-            else
-                compute_narrow_tile(block, &at, rows, width);
-            at.right += block->right_panel;
-        }
+        at.out = block->out + row * block->out_row;
+        at.out_row = block->out_row;
+        at.finish = cpu_finish_at(block->finish, row * block->out_row, 0);
+        at.tiles = block->columns / PANEL;
+        int64_t rows = cpu_min(CPU_TILE_ROWS, block->rows - row);
+        loop_for(rows, PANEL)(block, &at);
+        if (block->columns % PANEL != 0)
+            compute_narrow_tile(block, &at, rows, block->columns % PANEL);
     }
 }
 

@@ -56,10 +56,13 @@ CPU_INLINE vector replaced(vector value, vector_mask where, float by) {
     return (vector)(((vector_mask)value & ~where) | ((vector_mask)(by - (vector){0}) & where));
 }
 
-// In these two, NaN fails the comparisons, and so passes through.
-CPU_INLINE vector clamped(vector value, const cpu_finish *finish) {
-    value = replaced(value, value < finish->low, finish->low);
-    return replaced(value, value > finish->high, finish->high);
+// In these three, NaN fails the comparison, and so passes through.
+CPU_INLINE vector at_least(vector value, float low) {
+    return replaced(value, value < low, low);
+}
+
+CPU_INLINE vector at_most(vector value, float high) {
+    return replaced(value, value > high, high);
 }
 
 CPU_INLINE vector gated(vector value, vector gate) {
@@ -75,7 +78,7 @@ CPU_INLINE void store_finished(const cpu_finish *finish, float *out, int64_t off
     if (finish->gate)
         sums = gated(sums, load_some(finish->gate + offset, count));
     if (finish->clamps)
-        sums = clamped(sums, finish);
+        sums = at_most(at_least(sums, finish->low), finish->high);
     store_some(out + offset, sums, count);
 }
 
