@@ -4,14 +4,14 @@
 
 #include "kernels/cpu/formulas.h"
 
-#define MOST_FAMILIES 4
+#define MOST_FAMILIES 5
 
 // An op goes to the first of its families that takes it. Any op with a formula is elementwise.
 typedef const cpu_family *const family_list[MOST_FAMILIES];
 
 // clang-format off
 #define CONVOLUTIONS {&cpu_pointwise_convolution, &cpu_winograd_convolution, \
-                      &cpu_unfolded_convolution, &cpu_direct_convolution}
+                      &cpu_gathered_convolution, &cpu_unfolded_convolution, &cpu_direct_convolution}
 #define REDUCTIONS {&cpu_reduce_to_channels, &cpu_reduce_middle}
 
 static const struct {

@@ -5,7 +5,7 @@
 #include "kernels/cpu/kernel.h"
 
 extern const cpu_family cpu_pointwise_convolution, cpu_winograd_convolution;
-extern const cpu_family cpu_unfolded_convolution, cpu_direct_convolution;
+extern const cpu_family cpu_gathered_convolution, cpu_unfolded_convolution, cpu_direct_convolution;
 extern const cpu_family cpu_linear, cpu_linear_weight_grad, cpu_matmul;
 extern const cpu_family cpu_elementwise, cpu_expand, cpu_dropout, cpu_where, cpu_is_nan;
 extern const cpu_family cpu_batch_norm, cpu_batch_norm_sums, cpu_batch_norm_update;

@@ -52,6 +52,10 @@ static const kernel_case products[] = {
     {"Winograd, large tiles", {F32(4, 33, 7, 9), F32(33, 35, 3, 3)}, {INPUT_GRAD(SIZE(7, 7), UNEVEN)}},
     {"Winograd, large tiles", {F32(4, 33, 7, 7), F32(4, 35, 7, 5)}, {WEIGHT_GRAD(WINDOW(3), UNEVEN)}},
 
+    {"gathered", {F32(2, 19, 5, 4), F32(131, 19, 3, 3), F32(131), F32(2, 131, 3, 2)},
+     {FIRST("conv2d", 3, PADS(1), STRIDES(2)), THEN_WITH("add", 3), THEN("relu")}},
+    {"gathered, dilated", {F32(1, 17, 8, 7), F32(128, 17, 4, 5)}, {FIRST("conv2d", 2, UNEVEN, DILATIONS(2)), THEN("gelu")}},
+
     {"unfolded, blocks both ways", {F32(1, 140, 2, 3), F32(140, 70, 3, 3), F32(1, 70, 4, 5)},
      {INPUT_GRAD(SIZE(4, 5), PADS(1), STRIDES(2)), GATE(2)}},
     {"unfolded, blocks both ways", {F32(1, 270, 2, 3), F32(1, 37, 4, 5)}, {WEIGHT_GRAD(WINDOW(3), PADS(1), STRIDES(2))}},
@@ -65,6 +69,8 @@ static const kernel_case others[] = {
     {"Winograd, large tiles, kept in blocks", {F32(1, 65, 7, 61), F32(65, 65, 3, 3)}, {FIRST("conv2d", 2, PADS(1))}},
     {"Winograd, several chunks", {F32(1, 32, 5, 200), F32(32, 32, 3, 3)}, {FIRST("conv2d", 2, PADS(1))}},
     {"Winograd, several chunks", {F32(1, 32, 5, 300), F32(1, 32, 5, 300)}, {WEIGHT_GRAD(WINDOW(3), PADS(1))}},
+    {"gathered, an image at a time", {F32(2, 64, 1, 2), F32(128, 64, 8, 8), F32(2, 128, 12, 11)},
+     {FIRST("conv2d", 2, WEIR_INTS("pads", 9, 8, 9, 8)), THEN_WITH("add", 2)}},
     {"unfolded, several chunks", {F32(2, 32, 21, 17), F32(2, 3, 41, 33)}, {WEIGHT_GRAD(WINDOW(7), PADS(3), STRIDES(2))}},
     {"unfolded, dilated", {F32(2, 33, 7, 8), F32(2, 5, 9, 8)}, {WEIGHT_GRAD(WINDOW(3), UNEVEN, DILATIONS(2))}},
     {"unfolded, dilated, in bands", {F32(2, 5, 14, 67), F32(5, 33, 3, 2)},
