@@ -18,9 +18,10 @@ struct weir_typesetter {
 #ifdef __SANITIZE_ADDRESS__
 // Fontconfig keeps its data behind offsets rather than pointers, so to the checker it looks lost.
 // GLib makes a table of names as it is loaded, and abandons it on purpose when it outgrows it.
+// libxml2, which reads GTK's icons, loses the state of a thread that ends after its own clean-up.
 __attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
 const char *__lsan_default_suppressions(void) {
-    return "leak:libfontconfig.so\nleak:/ld-linux\n";
+    return "leak:libfontconfig.so\nleak:/ld-linux\nleak:xmlGetGlobalState\n";
 }
 #endif
 
